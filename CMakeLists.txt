@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.22)
+project(coppice VERSION 0.1.0 LANGUAGES C CXX) # FindHDF5 needs C
+
+option(COPPICE_TESTS "Build the tests and the emulated CUDA program" OFF)
+option(COPPICE_BENCHMARKS "Build the kernel benchmarks" OFF)
+option(COPPICE_WERROR "Treat warnings as errors" OFF)
+
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(Flags)
+include(Dependencies)
+include(Layers)
+
+# Each layer sees only the headers of those that it depends on.
+coppice_layer(kernels/api PUBLIC OpenMP::OpenMP_CXX)
+coppice_layer(kernels/cpu PUBLIC coppice_api PRIVATE hwy::hwy)
+coppice_layer(src/base PUBLIC coppice_api fmt::fmt PRIVATE hwy::hwy)
+coppice_layer(src/config PUBLIC coppice_base PRIVATE yaml-cpp::yaml-cpp)
+coppice_layer(src/comm PUBLIC coppice_base PRIVATE MPI::MPI_CXX ${CMAKE_DL_LIBS})
+coppice_layer(src/hdf5 PUBLIC coppice_base HDF5::HDF5 MPI::MPI_CXX)
+coppice_layer(src/data PUBLIC coppice_config coppice_comm PRIVATE coppice_hdf5 hwy::hwy)
+coppice_layer(src/model PUBLIC coppice_base PRIVATE coppice_hdf5 xxHash::xxhash)
+coppice_layer(src/score PUBLIC coppice_config coppice_comm coppice_model PRIVATE hwy::hwy)
+coppice_layer(src/tree PUBLIC coppice_comm)
+coppice_layer(src/ensemble PUBLIC coppice_tree coppice_config coppice_model)
+coppice_layer(src/search PUBLIC coppice_ensemble coppice_data coppice_score)
+coppice_layer(src/report PUBLIC coppice_search PRIVATE nlohmann_json::nlohmann_json)
+include(Cuda)
+add_subdirectory(src/app)
+
+if(COPPICE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(COPPICE_BENCHMARKS)
+  add_subdirectory(bench)
+endif()

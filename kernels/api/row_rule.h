@@ -1,0 +1,140 @@
+// What one row gives to one tree: a pair of integers, so that sums do not depend on their order.
+#pragma once
+
+#include "kernels/api/arithmetic.h"
+#include "kernels/api/random.h"
+
+namespace coppice {
+
+enum class Objective : uint8_t { logistic, softmax, squared_error };
+
+// Boosting: the hessian and gradient. Forests: the row's draws or rounded weight, and its class or rounded
+// target. Read as one little-endian int64 it is value * 2^32 + weight, so one add sums both.
+struct RowStatistic {
+  int32_t weight;  // never negative
+  int32_t value;
+};
+
+struct Entry {
+  int32_t row;  // local
+  RowStatistic statistic;
+};
+
+// Narrow statistics are at most 2^15 in size, so this many of them sum within 32 bits.
+inline constexpr int narrow_bits = 15;
+inline constexpr int32_t narrow_rows = 65535;
+
+// ---- Boosting
+
+// Turns a row's margins into predictions. Both have one element per output, `stride` apart.
+COPPICE_SHARED void predict_row(Objective objective, int outputs, int64_t stride, const float* margins,
+                                float* predictions) {
+  if (objective != Objective::softmax) {
+    predictions[0] = objective == Objective::logistic ? sigmoid(margins[0]) : margins[0];
+    return;
+  }
+  float highest = margins[0];
+  for (int k = 1; k < outputs; ++k) highest = larger(highest, margins[k * stride]);
+  float total = 0;
+  for (int k = 0; k < outputs; ++k) {
+    predictions[k * stride] = portable_exp(margins[k * stride] - highest);
+    total += predictions[k * stride];
+  }
+  for (int k = 0; k < outputs; ++k) predictions[k * stride] /= total;
+}
+
+struct Gradient {
+  float g;
+  float h;
+};
+
+// A row of weight zero gives zeros, whatever its label is.
+COPPICE_SHARED Gradient gradient(Objective objective, int output, float prediction, float label,
+                                 float weight) {
+  const float is_output = label == static_cast<float>(output) ? 1.0F : 0.0F;
+  const float target = objective == Objective::softmax ? is_output : label;
+  const float spread = prediction * (1.0F - prediction) * (objective == Objective::softmax ? 2.0F : 1.0F);
+  const float curvature = objective == Objective::squared_error ? 1.0F : larger(spread, 1e-16F);
+  const float g = (prediction - target) * weight;
+  return {weight > 0 ? g : 0.0F, weight > 0 ? curvature * weight : 0.0F};
+}
+
+// These integers order as the magnitudes do, with NaN above infinity.
+COPPICE_SHARED int32_t magnitude_bits(float x) { return bits_as<int32_t>(x) & 0x7fffffff; }
+
+struct GradientRule {
+  Objective objective = Objective::squared_error;
+  int32_t output = 0;
+  float g_scale = 1;  // powers of two
+  float h_scale = 1;
+  uint64_t rounding_key = 0;
+  uint64_t sample_key = 0;
+  uint32_t sample_limit = 0xffffffffU;  // a row is sampled if its draw is at most this
+};
+
+// Unbiased: rounds up with the probability of the fraction. `draw` has 16 bits.
+COPPICE_SHARED int32_t round_stochastically(float x, uint32_t draw) {
+  const auto truncated = static_cast<int32_t>(x);
+  const int32_t below = truncated - (static_cast<float>(truncated) > x ? 1 : 0);
+  const float chance = (static_cast<float>(static_cast<int32_t>(draw)) + 0.5F) * 0x1p-16F;
+  return below + (chance < x - static_cast<float>(below) ? 1 : 0);
+}
+
+COPPICE_SHARED bool is_sampled(const GradientRule& rule, GlobalRow row) {
+  return row_draw(rule.sample_key, row) <= rule.sample_limit;
+}
+
+// For a sampled row. If both numbers are zero the row changes no sum, and is left out of the tree.
+COPPICE_SHARED RowStatistic gradient_statistic(const GradientRule& rule, Gradient pair, GlobalRow row) {
+  const uint32_t draw = row_draw(rule.rounding_key, row);
+  return {round_stochastically(pair.h * rule.h_scale, draw >> 16U),
+          round_stochastically(pair.g * rule.g_scale, draw & 0xffffU)};
+}
+
+// ---- Forests
+
+struct ForestRule {
+  bool bootstrap = true;
+  uint64_t sample_key = 0;
+  double weight_scale = 1;  // a row's weight times this is its mean number of draws, or its integer weight
+  double centre = 0;        // a row's value is (label - centre) * value_scale: for classes, the label
+  double value_scale = 1;
+};
+
+// By inversion, in pieces small enough that exp(-piece) keeps its precision. Poisson variables add.
+COPPICE_SHARED int32_t poisson(double mean, uint64_t key, GlobalRow row) {
+  constexpr double largest_piece = 16;
+  constexpr int32_t most_per_piece = 80;
+  int32_t count = 0;
+  for (double rest = mean; rest > 0; key = mix64(key + 1)) {
+    const double piece = smaller(rest, largest_piece);
+    const double chance = (row_draw(key, row) + 0.5) * 0x1p-32;
+    double term = portable_exp(-piece);
+    double cumulative = term;
+    int32_t draws = 0;
+    while (cumulative < chance && draws < most_per_piece) {
+      term *= piece / ++draws;
+      cumulative += term;
+    }
+    count += draws;
+    rest -= piece;
+  }
+  return count;
+}
+
+COPPICE_SHARED int32_t forest_value(const ForestRule& rule, float label) {
+  const double scaled = (label - rule.centre) * rule.value_scale;
+  return static_cast<int32_t>(scaled + (scaled < 0 ? -0.5 : 0.5));
+}
+
+// A row whose statistic has weight zero is left out of the tree.
+COPPICE_SHARED RowStatistic forest_statistic(const ForestRule& rule, float label, float weight,
+                                             GlobalRow row) {
+  if (!(weight > 0)) return {0, 0};
+  const double scaled = weight * rule.weight_scale;
+  return {
+      rule.bootstrap ? poisson(scaled, rule.sample_key, row) : larger(1, static_cast<int32_t>(scaled + 0.5)),
+      forest_value(rule, label)};
+}
+
+}  // namespace coppice

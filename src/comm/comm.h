@@ -1,0 +1,85 @@
+// The ranks of a job and what they say to each other. Every wait is polled against a deadline.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "kernels/api/backend.h"
+
+namespace coppice {
+
+using Bytes = std::vector<std::byte>;
+
+struct Traffic {
+  int64_t collectives = 0;
+  int64_t bytes = 0;   // that this rank put in for other ranks
+  double seconds = 0;  // waiting included
+};
+
+// Sums device buffers over the ranks, in stream order.
+class DeviceReducer {
+ public:
+  DeviceReducer() = default;
+  DeviceReducer(const DeviceReducer&) = delete;
+  DeviceReducer& operator=(const DeviceReducer&) = delete;
+  virtual ~DeviceReducer() = default;
+  virtual void sum(Ints values) = 0;
+};
+
+// Unless a comment says otherwise every call is collective, takes buffers of any size, and is made by the
+// thread that started MPI.
+class Comm {
+ public:
+  static Comm alone();  // one rank and no MPI: any thread may make and use one
+  static Comm world();  // needs a live MpiSession
+  Comm(Comm&&) noexcept;
+  Comm& operator=(Comm&&) noexcept;
+  ~Comm();
+
+  // Not collective.
+  int rank() const;
+  int size() const;
+  bool is_root() const { return rank() == 0; }
+  const Traffic& traffic() const;
+  void set_device_reducer(DeviceReducer* reducer);  // it outlives the calls to sum(Ints)
+  // Returns once `done` says so. Keeps MPI moving meanwhile, and throws, naming `what`, at the deadline.
+  void wait_until(const std::function<bool()>& done, const char* what);
+
+  Comm same_node();  // the ranks that share this one's memory
+
+  void barrier();
+  void sum(Ints values);  // in host or device memory
+  void sum(std::span<int64_t> values);
+  void max(std::span<int64_t> values);
+  void min(std::span<int64_t> values);
+  void sum_of_lower_ranks(std::span<int64_t> values);  // zeros on rank 0
+  int64_t sum(int64_t value);
+  int64_t max(int64_t value);
+  int64_t min(int64_t value);
+
+  void broadcast(Bytes& bytes, int root = 0);
+  void broadcast(std::string& text, int root = 0);
+  std::vector<Bytes> all_gather(std::span<const std::byte> mine);    // by rank
+  std::vector<Bytes> all_to_all(std::vector<Bytes> by_destination);  // returns by source
+
+  // Between two ranks; messages arrive in order.
+  void send(std::span<const std::byte> bytes, int destination);
+  Bytes receive(int source);
+
+  // Runs `work`, which must not communicate. If it throws InputError on any rank, all ranks throw that of
+  // the lowest.
+  void agree(const std::function<void()>& work);
+
+ private:
+  struct State;
+  explicit Comm(std::unique_ptr<State> state);
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace coppice

@@ -1,0 +1,71 @@
+// A candidate's parameters, typed. Their names, defaults and ranges are in the parameter table.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "config/scorers.h"
+
+namespace coppice {
+
+enum class GrowPolicy : std::uint8_t { depthwise, lossguide };
+enum class Impurity : std::uint8_t { by_task, gini, entropy, squared_error };
+
+// scikit-learn tells 1 (a count) from 1.0 (a share of the whole).
+struct Amount {
+  enum class Kind : std::uint8_t { count, fraction, sqrt, log2 };
+  Kind kind = Kind::count;
+  double number = 0;
+
+  auto operator<=>(const Amount&) const = default;
+};
+
+struct ClassWeight {
+  enum class Kind : std::uint8_t { none, balanced, balanced_subsample, listed };
+  Kind kind = Kind::none;
+  std::vector<std::pair<std::string, double>> by_class;  // classes as the job spells them
+
+  auto operator<=>(const ClassWeight&) const = default;
+};
+
+struct Params {
+  int n_estimators = 0;
+  int max_depth = 0;  // 0: no limit
+  int max_bin = 0;
+  std::uint64_t random_state = 0;  // the job's seed unless it is set
+
+  // Boosting
+  double learning_rate = 0;
+  int max_leaves = 0;  // 0: no limit
+  GrowPolicy grow_policy = GrowPolicy::depthwise;
+  double min_child_weight = 0;
+  double gamma = 0;
+  double reg_lambda = 0;
+  double reg_alpha = 0;
+  double max_delta_step = 0;
+  double subsample = 0;
+  double colsample_bytree = 0;
+  double colsample_bylevel = 0;
+  double colsample_bynode = 0;
+  std::optional<double> scale_pos_weight;  // none: balanced
+  std::optional<double> base_score;
+  std::vector<EvalMetric> eval_metrics;  // empty: the task's usual one
+
+  // Forests
+  Amount min_samples_split;
+  Amount min_samples_leaf;
+  std::optional<Amount> max_features;  // none: sqrt for classes, all for regression
+  std::optional<Amount> max_samples;
+  double min_impurity_decrease = 0;
+  Impurity criterion = Impurity::by_task;
+  bool bootstrap = false;
+  bool oob_score = false;
+  ClassWeight class_weight;
+
+  auto operator<=>(const Params&) const = default;
+};
+
+}  // namespace coppice

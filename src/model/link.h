@@ -1,0 +1,55 @@
+// From margins to what a user sees: probabilities and a class, or a value.
+#pragma once
+
+#include <algorithm>
+
+#include "base/task.h"
+#include "kernels/api/arithmetic.h"
+
+namespace coppice {
+
+struct Link {
+  ModelType type = ModelType::boosting;
+  Task task = Task::regression;
+  int classes = 0;
+  int positive_class = 1;
+  double threshold = 0.5;
+  double trees = 1;   // forests: margins are sums over this many trees...
+  double centre = 0;  // ...of targets less this
+
+  int outputs() const { return task == Task::multiclass ? classes : 1; }  // margins per row
+  int columns() const { return task == Task::regression ? 1 : classes; }  // results per row
+
+  // The value of a regression, or the positive class's probability.
+  double single(float margin) const {
+    if (type == ModelType::forest) return centre + margin / trees;
+    return task == Task::binary ? sigmoid(double{margin}) : margin;
+  }
+
+  // Writes a row's `columns()` results from its margins, which lie `stride` apart.
+  void apply(const float* margins, int64_t stride, double* results) const {
+    if (task == Task::regression) {
+      results[0] = single(margins[0]);
+    } else if (task == Task::binary) {
+      results[positive_class] = single(margins[0]);
+      results[1 - positive_class] = 1 - results[positive_class];
+    } else {
+      for (int k = 0; k < classes; ++k) results[k] = margins[k * stride];
+      if (type == ModelType::boosting) {
+        const double highest = *std::max_element(results, results + classes);
+        for (int k = 0; k < classes; ++k) results[k] = portable_exp(results[k] - highest);
+      }
+      double total = 0;
+      for (int k = 0; k < classes; ++k) total += results[k];
+      for (int k = 0; k < classes; ++k) results[k] /= total;
+    }
+  }
+
+  int predicted_class(const double* probabilities) const {
+    if (task == Task::binary)
+      return probabilities[positive_class] > threshold ? positive_class : 1 - positive_class;
+    return static_cast<int>(std::max_element(probabilities, probabilities + classes) - probabilities);
+  }
+};
+
+}  // namespace coppice

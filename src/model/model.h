@@ -1,0 +1,44 @@
+// A trained ensemble, and all that is needed to apply it to new rows.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/schema.h"
+#include "kernels/api/tree_node.h"
+#include "model/link.h"
+
+namespace coppice {
+
+struct Tree {
+  int32_t first_output = 0;
+  int32_t width = 1;            // outputs per leaf: the classes in a multiclass forest, else one
+  std::vector<TreeNode> nodes;  // TreeNode::bin is for training, and is not stored
+  std::vector<float> values;    // [row][width]; leaves that predict the same may share a row
+  std::vector<float> cover;     // per node: the hessian, or the weight of the in-bag rows
+  std::vector<float> gain;      // per node; zero in a leaf
+};
+
+struct Model {
+  ModelType type = ModelType::boosting;
+  Schema schema;
+  double threshold = 0.5;
+  // One per output. Boosting starts its margins here. A forest starts them at zero and adds this to their
+  // mean.
+  std::vector<float> intercept;
+  std::vector<Tree> trees;  // margins are float32, added in this order
+  std::string job;          // as YAML
+
+  Link link() const {
+    const bool forest = type == ModelType::forest;
+    return {type,
+            schema.task,
+            static_cast<int>(schema.classes.size()),
+            schema.positive_class,
+            threshold,
+            forest ? static_cast<double>(trees.size()) : 1.0,
+            forest ? intercept.at(0) : 0.0};
+  }
+};
+
+}  // namespace coppice

@@ -1,0 +1,47 @@
+// Scores over the rows of all ranks. They are exact sums, so no split of the rows changes a bit.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "comm/comm.h"
+#include "config/scorers.h"
+#include "model/link.h"
+
+namespace coppice {
+
+using RowMask = std::vector<uint8_t>;  // 0 or 1 for each local row
+
+struct ScoredRows {
+  Link link;
+  std::span<const float> margins;  // [output][local row]; only those of selected rows mean anything
+  std::span<const float> labels;
+  std::span<const float> weights;  // empty: all one
+  std::span<const uint8_t> selected;
+};
+
+// Collective. One score per scorer, as scikit-learn defines it; NaN where it is undefined or a margin is NaN.
+std::vector<double> score(Comm& comm, int threads, const ScoredRows& rows, std::span<const Scorer> scorers);
+
+// Collective. The same for XGBoost's metrics, quickly enough to call on every round.
+std::vector<double> evaluate(Comm& comm, int threads, const ScoredRows& rows,
+                             std::span<const EvalMetric> metrics);
+
+struct ClassScores {
+  double precision = 0;
+  double recall = 0;
+  double f1 = 0;
+  double support = 0;  // weighted
+};
+
+struct ClassificationReport {
+  std::vector<ClassScores> classes;
+  double accuracy = 0;
+  ClassScores macro_average;
+  ClassScores weighted_average;
+};
+
+// Collective.
+ClassificationReport classification_report(Comm& comm, int threads, const ScoredRows& rows);
+
+}  // namespace coppice
