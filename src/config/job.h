@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/log.h"
@@ -96,6 +97,13 @@ struct Job {
 // is KEY=VALUE, with a dotted key and a YAML value.
 Job parse_job(const std::string& text, const std::string& path, const std::vector<std::string>& overrides,
               Log& log);
+
+// For commands that are given data and no job: `base` with the overrides, which must be keys of `data`.
+// Throws InputError.
+DataSpec parse_data_overrides(DataSpec base, const std::vector<std::string>& overrides);
+
+// A YAML value, on one line, that reads as exactly this text.
+std::string yaml_quoted(std::string_view text);
 
 // Reads the file, within the size limit. Throws InputError.
 std::string read_job_file(const std::string& path);

@@ -2,12 +2,36 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <vector>
 
 #include "base/task.h"
 
 namespace coppice {
+
+// The tasks that a setting fits.
+struct TaskSet {
+  bool binary = true;
+  bool multiclass = true;
+  bool regression = true;
+
+  bool has(Task task) const {
+    if (task == Task::regression) return regression;
+    return task == Task::binary ? binary : multiclass;
+  }
+  bool empty() const { return !binary && !multiclass && !regression; }
+  TaskSet operator&(TaskSet other) const {
+    return {binary && other.binary, multiclass && other.multiclass, regression && other.regression};
+  }
+  bool operator==(const TaskSet&) const = default;
+};
+
+inline constexpr TaskSet binary_only{true, false, false};
+inline constexpr TaskSet multiclass_only{false, true, false};
+inline constexpr TaskSet regression_only{false, false, true};
+inline constexpr TaskSet classes_only{true, true, false};
+inline constexpr TaskSet one_output_only{true, false, true};
 
 // Higher is better.
 enum class Scorer : std::uint8_t {
@@ -40,6 +64,16 @@ enum class EvalMetric : std::uint8_t { logloss, mlogloss, error, merror, auc, au
 
 std::string_view name_of(Scorer scorer);
 std::string_view name_of(EvalMetric metric);
+
+// In the order of the enumerations.
+std::span<const std::string_view> scorer_names();
+std::span<const std::string_view> eval_metric_names();
+
+// roc_auc and average_precision also fit a regression, provided that its labels are 0 and 1.
+TaskSet tasks_of(Scorer scorer);
+TaskSet tasks_of(EvalMetric metric);
+
+bool depends_on_positive_class(Scorer scorer);
 
 Scorer default_scorer(Task task);
 EvalMetric default_eval_metric(Task task);
