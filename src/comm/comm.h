@@ -48,6 +48,7 @@ class Comm {
   bool is_root() const { return rank() == 0; }
   const Traffic& traffic() const;
   void set_device_reducer(DeviceReducer* reducer);  // it outlives the calls to sum(Ints)
+  void set_timeout_seconds(double seconds);         // of each wait; 30 minutes until set
   // Returns once `done` says so. Keeps MPI moving meanwhile, and throws, naming `what`, at the deadline.
   void wait_until(const std::function<bool()>& done, const char* what);
 
