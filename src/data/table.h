@@ -1,0 +1,73 @@
+// The files of one input as a single table, of any format, from which any rank reads any rows.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/log.h"
+#include "comm/comm.h"
+#include "data/row_source.h"
+
+namespace coppice {
+
+struct TableRequest {
+  std::vector<std::string> paths;     // files, folders or globs
+  std::vector<std::string> features;  // by name, in the order wanted
+  std::vector<std::string> exact;     // columns to read as Cells, such as those of --keep
+  std::vector<double> missing;        // numbers that mean missing in the features
+  std::string label;                  // need not be there; if it is, its length shows which way round rows go
+};
+
+struct TableFile {
+  std::string name;
+  SourceShape shape;
+  std::function<std::unique_ptr<RowSource>()> open;
+};
+
+// No call on a table is collective, and any thread may make one. A read that fails throws InputError on this
+// rank alone, so read inside Comm::agree.
+class Table {
+ public:
+  Table(std::vector<TableFile> files, std::vector<std::string> feature_names, std::vector<CellKind> kinds);
+  Table(Table&&) noexcept;
+  Table& operator=(Table&&) noexcept;
+  ~Table();
+
+  int64_t rows() const { return first_rows_.back(); }
+  const std::vector<std::string>& feature_names() const { return feature_names_; }
+  CellKind kind(size_t exact_column) const { return kinds_.at(exact_column); }  // it holds every file's
+
+  // Cuts rows into blocks that are cheap to read: whole chunks of one file, and at least `min_rows` rows
+  // where the file has them.
+  std::vector<RowRange> blocks(RowRange rows, int64_t min_rows = 1) const;
+
+  // The start of a chunk, or the table's end, that is nearest to `row`.
+  int64_t nearest_chunk_start(int64_t row) const;
+
+  // Fills [row][feature]. Missing values are NaN, and -0 is 0.
+  void read_features(RowRange rows, std::span<float> values) const;
+  // The same values a tile at a time, in order.
+  void stream_features(RowRange rows, ReadBuffers& buffers, const TileSink& sink) const;
+  Cells read_cells(size_t exact_column, RowRange rows) const;
+
+  std::string locate(int64_t row) const;  // "row 7 of part-2.h5", for messages
+
+ private:
+  class OpenFiles;
+
+  size_t file_of(int64_t row) const;
+
+  std::vector<TableFile> files_;     // those with rows
+  std::vector<int64_t> first_rows_;  // of each file, then the total
+  std::vector<std::string> feature_names_;
+  std::vector<CellKind> kinds_;
+  std::unique_ptr<OpenFiles> open_files_;
+};
+
+// Collective. Checks every file for the columns asked for. Throws InputError on all ranks.
+Table open_table(Comm& comm, const TableRequest& request, Log& log);
+
+}  // namespace coppice
