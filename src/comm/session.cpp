@@ -17,12 +17,6 @@ constexpr double failure_grace_seconds = 5;
 // Ranks that have failed meet here, where no collective of a rank that has not can be mistaken for theirs.
 MPI_Comm failure_channel = MPI_COMM_NULL;
 
-bool started_by_launcher() {
-  constexpr std::array variables = {"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK", "PMI_FD",
-                                    "SLURM_STEP_ID"};
-  return std::ranges::any_of(variables, [](const char* name) { return std::getenv(name) != nullptr; });
-}
-
 // A lone process needs neither Open MPI's helper daemon nor a search for network cards. The user's own
 // settings win.
 void prefer_quick_lone_start() {
@@ -32,6 +26,12 @@ void prefer_quick_lone_start() {
 }
 
 }  // namespace
+
+bool started_by_launcher() {
+  constexpr std::array variables = {"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK", "PMI_FD",
+                                    "SLURM_STEP_ID"};
+  return std::ranges::any_of(variables, [](const char* name) { return std::getenv(name) != nullptr; });
+}
 
 MpiSession::MpiSession() {
   if (!started_by_launcher()) prefer_quick_lone_start();

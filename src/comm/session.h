@@ -3,6 +3,9 @@
 
 namespace coppice {
 
+// Whether mpirun or srun started this process.
+bool started_by_launcher();
+
 // One per process, around all use of Comm::world.
 class MpiSession {
  public:

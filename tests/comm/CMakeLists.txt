@@ -1,0 +1,1 @@
+coppice_test(comm LINK coppice_comm RANKS 1 2 3 5)

@@ -1,0 +1,175 @@
+// Each collective against its definition, on small messages and on those of several pieces.
+#include "comm/comm.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <numeric>
+#include <thread>
+
+#include "base/error.h"
+#include "comm/bytes.h"
+
+namespace coppice {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::StrEq;
+using testing::ThrowsMessage;
+
+constexpr size_t several_pieces = (size_t{9} << 20) + 24;
+
+// The period is no power of two, so a piece in the wrong place shows.
+Bytes pattern(size_t size, int seed) {
+  Bytes bytes(size);
+  for (size_t i = 0; i < size; ++i) bytes[i] = static_cast<std::byte>((i + seed) % 251);
+  return bytes;
+}
+
+TEST(Comm, ReducesValuesBeyond32BitsAndBelowZero) {
+  Comm comm = Comm::world();
+  const int64_t big = int64_t{1} << 50;
+  const int64_t ranks = comm.size();
+  EXPECT_EQ(comm.sum(big + comm.rank()), ranks * big + ranks * (ranks - 1) / 2);
+  EXPECT_EQ(comm.max(comm.rank() - big), ranks - 1 - big);
+  EXPECT_EQ(comm.min(1 - comm.rank()), 2 - ranks);
+}
+
+TEST(Comm, SumsBuffersOfAnySize) {
+  Comm comm = Comm::world();
+  const int64_t ranks = comm.size();
+  for (const size_t size : {size_t{0}, size_t{3}, several_pieces / 8}) {
+    std::vector<int64_t> total(size);
+    std::iota(total.begin(), total.end(), comm.rank());
+    std::vector<int64_t> lower = total;
+    comm.sum(Ints{.data = total.data(), .size = std::ssize(total)});
+    comm.sum_of_lower_ranks(lower);
+
+    const auto sum_over = [](int64_t first_ranks, int64_t i) {
+      return first_ranks * (2 * i + first_ranks - 1) / 2;
+    };
+    int64_t wrong = 0;
+    for (int64_t i = 0; i < std::ssize(total); ++i) {
+      if (total[i] != sum_over(ranks, i) || lower[i] != sum_over(comm.rank(), i)) ++wrong;
+    }
+    EXPECT_EQ(wrong, 0) << size;
+  }
+}
+
+TEST(Comm, BroadcastReplacesWhatTheOthersHeld) {
+  Comm comm = Comm::world();
+  const int root = comm.size() - 1;
+  for (const size_t size : {size_t{0}, size_t{5}, several_pieces}) {
+    Bytes bytes = comm.rank() == root ? pattern(size, 7) : pattern(9, 0);
+    comm.broadcast(bytes, root);
+    EXPECT_TRUE(bytes == pattern(size, 7)) << size;
+  }
+  std::string text = comm.is_root() ? std::string("a\0b", 3) : "stale";
+  comm.broadcast(text);
+  EXPECT_EQ(text, std::string("a\0b", 3));
+}
+
+TEST(Comm, GathersUnequalAndEmptyParts) {
+  Comm comm = Comm::world();
+  for (const size_t unit : {size_t{0}, size_t{3}, several_pieces / 2}) {
+    const auto part_of = [unit](int rank) { return pattern(unit * ((rank + 1) % 3), rank); };
+    const auto parts = comm.all_gather(part_of(comm.rank()));
+    ASSERT_EQ(std::ssize(parts), comm.size());
+    for (int rank = 0; rank < comm.size(); ++rank) EXPECT_TRUE(parts[rank] == part_of(rank)) << unit;
+  }
+  std::vector<int> ranks(comm.size());
+  std::iota(ranks.begin(), ranks.end(), 0);
+  EXPECT_EQ(all_gather_joined(comm, std::vector{comm.rank()}), ranks);
+}
+
+TEST(Comm, AllToAllDeliversEachMessageToItsRank) {
+  Comm comm = Comm::world();
+  const auto message = [](int from, int to) {
+    return pattern(from == 1 && to == 0 ? several_pieces : (from + 2 * to) % 4, 10 * from + to);
+  };
+  std::vector<Bytes> out(comm.size());
+  for (int to = 0; to < comm.size(); ++to) out[to] = message(comm.rank(), to);
+  const auto in = comm.all_to_all(std::move(out));
+  for (int from = 0; from < comm.size(); ++from) EXPECT_TRUE(in[from] == message(from, comm.rank())) << from;
+}
+
+TEST(Comm, MessagesArriveInOrder) {
+  Comm comm = Comm::world();
+  const std::vector<size_t> sizes = {several_pieces, 0, 2};
+  if (!comm.is_root()) {
+    for (const size_t size : sizes) comm.send(pattern(size, comm.rank()), 0);
+    return;
+  }
+  for (int from = comm.size() - 1; from > 0; --from) {
+    for (const size_t size : sizes) EXPECT_TRUE(comm.receive(from) == pattern(size, from)) << from;
+  }
+  EXPECT_THROW(comm.send({}, 0), std::logic_error);
+}
+
+TEST(Comm, AllRanksThrowTheErrorOfTheLowestThatFailed) {
+  Comm comm = Comm::world();
+  const int first = comm.size() / 2;
+  const auto work = [&] {
+    if (comm.rank() >= first) throw InputError("{{odd}} file on rank {}", comm.rank());
+  };
+  EXPECT_THAT([&] { comm.agree(work); },
+              ThrowsMessage<InputError>(StrEq("{odd} file on rank " + std::to_string(first))));
+  EXPECT_NO_THROW(comm.agree([] {}));
+}
+
+TEST(Comm, AWaitEndsAtItsDeadlineAndNamesItsSubject) {
+  Comm comm = Comm::world();
+  int polls = 0;
+  comm.wait_until([&] { return ++polls == 3; }, "the third poll");
+  EXPECT_EQ(polls, 3);
+  comm.set_timeout_seconds(0.03);
+  EXPECT_THAT([&] { comm.wait_until([] { return false; }, "the device"); },
+              ThrowsMessage<std::runtime_error>(HasSubstr("the device")));
+}
+
+struct RecordingReducer final : DeviceReducer {
+  void sum(Ints values) override { sizes.push_back(values.size); }
+  std::vector<int64_t> sizes;
+};
+
+TEST(Comm, DeviceSumsGoToTheReducerAndAllTrafficIsCounted) {
+  Comm comm = Comm::world();
+  RecordingReducer reducer;
+  comm.set_device_reducer(&reducer);
+  comm.sum(Ints{.size = 10, .on_device = true});
+  std::vector<int64_t> values(5);
+  comm.sum(values);
+  const bool lone = comm.size() == 1;
+  EXPECT_EQ(reducer.sizes, lone ? std::vector<int64_t>() : std::vector<int64_t>{10});
+  EXPECT_EQ(comm.traffic().collectives, lone ? 0 : 2);
+  EXPECT_EQ(comm.traffic().bytes, lone ? 0 : 15 * 8);
+}
+
+TEST(Comm, ALoneCommunicatorWorksOnAnyThread) {
+  std::vector<int64_t> results;
+  std::thread([&] {
+    Comm comm = Comm::alone();
+    comm.barrier();
+    results = {comm.size(), comm.same_node().size(), comm.sum(7), 9};
+    comm.sum_of_lower_ranks(std::span(results).last(1));
+  }).join();
+  EXPECT_THAT(results, ElementsAre(1, 1, 7, 0));
+}
+
+TEST(Bytes, ReadsWhatWasWrittenAndNoMore) {
+  ByteWriter writer;
+  writer.put(2.5);
+  writer.put_all(std::vector{1, 2, 3});
+  writer.put_text("");
+  const Bytes bytes = writer.take();
+  ByteReader reader(bytes);
+  EXPECT_EQ(reader.get<double>(), 2.5);
+  EXPECT_THAT(reader.get_all<int>(), ElementsAre(1, 2, 3));
+  EXPECT_EQ(reader.get_text(), "");
+  EXPECT_TRUE(reader.done());
+  EXPECT_THROW(reader.get<char>(), std::logic_error);
+}
+
+}  // namespace
+}  // namespace coppice
