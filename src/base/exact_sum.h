@@ -20,6 +20,12 @@ class ExactSum {
   std::span<std::int64_t> limbs();
 
  private:
+  // Adds amount * 2^(position - 1074), for |amount| < 2^53.
+  void add_at(std::int64_t amount, int position);
+  // Leaves 32 bits in each digit but the last, which keeps the sign.
+  void carry();
+
+  // 69 digits in base 2^32, in units of the smallest double, then counts of +infinity, -infinity and NaN.
   std::array<std::int64_t, 72> limbs_{};
   std::int64_t adds_since_carry_ = 0;
 };

@@ -9,7 +9,7 @@
 
 namespace coppice {
 
-// Collective. The value of each sum, merged with its twins on the other ranks.
+// Collective. The value of each sum, merged with its twins on the other ranks. The sums stay local.
 std::vector<double> sum_over_ranks(Comm& comm, std::span<ExactSum> sums);
 
 }  // namespace coppice
