@@ -17,12 +17,13 @@ constexpr double failure_grace_seconds = 5;
 // Ranks that have failed meet here, where no collective of a rank that has not can be mistaken for theirs.
 MPI_Comm failure_channel = MPI_COMM_NULL;
 
-// A lone process needs neither Open MPI's helper daemon nor a search for network cards. The user's own
-// settings win.
+// A lone process needs neither Open MPI's helper daemon nor a search for network cards and other
+// devices, which take most of a short job's time. The user's own settings win.
 void prefer_quick_lone_start() {
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
   setenv("OMPI_MCA_pml", "ob1", 0);
   setenv("OMPI_MCA_btl", "self", 0);
+  setenv("HWLOC_COMPONENTS", "-opencl,-gl,-pci,-linuxio", 0);
 }
 
 }  // namespace
