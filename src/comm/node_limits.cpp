@@ -21,6 +21,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr int64_t kib = 1024;
+constexpr int64_t mib = kib * kib;
+
 // Room for 8,192 CPUs, the most that Linux can be built for.
 using CpuMask = std::array<cpu_set_t, 8>;
 
@@ -43,6 +46,12 @@ std::optional<int64_t> positive_number(std::string_view text) {
 std::optional<int64_t> number_in_file(const fs::path& path, size_t word = 0) {
   const auto words = words_of(path);
   return word < words.size() ? positive_number(words[word]) : std::nullopt;
+}
+
+std::optional<int64_t> number_after(std::string_view key, const fs::path& path) {
+  const auto words = words_of(path);
+  const auto found = std::ranges::find(words, key);
+  return words.end() - found >= 2 ? positive_number(found[1]) : std::nullopt;
 }
 
 std::optional<int64_t> number_in_environment(const char* name) {
@@ -120,18 +129,13 @@ std::optional<double> read_cpu_quota(const fs::path& root) {
 }
 
 int64_t read_memory_bytes(const fs::path& root) {
-  constexpr int64_t kib = 1024;
-  constexpr int64_t mib = kib * kib;
   int64_t least = int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
   const auto lower_to = [&least](std::optional<int64_t> amount, int64_t unit) {
     if (amount && *amount <= least / unit) least = *amount * unit;
   };
 
-  const auto meminfo = words_of(root / "proc/meminfo");
-  for (size_t i = 0; i + 1 < meminfo.size(); ++i) {
-    if (meminfo[i] == "MemTotal:" || meminfo[i] == "MemAvailable:")
-      lower_to(positive_number(meminfo[i + 1]), kib);
-  }
+  lower_to(number_after("MemTotal:", root / "proc/meminfo"), kib);
+  lower_to(number_after("MemAvailable:", root / "proc/meminfo"), kib);
   for (const fs::path& folder : cgroup_folders(root, "memory")) {
     lower_to(number_in_file(folder / "memory.max"), 1);
     lower_to(number_in_file(folder / "memory.limit_in_bytes"), 1);
@@ -169,5 +173,8 @@ NodeLimits read_node_limits(const fs::path& root) {
     limits.cpus_per_task = static_cast<int>(*cpus);
   return limits;
 }
+
+// Not getrusage, whose peak includes that of the process that started this one.
+int64_t peak_resident_bytes() { return number_after("VmHWM:", "/proc/self/status").value_or(0) * kib; }
 
 }  // namespace coppice

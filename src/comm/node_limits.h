@@ -1,4 +1,4 @@
-// What Linux, its cgroups and Slurm let this process use.
+// What Linux, its cgroups and Slurm let this process use, and what it has used.
 #pragma once
 
 #include <cstdint>
@@ -24,5 +24,8 @@ CpuList own_cpus();
 
 // Looks for /proc and /sys under `root`.
 NodeLimits read_node_limits(const std::filesystem::path& root = "/");
+
+// The most memory that this process has had resident; 0 if Linux does not say.
+int64_t peak_resident_bytes();
 
 }  // namespace coppice
