@@ -25,6 +25,8 @@ struct DataSpec {
   std::optional<double> test_size;
   std::optional<std::string> positive_label;  // as written
   std::vector<double> missing;
+
+  bool operator==(const DataSpec&) const = default;
 };
 
 enum class FoldKind : std::uint8_t { by_task, stratified, kfold };
@@ -33,6 +35,8 @@ struct CvSpec {
   int folds = 0;
   FoldKind kind = FoldKind::by_task;
   bool shuffle = false;
+
+  bool operator==(const CvSpec&) const = default;
 };
 
 struct SearchSpec {
@@ -41,6 +45,8 @@ struct SearchSpec {
   bool scoring_is_list = false;  // then result columns carry the scorers' names
   bool return_train_score = false;
   bool refit = true;
+
+  bool operator==(const SearchSpec&) const = default;
 };
 
 enum class DeviceChoice : std::uint8_t { automatic, cpu, cuda };
@@ -50,6 +56,8 @@ struct RunSpec {
   std::optional<int> threads;
   bool share_work = true;
   std::optional<std::int64_t> memory_limit_bytes;  // per rank
+
+  bool operator==(const RunSpec&) const = default;
 };
 
 // One parameter of the grid, as results show it.
@@ -58,6 +66,8 @@ struct GridValue {
   std::string text;    // for a param_<name> cell, as pandas would write it
   std::string python;  // for the params cell
   std::string json;
+
+  bool operator==(const GridValue&) const = default;
 };
 
 struct Candidate {
@@ -67,10 +77,18 @@ struct Candidate {
 
 // What the job says of the task before the labels are seen.
 struct TaskHint {
-  std::optional<Task> task;  // from model.task, or from an objective, criterion or scorer that fits one alone
+  std::optional<Task> task;  // from model.task, an objective, or a criterion or scorer for regression
   bool needs_classes = false;
   bool needs_positive_label = false;  // scale_pos_weight or a scorer depends on which class is positive
   std::string source;                 // the key that said so, for messages
+};
+
+// A setting that does not fit every task.
+struct TaskDemand {
+  TaskSet tasks;
+  std::string place;
+  std::string setting;
+  std::string advice;  // may be empty
 };
 
 class Grid;
@@ -91,6 +109,7 @@ struct Job {
   std::vector<std::string> grid_names() const;  // of every sub-grid, sorted
 
   std::shared_ptr<const Grid> grid;
+  std::vector<TaskDemand> task_demands;
 };
 
 // Throws InputError. `path` names the text in messages and gives the default output folder. Each override

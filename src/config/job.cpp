@@ -1,0 +1,87 @@
+#include "config/job.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "config/document.h"
+#include "config/grid.h"
+#include "config/key_table.h"
+#include "config/task_demands.h"
+#include "config/yaml_reader.h"
+
+namespace coppice {
+namespace {
+
+using Kind = Value::Kind;
+
+Value read_document(const std::string& text, const std::string& path) {
+  const std::string quoted_path = in_quotes(path);
+  const Place start{std::make_shared<const std::string>(quoted_path.substr(1, quoted_path.size() - 2)), 1};
+  Value document = read_yaml(text, start);
+  if (document.is(Kind::null)) return {.kind = Kind::map, .place = start};  // overrides may fill it
+  if (!document.is(Kind::map)) {
+    document.place.refuse("this is not a job, which is a YAML map such as `data: {train: table.h5}`");
+  }
+  return document;
+}
+
+void read_key(const JobKey& key, const Value& document, const std::string& path, Job& job) {
+  Value value = value_at(document, key.path);
+  if (value.is(Kind::null) && key.path == "output") {
+    value = text_scalar("runs/" + std::filesystem::path(path).stem().string(), value.place);
+  } else if (value.is(Kind::null)) {
+    value = plain_scalar(key.fallback, value.place);
+  }
+  key.binding.read({std::move(value), std::string(key.path)}, job);
+}
+
+void check_data(const DataSpec& data, const Value& document) {
+  const auto field = [&](const char* path) { return Field{value_at(document, path), path}; };
+  if (data.train.empty()) {
+    field("data.train").refuse("is required; name the files to train on, as in `data: {train: table.h5}`");
+  }
+  if (data.test_size && !data.test.empty()) {
+    field("data.test_size").refuse("and data.test are both set; keep one of them");
+  }
+  if (data.weight == data.label) field("data.weight").refuse("is the label's column; name another");
+}
+
+}  // namespace
+
+Job parse_job(const std::string& text, const std::string& path, const std::vector<std::string>& overrides,
+              Log& log) {
+  const Value document = overridden_and_checked(read_document(text, path), overrides);
+  Job job;
+  if (const Value* search = document.find("search"); search != nullptr && search->is(Kind::map)) {
+    job.search.emplace();
+  }
+  for (const JobKey& key : job_keys()) {
+    if (key.binding.read && (job.search || !key.path.starts_with("search.")))
+      read_key(key, document, path, job);
+  }
+  check_data(job.data, document);
+  job.grid = std::make_shared<const Grid>(job.type, job.seed, value_at(document, "model.params"),
+                                          value_at(document, "search.grid"), log);
+  derive_task(document, job);
+  return job;
+}
+
+DataSpec parse_data_overrides(DataSpec base, const std::vector<std::string>& overrides) {
+  for (const std::string& assignment : overrides) {
+    if (assignment.starts_with("data.") || assignment.starts_with("data=")) continue;
+    throw InputError(
+        "--set {}: without a job file, only the keys of data can be set, as in data.missing=-999",
+        in_quotes(assignment));
+  }
+  const Value document = overridden_and_checked({.kind = Kind::map}, overrides);
+  Job job{.data = std::move(base)};
+  for (const JobKey& key : job_keys()) {
+    if (document.find(key.path) != nullptr) read_key(key, document, "", job);
+  }
+  return std::move(job.data);
+}
+
+}  // namespace coppice
