@@ -18,9 +18,9 @@ namespace {
 constexpr size_t piece_bytes = size_t{4} << 20;
 constexpr double default_timeout_seconds = 30 * 60;
 
-// Apart, so that an all-to-all cannot take a message that was sent before it and is received after it.
+// Apart, so that a collective cannot take a message that was sent before it and is received after it.
 constexpr int message_tag = 1;
-constexpr int all_to_all_tag = 2;
+constexpr int collective_tag = 2;
 
 // Calls work(data, count) for pieces that cover `values`.
 template <class T, class Work>
@@ -80,10 +80,24 @@ struct Comm::State {
     traffic.bytes += static_cast<int64_t>(bytes);
   }
 
+  // Both ranks send at once and both reduce, where MPI_Iallreduce would reduce on one and then send back.
+  void reduce_with_peer(int64_t* data, int count, MPI_Op op, const char* what) {
+    const int peer = 1 - rank;
+    if (std::ssize(scratch) < count) scratch.resize(count);
+    check_mpi(MPI_Irecv(scratch.data(), count, MPI_INT64_T, peer, collective_tag, handle, new_request()),
+              what);
+    finish(MPI_Isend(data, count, MPI_INT64_T, peer, collective_tag, handle, new_request()), what);
+    check_mpi(MPI_Reduce_local(scratch.data(), data, count, MPI_INT64_T, op), what);
+  }
+
   void all_reduce(std::span<int64_t> values, MPI_Op op, const char* what) {
     if (size == 1) return;
     count_collective(values.size_bytes());
     for_each_piece(values, [&](int64_t* data, int count) {
+      if (size == 2) {
+        reduce_with_peer(data, count, op, what);
+        return;
+      }
       // Open MPI uses its bandwidth-optimal algorithm from four ranks on, and only out of place.
       const void* input = MPI_IN_PLACE;
       if (size >= 4) {
@@ -295,8 +309,8 @@ std::vector<Bytes> Comm::all_to_all(std::vector<Bytes> by_destination) {
     const int source = (rank() + size() - distance) % size();
     const int destination = (rank() + distance) % size();
     by_source[source].resize(lengths_in[source]);
-    state.start_receiving(by_source[source], source, all_to_all_tag);
-    state.start_sending(by_destination[destination], destination, all_to_all_tag);
+    state.start_receiving(by_source[source], source, collective_tag);
+    state.start_sending(by_destination[destination], destination, collective_tag);
   }
   state.finish(MPI_SUCCESS, "an all-to-all");
   return by_source;
