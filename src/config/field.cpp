@@ -128,7 +128,8 @@ std::size_t Field::choice(std::span<const std::string_view> names, const Names& 
     refuse(fmt::format("{} {}; use {}", in_quotes(value.text), not_supported, listed(names)));
   }
   const std::optional<std::string> nearest = nearest_name(value.text, names);
-  if (!nearest) expected(listed(names));
+  // A few names are all shown: the nearest to gpu is cpu, which would mislead.
+  if (!nearest || names.size() <= 3) expected(listed(names));
   refuse(fmt::format("cannot be {}; did you mean {}?", shown(value), *nearest));
 }
 

@@ -211,6 +211,7 @@ std::string_view line_of(std::string_view text, int line) {
 std::string_view advice(std::string_view cause, std::string_view line) {
   if (contains(line.substr(0, line.find_first_not_of(" \t")), "\t")) return "indent with spaces, not tabs";
   if (contains(line, "\u00a0")) return "replace its no-break spaces with ordinary ones";
+  if (line.starts_with("```")) return "remove the lines of backticks";
   if (contains(cause, "anchor") || contains(cause, "alias"))
     return "put text that starts with * or & in quotes";
   if (contains(cause, "escape") || contains(cause, "hex"))
@@ -235,7 +236,9 @@ Value read_yaml(std::string_view bytes, const Place& start) {
     }
   } catch (const YAML::Exception& error) {
     const bool at_end = error.mark.line < 0 || error.mark.line >= std::ranges::count(text, '\n');
-    const int line_index = at_end ? builder.last_line() : error.mark.line;
+    int line_index = at_end ? builder.last_line() : error.mark.line;
+    // A no-break space after a colon trips the parser only on the next line.
+    if (line_index > 0 && contains(line_of(text, line_index - 1), ":\u00a0")) --line_index;
     const std::string_view line = line_of(text, line_index);
     const std::string cause = in_quotes(error.msg);
     builder.place_of(line_index)
