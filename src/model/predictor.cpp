@@ -1,0 +1,140 @@
+#include "model/predictor.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "kernels/api/parallel.h"
+
+namespace coppice {
+namespace {
+
+// The rows that walk a tree together, to hide each other's waits for memory. A group is stored as
+// [column][lane], so that a column is one cache line.
+constexpr int64_t lanes = 16;
+
+constexpr float always_left = -std::numeric_limits<float>::infinity();
+constexpr float always_right = std::numeric_limits<float>::quiet_NaN();
+
+}  // namespace
+
+Predictor::Predictor(const Model& model)
+    : features_(std::ssize(model.schema.feature_names)),
+      start_(model.intercept),
+      columns_{{0, always_right}} {
+  if (model.type == ModelType::forest) std::ranges::fill(start_, 0.0F);
+  std::vector<uint32_t> column_of_side(2 * features_);
+  for (const Tree& tree : model.trees) {
+    trees_.push_back(pack(tree, column_of_side));
+    node_bytes_ += static_cast<int64_t>(tree.nodes.size() * sizeof(Node));
+  }
+}
+
+Predictor::PackedTree Predictor::pack(const Tree& tree, std::vector<uint32_t>& column_of_side) {
+  PackedTree packed{.first_output = tree.first_output, .width = tree.width};
+  if (tree.width > 1) packed.values = tree.values;
+  packed.nodes.resize(tree.nodes.size());
+  uint32_t level_end = 1;
+  uint32_t next_level_end = 1;
+  for (uint32_t i = 0; i < tree.nodes.size(); ++i) {
+    if (i == level_end) {
+      ++packed.depth;
+      level_end = next_level_end;
+    }
+    const TreeNode& node = tree.nodes[i];
+    if (node.is_leaf()) {
+      packed.nodes[i] = {0, i - 1, tree.width > 1 ? bits_as<float>(node.left) : tree.values[node.left]};
+      continue;
+    }
+    uint32_t& column = column_of_side[2 * node.feature + (node.missing_left ? 1 : 0)];
+    if (column == 0) {
+      column = static_cast<uint32_t>(columns_.size() * lanes);
+      columns_.push_back({node.feature, node.missing_left ? always_left : always_right});
+    }
+    packed.nodes[i] = {column, static_cast<uint32_t>(node.left), node.threshold};
+    next_level_end += 2;
+  }
+  return packed;
+}
+
+// Each tree is walked by a whole block before the next. If all trees fit in the cache, so should the block;
+// if not, a larger one spreads the cost of fetching a tree over more rows.
+int64_t Predictor::rows_per_block(int64_t rows, int threads) const {
+  constexpr int64_t cached_bytes = 128 << 10;
+  constexpr int64_t most_bytes = 4 << 20;
+  const int64_t row_bytes = (std::ssize(columns_) + std::ssize(start_)) * int64_t{sizeof(float)};
+  const int64_t fitting = std::clamp(node_bytes_ / 4, cached_bytes, most_bytes) / row_bytes;
+  const int64_t blocks = divide_up(divide_up(rows, std::max(fitting, lanes)), int64_t{threads}) * threads;
+  return divide_up(divide_up(rows, blocks), lanes) * lanes;
+}
+
+// Lanes past `count` keep what they held: any value leads to some leaf.
+void Predictor::fill_group(const float* rows, int64_t count, float* group) const {
+  std::fill_n(group, lanes, always_right);
+  for (int64_t c = 1; c < std::ssize(columns_); ++c) {
+    const Column column = columns_[c];
+    for (int64_t lane = 0; lane < count; ++lane) {
+      const float value = rows[lane * features_ + column.feature];
+      group[c * lanes + lane] = std::isnan(value) ? column.missing : value;
+    }
+  }
+}
+
+// `sums` is [lane][output].
+void Predictor::add_tree(const PackedTree& tree, const float* group, float* sums) const {
+  const Node* nodes = tree.nodes.data();
+  std::array<uint32_t, lanes> at{};
+  for (int level = 0; level < tree.depth; ++level) {
+    uint32_t columns_read = 0;
+#pragma GCC unroll 16
+    for (int64_t lane = 0; lane < lanes; ++lane) {
+      const Node& node = nodes[at[lane]];
+      at[lane] = node.left + (group[node.column + lane] <= node.threshold ? 0 : 1);
+      columns_read |= node.column;
+    }
+    if (columns_read == 0) break;  // every lane was in a leaf
+  }
+
+  const int64_t outputs = std::ssize(start_);
+  sums += tree.first_output;
+  if (tree.width == 1) {
+    for (int64_t lane = 0; lane < lanes; ++lane) sums[lane * outputs] += nodes[at[lane]].threshold;
+    return;
+  }
+  for (int64_t lane = 0; lane < lanes; ++lane) {
+    const float* values = &tree.values[int64_t{bits_as<int32_t>(nodes[at[lane]].threshold)} * tree.width];
+    for (int k = 0; k < tree.width; ++k) sums[lane * outputs + k] += values[k];
+  }
+}
+
+std::vector<float> Predictor::margins(std::span<const float> rows, int threads) const {
+  const int64_t count = std::ssize(rows) / features_;
+  const int64_t outputs = std::ssize(start_);
+  const int64_t columns = std::ssize(columns_);
+  std::vector<float> result(count * outputs);
+  if (count == 0) return result;
+
+  const int64_t block = rows_per_block(count, threads);
+  std::vector<std::vector<float>> scratch(threads);
+  parallel_blocks(threads, count, block, [&](int64_t begin, int64_t end, int worker) {
+    scratch[worker].resize(block * (columns + outputs));
+    float* groups = scratch[worker].data();
+    float* sums = groups + block * columns;
+    const int64_t size = end - begin;
+    for (int64_t row = 0; row < size; row += lanes) {
+      fill_group(&rows[(begin + row) * features_], std::min(lanes, size - row), groups + row * columns);
+    }
+    for (int64_t row = 0; row < block; ++row) std::ranges::copy(start_, sums + row * outputs);
+    for (const PackedTree& tree : trees_) {
+      for (int64_t row = 0; row < size; row += lanes)
+        add_tree(tree, groups + row * columns, sums + row * outputs);
+    }
+    for (int64_t k = 0; k < outputs; ++k) {
+      for (int64_t row = 0; row < size; ++row) result[k * count + begin + row] = sums[row * outputs + k];
+    }
+  });
+  return result;
+}
+
+}  // namespace coppice

@@ -1,0 +1,53 @@
+// Applies a model to rows of floats, with the margins that training would give them, bit for bit.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "model/model.h"
+
+namespace coppice {
+
+class Predictor {
+ public:
+  explicit Predictor(const Model& model);  // keeps no reference to it
+
+  // `rows` is [row][feature], in the order of the schema and with NaN for missing. Returns [output][row].
+  std::vector<float> margins(std::span<const float> rows, int threads) const;
+
+ private:
+  // A step never branches: it goes to `left`, plus one unless the row's value in `column` is <= `threshold`.
+  // A leaf reads a column of NaN and has `left` just before itself, so rows that have arrived stay there.
+  struct Node {
+    uint32_t column;
+    uint32_t left;
+    float threshold;  // in a leaf: its value or, in a wider tree, the bits of its row of values
+  };
+
+  // What the nodes read: a feature, with a value for missing that goes to the wanted side of any threshold.
+  struct Column {
+    int32_t feature;
+    float missing;
+  };
+
+  struct PackedTree {
+    std::vector<Node> nodes;
+    std::vector<float> values;  // only if `width` is above one
+    int first_output = 0;
+    int width = 1;
+    int depth = 0;
+  };
+
+  PackedTree pack(const Tree& tree, std::vector<uint32_t>& column_of_side);
+  int64_t rows_per_block(int64_t rows, int threads) const;
+  void fill_group(const float* rows, int64_t count, float* group) const;
+  void add_tree(const PackedTree& tree, const float* group, float* sums) const;
+
+  int64_t features_;
+  std::vector<float> start_;     // per output
+  std::vector<Column> columns_;  // the first is the leaves'
+  std::vector<PackedTree> trees_;
+  int64_t node_bytes_ = 0;
+};
+
+}  // namespace coppice

@@ -1,0 +1,82 @@
+#include "model/predictor.h"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "sample_models.h"
+
+namespace coppice {
+namespace {
+
+using testing::ElementsAre;
+
+std::vector<float> plain_margins(const Model& model, const std::vector<float>& rows) {
+  const size_t features = model.schema.feature_names.size();
+  const size_t count = rows.size() / features;
+  std::vector<float> margins;
+  for (const float start : model.intercept) {
+    margins.insert(margins.end(), count, model.type == ModelType::forest ? 0 : start);
+  }
+  for (size_t row = 0; row < count; ++row) {
+    for (const Tree& tree : model.trees) {
+      TreeNode node = tree.nodes[0];
+      while (!node.is_leaf()) {
+        const float value = rows[row * features + node.feature];
+        const bool left = std::isnan(value) ? node.missing_left : value <= node.threshold;
+        node = tree.nodes[node.left + (left ? 0 : 1)];
+      }
+      for (int k = 0; k < tree.width; ++k) {
+        margins[(tree.first_output + k) * count + row] += tree.values[node.left * tree.width + k];
+      }
+    }
+  }
+  return margins;
+}
+
+TEST(Predictor, BoostingStartsAtTheInterceptAndEqualValuesGoLeft) {
+  const std::vector<float> rows = {1, 0, 1.5, 2.5, infinity, infinity, -infinity, 0};
+  EXPECT_THAT(Predictor(small_boosting()).margins(rows, 1), ElementsAre(-0.375, 0.875, 2.625, -0.375));
+}
+
+TEST(Predictor, MissingValuesFollowEachNode) {
+  const std::vector<float> rows = {missing, 0, 2, missing, missing, missing};
+  EXPECT_THAT(Predictor(small_boosting()).margins(rows, 1), ElementsAre(-0.375, 10.5, 7.5));
+}
+
+TEST(Predictor, AForestStartsAtZeroAndGivesOneOutputAfterAnother) {
+  Model forest = small_forest();
+  forest.intercept = {7, 7, 7};
+  const std::vector<float> rows = {0, 0, 1, 5};
+  EXPECT_THAT(Predictor(forest).margins(rows, 1), ElementsAre(1.25, 0.25, 0.25, 0.75, 0.5, 1));
+}
+
+TEST(Predictor, NoTreesGiveTheIntercept) {
+  Model model = small_boosting();
+  model.trees.clear();
+  EXPECT_THAT(Predictor(model).margins(std::vector<float>{1, 2}, 1), ElementsAre(0.5));
+}
+
+TEST(Predictor, EqualsAPlainWalkOnRandomTrees) {
+  const std::vector<RandomShape> shapes = {{},
+                                           {.features = 1, .most_nodes = 1},
+                                           {.outputs = 3, .trees = 12},
+                                           {.features = 400, .trees = 20},
+                                           {.type = ModelType::forest, .most_nodes = 5000},
+                                           {.type = ModelType::forest, .outputs = 11}};
+  std::mt19937 random(1);
+  for (const RandomShape& shape : shapes) {
+    const Model model = random_model(shape, random);
+    const Predictor predictor(model);
+    for (const size_t count : {0, 1, 15, 16, 17, 6001}) {
+      std::vector<float> rows(count * shape.features);
+      for (float& value : rows) value = random() % 8 == 0 ? missing : random_value(random);
+      const std::vector<float> expected = plain_margins(model, rows);
+      EXPECT_EQ(predictor.margins(rows, 1), expected) << count << " rows";
+      EXPECT_EQ(predictor.margins(rows, 3), expected) << count << " rows";
+    }
+  }
+}
+
+}  // namespace
+}  // namespace coppice
