@@ -34,7 +34,19 @@ struct Dataset {
   double bin_seconds = 0;
 };
 
+enum class SlabForm : uint8_t { smaller, dense, sparse };
+
+struct BinOptions {
+  int max_bin = max_codes;
+  int threads = 1;
+  SlabForm form = SlabForm::smaller;  // it changes no result
+};
+
 // Collective. Streams the rows twice, for the edges and to bin them. Throws InputError on all ranks.
-Dataset load_dataset(Comm& comm, const Job& job, int max_bin, int threads, Log& log);
+Dataset load_dataset(Comm& comm, const Job& job, const BinOptions& options, Log& log);
+
+inline Dataset load_dataset(Comm& comm, const Job& job, int max_bin, int threads, Log& log) {
+  return load_dataset(comm, job, BinOptions{max_bin, threads}, log);
+}
 
 }  // namespace coppice

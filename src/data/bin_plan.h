@@ -1,0 +1,26 @@
+// From the surveys of all ranks to the bins that all of them use.
+#pragma once
+
+#include <vector>
+
+#include "comm/comm.h"
+#include "data/survey.h"
+
+namespace coppice {
+
+// Of a feature over the training rows; estimated from the sample if it has many values.
+struct FeatureProfile {
+  int commonest_code = 0;      // it may be the missing code
+  float commonest_value = 0;   // of those with that code
+  double share_elsewhere = 0;  // of rows, with any other code
+};
+
+struct BinPlan {
+  std::vector<std::vector<float>> upper_edges;
+  std::vector<FeatureProfile> profiles;
+};
+
+// Collective. Each rank works out the edges of some features, so none gathers the whole sample.
+BinPlan plan_bins(Comm& comm, Survey survey, int64_t global_rows, int max_bins, int threads);
+
+}  // namespace coppice

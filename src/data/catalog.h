@@ -1,0 +1,71 @@
+// The columns that one file offers, whatever its format, and the choice of features among them.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+namespace coppice {
+
+struct Column {
+  enum class Content : std::uint8_t { numbers, text, unreadable };
+
+  std::string name;
+  std::string dataset;     // that it comes from; its own name if it stands alone
+  bool in_matrix = false;  // one index of a 2-D dataset
+  std::int64_t rows = -1;  // -1 if the dataset has no shape that a table could use
+  Content content = Content::numbers;
+  std::string problem;  // if unreadable, what it is instead: "a 3-D dataset"
+};
+
+// data.features and data.drop.
+struct FeatureChoice {
+  std::vector<std::string> features;
+  std::vector<std::string> drop;
+  std::string label;
+  std::vector<std::string> other_roles;  // no features, unless `features` names them
+};
+
+// Its functions return positions in columns(), and throw InputError.
+class Catalog {
+ public:
+  Catalog() = default;
+  // `advice` ends the message about a column that is not there.
+  Catalog(std::string file, std::vector<Column> columns, std::string advice = "");
+
+  const std::vector<Column>& columns() const { return columns_; }
+
+  // Where a 2-D dataset has an index with the name of another column, features mean the former and exact
+  // columns the latter.
+  std::vector<std::size_t> find_features(std::span<const std::string> names) const;
+  std::vector<std::size_t> find_exact(std::span<const std::string> names) const;
+
+  // The length of these columns, which must all have the same.
+  std::int64_t common_rows(std::span<const std::size_t> positions) const;
+
+  std::vector<std::size_t> choose(const FeatureChoice& choice) const;
+  void check_entries_match(const FeatureChoice& choice) const;  // each must match some column
+
+  // Datasets and fields that are neither chosen nor dropped, and have no other role.
+  std::vector<std::string> left_out(const FeatureChoice& choice, std::span<const std::size_t> chosen) const;
+
+ private:
+  std::vector<std::size_t> find(std::span<const std::string> names, bool prefer_matrix) const;
+  std::vector<std::size_t> named(const std::string& name, bool prefer_matrix) const;
+  std::vector<std::size_t> matching(const std::string& entry) const;
+  std::vector<bool> excluded_by(const FeatureChoice& choice, bool with_roles) const;
+  std::vector<std::size_t> default_features(const std::vector<bool>& excluded) const;
+  std::string what_there_is(const std::string& wanted) const;
+
+  std::string file_;
+  std::vector<Column> columns_;
+  std::string advice_;
+  std::unordered_multimap<std::string, std::size_t> by_name_;
+};
+
+// 'a', 'b', 'c' and 9 more
+std::string some_names(std::span<const std::string> names);
+
+}  // namespace coppice

@@ -1,0 +1,170 @@
+#include "data/survey.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "data/tile_loops.h"
+#include "kernels/api/random.h"
+
+namespace coppice {
+namespace {
+
+// Keyed by the global row alone, so neither ranks nor the job's seed move an edge.
+class EdgeSample {
+ public:
+  EdgeSample(int64_t global_rows, int64_t feature_count) {
+    const int64_t wanted = edge_sample_rows(feature_count);
+    if (global_rows > wanted) largest_draw_ = largest_draw_ / global_rows * wanted;
+  }
+
+  bool contains(int64_t global_row) const { return derive_key(key_, global_row) <= largest_draw_; }
+
+ private:
+  uint64_t key_ = derive_key(0, Purpose::edge_sample);
+  uint64_t largest_draw_ = std::numeric_limits<uint64_t>::max();
+};
+
+// Counts non-zero values in an open hash table that starts small, since there may be millions of features.
+class Tally {
+ public:
+  // Returns whether the value is new.
+  bool add(float value) {
+    const auto bits = bits_as<uint32_t>(value);
+    Slot& slot = slot_for(bits);
+    if (slot.count++ > 0) return false;
+    slot.bits = bits;
+    if (++size_ * max_load_divisor > slots_.size()) grow();
+    return true;
+  }
+
+  size_t size() const { return size_; }
+
+  void append_to(std::vector<ValueCount>& counts) const {
+    for (const Slot& slot : slots_) {
+      if (slot.count > 0) counts.push_back({bits_as<float>(slot.bits), slot.count});
+    }
+  }
+
+ private:
+  static constexpr size_t max_load_divisor = 4;  // each collision is a mispredicted branch
+
+  struct Slot {
+    uint32_t bits = 0;  // those of zero mark a free slot
+    uint32_t count = 0;
+  };
+
+  Slot& slot_for(uint32_t bits) {
+    size_t at = bits * 0x9e3779b97f4a7c15ULL >> shift_;
+    while (slots_[at].bits != bits && slots_[at].bits != 0) at = (at + 1) & (slots_.size() - 1);
+    return slots_[at];
+  }
+
+  void grow() {
+    const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(2 * slots_.size()));
+    --shift_;
+    for (const Slot& slot : old) {
+      if (slot.count > 0) slot_for(slot.bits) = slot;
+    }
+  }
+
+  std::vector<Slot> slots_ = std::vector<Slot>(4);
+  uint32_t shift_ = 62;  // leaves as many bits as number the slots
+  uint32_t size_ = 0;
+};
+
+void merge_flags(std::span<const uint32_t> flags, std::span<int64_t> has_missing) {
+  for (size_t feature = 0; feature < flags.size(); ++feature)
+    has_missing[feature] |= flags[feature] != 0 ? 1 : 0;
+}
+
+// One thread's part of the survey.
+class alignas(64) Surveyor {
+ public:
+  Surveyor(size_t feature_count, int max_bins, EdgeSample sample)
+      : max_values_(max_bins + 1),  // NaN may be among them
+        edge_sample_(sample),
+        tallied_(feature_count),
+        to_tally_(feature_count),
+        to_sample_(feature_count),
+        tallies_(feature_count),
+        samples_(feature_count),
+        missing_flags_(feature_count) {}
+
+  void add(const Tile& tile) {
+    flag_missing(tile, missing_flags_);
+    const float* row = tile.values;
+    for (int64_t global_row = tile.rows.begin; global_row < tile.rows.end;
+         ++global_row, row += tallies_.size()) {
+      if (tallied_ > 0) tally(row);
+      if (!edge_sample_.contains(global_row)) continue;
+      ++sampled_rows_;
+      for (const int32_t feature : to_sample_.find(row)) samples_[feature].push_back(row[feature]);
+    }
+  }
+
+  void move_into(Survey& survey, std::span<int64_t> has_missing) {
+    survey.sampled_rows += sampled_rows_;
+    merge_flags(missing_flags_, has_missing);
+    for (size_t index = 0; index < tallies_.size(); ++index) {
+      FeatureSurvey& feature = survey.features[index];
+      feature.many_values = feature.many_values || to_tally_.watched[index] == 0;
+      if (!feature.many_values) tallies_[index].append_to(feature.counts);
+      if (!samples_[index].empty()) feature.sample.push_back(std::move(samples_[index]));
+    }
+  }
+
+ private:
+  void tally(const float* row) {
+    for (const int32_t feature : to_tally_.find(row)) {
+      if (tallies_[feature].add(row[feature]) && tallies_[feature].size() > max_values_) {
+        to_tally_.watched[feature] = 0;
+        tallies_[feature] = {};
+        --tallied_;
+      }
+    }
+  }
+
+  size_t max_values_;
+  EdgeSample edge_sample_;
+  size_t tallied_;  // features that may yet have few values
+  UnusualValues to_tally_;
+  UnusualValues to_sample_;
+  std::vector<Tally> tallies_;
+  std::vector<std::vector<float>> samples_;
+  std::vector<uint32_t> missing_flags_;
+  int64_t sampled_rows_ = 0;
+};
+
+}  // namespace
+
+int64_t edge_sample_rows(int64_t feature_count) {
+  return std::clamp<int64_t>((1 << 24) / std::max<int64_t>(1, feature_count), 1 << 13, 1 << 17);
+}
+
+bool is_in_edge_sample(int64_t global_row, int64_t global_rows, int64_t feature_count) {
+  return EdgeSample(global_rows, feature_count).contains(global_row);
+}
+
+Survey survey_rows(const Share& share, int max_bins, int threads, std::span<int64_t> has_missing) {
+  const EdgeSample sample(share.table->rows(), std::ssize(has_missing));
+  std::vector<std::unique_ptr<Surveyor>> surveyors(threads);
+  for_each_tile(share, threads, [&](const Tile& tile, int worker) {
+    if (!surveyors[worker])
+      surveyors[worker] = std::make_unique<Surveyor>(has_missing.size(), max_bins, sample);
+    surveyors[worker]->add(tile);
+  });
+  Survey survey{std::vector<FeatureSurvey>(has_missing.size())};
+  for (const auto& surveyor : surveyors) {
+    if (surveyor) surveyor->move_into(survey, has_missing);
+  }
+  return survey;
+}
+
+void find_missing(const Share& share, int threads, std::span<int64_t> has_missing) {
+  std::vector<std::vector<uint32_t>> flags(threads, std::vector<uint32_t>(has_missing.size()));
+  for_each_tile(share, threads, [&](const Tile& tile, int worker) { flag_missing(tile, flags[worker]); });
+  for (const auto& found : flags) merge_flags(found, has_missing);
+}
+
+}  // namespace coppice

@@ -1,0 +1,50 @@
+// The loops that touch every value of a table, vectorised for the CPU that they run on.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "data/row_source.h"
+#include "kernels/api/slab.h"
+
+namespace coppice {
+
+// The edges of all features, laid out so that a value's code takes one or two comparisons with 16 edges.
+struct EdgeTable {
+  static constexpr int fan_out = 16;
+
+  struct Feature {
+    int64_t first = 0;  // in `edges`
+    // If so, the last edge of each group of 16 comes first, and then the groups.
+    bool two_levels = false;
+    uint8_t missing_code = 0;
+  };
+
+  EdgeTable(std::span<const std::vector<float>> upper_edges, std::span<const FeatureBins> bins);
+
+  std::vector<float> edges;  // padded with +infinity
+  std::vector<Feature> features;
+};
+
+// Writes the tile's codes, [row][feature].
+void bin_tile(const EdgeTable& table, const Tile& tile, uint8_t* codes);
+
+// Writes the codes of the listed features of one row, in the list's order.
+void bin_listed(const EdgeTable& table, const float* row, std::span<const int32_t> features, uint8_t* codes);
+
+// Finds the values of a row that are not their feature's usual one.
+struct UnusualValues {
+  explicit UnusualValues(size_t feature_count)
+      : usual_bits(feature_count), watched(feature_count, ~0U), found(feature_count) {}
+
+  std::span<const int32_t> find(const float* row);  // ascending features, valid until the next call
+
+  std::vector<uint32_t> usual_bits;
+  std::vector<uint32_t> watched;  // all ones, or zero for a feature to pass over
+  std::vector<int32_t> found;
+};
+
+// Makes a feature's flag non-zero if the tile has a missing value for it.
+void flag_missing(const Tile& tile, std::span<uint32_t> flags);
+
+}  // namespace coppice
