@@ -1,0 +1,176 @@
+#include "kernels/cuda/cuda_backend.h"
+
+#include "kernels/cuda/histograms.h"
+#include "kernels/cuda/margins.h"
+#include "kernels/cuda/rows.h"
+#include "kernels/cuda/splits.h"
+
+namespace coppice::cuda {
+namespace {
+
+constexpr int64_t first_handles = 4096;
+
+struct FitArrays {
+  explicit FitArrays(Stream& stream)
+      : margins(stream), predictions(stream), labels(stream), weights(stream), tracked(stream) {}
+
+  DeviceArray<float> margins;
+  DeviceArray<float> predictions;
+  DeviceArray<float> labels;
+  DeviceArray<float> weights;
+  DeviceArray<uint8_t> tracked;
+  std::vector<float> host_margins;
+};
+
+class CudaBackend final : public Backend {
+ public:
+  CudaBackend(std::shared_ptr<Stream> stream, std::shared_ptr<const ResidentSlab> slab,
+              const Capacity& capacity)
+      : stream_(std::move(stream)), slab_(std::move(slab)) {
+    entries_.reserve(2 * capacity.entries);
+    pool_.reserve(capacity.pool_size);
+    ranges_.reserve(first_handles);
+  }
+
+  void open_fit(FitSlot slot, const FitSpec& spec) override {
+    while (std::ssize(arrays_) <= slot) arrays_.emplace_back(*stream_);
+    fits_.resize(arrays_.size());
+    FitArrays& arrays = arrays_[slot];
+    arrays.margins.reserve(std::ssize(spec.initial_margins) * rows());
+    arrays.labels.assign(spec.weights.empty() ? std::span<const float>() : spec.labels);
+    arrays.weights.assign(spec.weights);
+    arrays.tracked.assign(spec.tracked);
+    fits_[slot] = {.margins = arrays.margins.data(),
+                   .labels = arrays.labels.data(),
+                   .weights = arrays.weights.data(),
+                   .tracked = spec.tracked.empty() ? nullptr : arrays.tracked.data(),
+                   .outputs = static_cast<int32_t>(spec.initial_margins.size())};
+    fill_margins(*stream_, fits_[slot], rows(), spec.initial_margins);
+  }
+
+  std::vector<int64_t> gradient_max(std::span<const FitRound> fits) override {
+    for (const FitRound& round : fits) {  // forests never come here, and so hold no predictions
+      DeviceArray<float>& predictions = arrays_[round.fit].predictions;
+      predictions.reserve(int64_t{fits_[round.fit].outputs} * rows());
+      fits_[round.fit].predictions = predictions.data();
+    }
+    return cuda::gradient_max(*stream_, fits_, rows(), fits);
+  }
+
+  void start_trees(std::span<const TreeSpec> trees) override {
+    std::vector<RowRange> roots;
+    host_rules_.clear();
+    for (const TreeSpec& tree : trees) {
+      const int64_t begin = std::ssize(roots) * rows();
+      roots.push_back({begin, begin});
+      host_rules_.push_back(tree.split);
+    }
+    plant(roots, std::ssize(trees) * rows());
+    cuda::start_trees(*stream_, *slab_, view(), fits_, trees);
+  }
+
+  void adopt_trees(std::span<const SplitRule> rules, const RowPacket& packet) override {
+    std::vector<RowRange> roots;
+    int64_t end = 0;
+    for (const int32_t count : packet.counts) {
+      roots.push_back({end, end + count});
+      end += count;
+    }
+    host_rules_.assign(rules.begin(), rules.end());
+    plant(roots, end);
+    stream_->upload(entries_.data(), std::as_bytes(std::span(packet.entries)));
+  }
+
+  Ints build(Step step) override {
+    int64_t size = 0;
+    for (const Node& node : step.nodes) size += int64_t{node.slots + 1} * lanes();
+    check_in_pool(size);
+    stream_->clear(pool_.data(), size * sizeof(int64_t));
+    cuda::build(*stream_, *slab_, view(), host_rules_, pool_.data(), step);
+    return {pool_.data(), size, true, stream_->handle()};
+  }
+
+  void subtract(std::span<const HistPair> pairs) override {
+    check_in_pool(pairs);
+    cuda::subtract(*stream_, pool_.data(), pairs);
+  }
+
+  void copy(std::span<const HistPair> pairs) override {
+    check_in_pool(pairs);
+    cuda::copy(*stream_, pool_.data(), pairs);
+  }
+
+  void best_splits(Step step, std::span<Split> splits, std::span<int64_t> sums) override {
+    cuda::best_splits(*stream_, *slab_, view(), pool_.data(), step, splits, sums);
+  }
+
+  void partition(std::span<const NodeSplit> splits) override {
+    RowsHandle highest = 0;
+    for (const NodeSplit& split : splits) highest = larger(highest, larger(split.left, split.right));
+    ranges_.grow(highest + 1);
+    cuda::partition(*stream_, slab_->view(), view(), splits);
+  }
+
+  void add_trees(std::span<const TreeView> trees) override {
+    cuda::add_trees(*stream_, slab_->view(), fits_, trees);
+  }
+
+  std::span<const float> margins(FitSlot slot) override {
+    std::vector<float>& host = arrays_[slot].host_margins;
+    host.resize(int64_t{fits_[slot].outputs} * rows());
+    stream_->download({{std::span(host), fits_[slot].margins}});
+    return host;
+  }
+
+  RowPacket export_rows(std::span<const RowsHandle> nodes) override {
+    return cuda::export_rows(*stream_, view(), nodes);
+  }
+
+  std::optional<int64_t> local_rows(RowsHandle /*node*/) const override { return std::nullopt; }
+
+  int64_t from_rows_limit(int lanes, Summed instead_of) const override {
+    return cuda::from_rows_limit(stream_->gpu(), *slab_, lanes, instead_of);
+  }
+
+ private:
+  int32_t rows() const { return slab_->view().rows; }
+  int32_t lanes() const { return host_rules_.empty() ? 0 : host_rules_.front().lanes; }
+  TreesView view() const { return {entries_.data(), half_, ranges_.data(), rules_.data(), lanes()}; }
+
+  // Replaces the trees by those of `host_rules_`, whose roots lie within the first `entries`.
+  void plant(std::span<const RowRange> roots, int64_t entries) {
+    half_ = entries;
+    entries_.reserve(2 * entries);
+    ranges_.assign(roots);
+    rules_.assign(host_rules_);
+  }
+
+  // A kernel would overrun the pool without a word.
+  void check_in_pool(int64_t end) const {
+    if (end > pool_.capacity()) throw std::logic_error("a histogram lies outside the pool");
+  }
+
+  void check_in_pool(std::span<const HistPair> pairs) const {
+    for (const HistPair& pair : pairs) check_in_pool(larger(pair.from, pair.to) + pair.size);
+  }
+
+  std::shared_ptr<Stream> stream_;
+  std::shared_ptr<const ResidentSlab> slab_;
+  std::vector<FitArrays> arrays_;  // both by FitSlot
+  std::vector<FitView> fits_;
+  std::vector<SplitRule> host_rules_;
+  DeviceArray<SplitRule> rules_{*stream_};
+  DeviceArray<RowRange> ranges_{*stream_};
+  DeviceArray<Entry> entries_{*stream_};
+  int64_t half_ = 0;
+  DeviceArray<int64_t> pool_{*stream_};
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(std::shared_ptr<Stream> stream,
+                                      std::shared_ptr<const ResidentSlab> slab, const Capacity& capacity) {
+  return std::make_unique<CudaBackend>(std::move(stream), std::move(slab), capacity);
+}
+
+}  // namespace coppice::cuda

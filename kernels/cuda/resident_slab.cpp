@@ -1,0 +1,30 @@
+#include "kernels/cuda/resident_slab.h"
+
+namespace coppice::cuda {
+
+ResidentSlab::ResidentSlab(std::shared_ptr<Stream> stream, const Slab& slab)
+    : stream_(std::move(stream)),
+      host_features_(slab.features),
+      view_(slab.view()),
+      run_count_(static_cast<int32_t>(slab.runs.size())) {
+  features_.assign(slab.features);
+  runs_.assign(slab.runs);
+  codes_.assign(slab.codes);
+  row_starts_.assign(slab.row_starts);
+  short_slots_.assign(slab.short_slots);
+  long_slots_.assign(slab.long_slots);
+  view_.features = features_.data();
+  view_.codes = codes_.data();
+  view_.row_starts = row_starts_.data();
+  view_.short_slots = short_slots_.data();
+  view_.long_slots = long_slots_.data();
+
+  int64_t codes = 0;
+  for (const FeatureBins& bins : slab.features) {
+    most_codes_ = larger(most_codes_, bins.codes());
+    codes += bins.codes();
+  }
+  if (codes > 0) mean_codes_ = static_cast<int>(codes / slab.feature_count());
+}
+
+}  // namespace coppice::cuda

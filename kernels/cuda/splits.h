@@ -1,0 +1,15 @@
+// The kernels that find nodes' best splits.
+#pragma once
+
+#include "kernels/cuda/resident_slab.h"
+#include "kernels/cuda/views.h"
+
+namespace coppice::cuda {
+
+// `pool` is in device memory, and `splits` and `sums` in the host's.
+void best_splits(Stream& stream, const ResidentSlab& slab, const TreesView& trees, const int64_t* pool,
+                 Step step, std::span<Split> splits, std::span<int64_t> sums);
+
+int64_t from_rows_limit(const Gpu& gpu, const ResidentSlab& slab, int lanes, Summed instead_of);
+
+}  // namespace coppice::cuda

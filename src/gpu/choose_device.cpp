@@ -1,0 +1,97 @@
+#include "gpu/choose_device.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <optional>
+#include <string_view>
+
+#include "base/error.h"
+#include "gpu/rank_gpu.h"
+#include "kernels/cpu/cpu_device.h"
+
+namespace coppice {
+namespace {
+
+using Obstacle = std::optional<std::string>;  // the same on all ranks
+
+std::vector<std::string> all_gather_text(Comm& comm, const std::string& mine) {
+  std::vector<std::string> texts;
+  for (const Bytes& bytes : comm.all_gather(std::as_bytes(std::span(mine)))) {
+    texts.emplace_back(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  }
+  return texts;
+}
+
+// Collective. Runs `step`, and returns the NoGpu of the lowest rank that met one.
+Obstacle attempt(Comm& comm, const Placement& placement, const std::function<void()>& step) {
+  std::string mine;
+  try {
+    step();
+  } catch (const NoGpu& error) {
+    mine = error.what();
+  }
+  const std::vector<std::string> reasons = all_gather_text(comm, mine);
+  if (std::ranges::count(reasons, mine) == comm.size()) return mine.empty() ? Obstacle() : mine;
+  const auto first = std::ranges::find_if_not(reasons, &std::string::empty);
+  const auto rank = static_cast<int>(first - reasons.begin());
+  std::string host = placement.host;
+  comm.broadcast(host, rank);
+  return fmt::format("for rank {} on {}, {}", rank, host, *first);
+}
+
+// Collective.
+Obstacle find_sharing(Comm& comm, const FoundGpu& gpu) {
+  std::map<std::string, int> users;
+  int rank = 0;
+  for (const std::string& uuid : all_gather_text(comm, gpu.uuid)) {
+    if (const auto [user, is_first] = users.emplace(uuid, rank); !is_first) {
+      return fmt::format("ranks {} and {} would share a GPU", user->second, rank);
+    }
+    ++rank;
+  }
+  return {};
+}
+
+bool slurm_gave_gpus() {
+  const auto value_of = [](const char* name) {
+    const char* value = std::getenv(name);
+    return std::string_view(value == nullptr ? "" : value);
+  };
+  const std::string_view count = value_of("SLURM_GPUS_ON_NODE");  // the other two list their numbers
+  return (!count.empty() && count != "0") || !value_of("SLURM_JOB_GPUS").empty() ||
+         !value_of("SLURM_STEP_GPUS").empty();
+}
+
+}  // namespace
+
+std::unique_ptr<Device> choose_device(Comm& comm, const Placement& placement, DeviceChoice choice, Log& log) {
+  if (choice == DeviceChoice::cpu) return make_cpu_device();
+
+  FoundGpu found;
+  std::unique_ptr<Device> gpu;
+  Obstacle obstacle = attempt(comm, placement, [&] { found = find_gpu(placement.node_rank); });
+  const bool all_see_one = !obstacle;
+  if (!obstacle) obstacle = find_sharing(comm, found);
+  if (!obstacle) obstacle = attempt(comm, placement, [&] { gpu = open_gpu(comm, found); });
+  if (!obstacle) {
+    connect_gpus(*gpu);
+    log.note(
+        fmt::format("device: cuda, as every rank has a GPU of its own; rank 0 has {}", gpu->description()));
+    if (gpus_are_emulated()) log.warn("the GPU is emulated on the CPU: this is a test, and not a GPU result");
+    return gpu;
+  }
+
+  constexpr std::string_view fix = "start one rank per GPU, or pass --device cpu";
+  if (choice == DeviceChoice::cuda) throw InputError("run.device is cuda, but {}; {}", *obstacle, fix);
+  if (comm.max(slurm_gave_gpus() ? 1 : 0) == 1)
+    throw InputError("this Slurm job holds GPUs, but {}; {}", *obstacle, fix);
+  if (all_see_one) {
+    log.warn(fmt::format("the GPUs stay idle and the job runs on the cpu, as {}", *obstacle));
+  } else {
+    log.note(fmt::format("device: cpu, as {}", *obstacle));
+  }
+  return make_cpu_device();
+}
+
+}  // namespace coppice

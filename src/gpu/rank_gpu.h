@@ -1,0 +1,36 @@
+// A rank's GPU, in the steps between which the ranks compare notes. A build has one of two implementations.
+#pragma once
+
+#include <memory>
+#include <stdexcept>
+#include <string>
+
+#include "comm/comm.h"
+#include "kernels/api/backend.h"
+
+namespace coppice {
+
+// Its message says why this rank has no GPU that it can use.
+class NoGpu : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct FoundGpu {
+  int ordinal = 0;
+  std::string uuid;
+};
+
+// True only in the tests' build of the program.
+bool gpus_are_emulated();
+
+// Picks by node-local rank among the GPUs that this process sees, and leaves it untouched. Throws NoGpu.
+FoundGpu find_gpu(int node_rank);
+
+// Starts the GPU and tests it. Throws NoGpu if it cannot run, and another error if it computes wrongly.
+std::unique_ptr<Device> open_gpu(Comm& comm, const FoundGpu& gpu);
+
+// Collective. Lets the `comm` of `open_gpu` sum the buffers of these devices, and tests that.
+void connect_gpus(Device& opened);
+
+}  // namespace coppice
