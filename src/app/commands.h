@@ -1,0 +1,13 @@
+// The commands. Each is collective, and throws InputError on all ranks together.
+#pragma once
+
+#include "app/command_line.h"
+#include "base/stopwatch.h"
+#include "comm/comm.h"
+
+namespace coppice {
+
+void execute(Comm& comm, const RunCommand& command, const Stopwatch& since_start);
+void execute(Comm& comm, const PredictCommand& command, const Stopwatch& since_start);
+
+}  // namespace coppice

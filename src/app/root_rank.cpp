@@ -1,0 +1,50 @@
+#include "app/root_rank.h"
+
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "report/terminal.h"
+#include "report/wording.h"
+
+namespace coppice {
+
+Console make_console(const Comm& comm, bool quiet, const Stopwatch& since_start) {
+  Console::Outputs outputs;
+  if (comm.is_root()) outputs = {quiet ? nullptr : stdout, stderr, terminal_columns()};
+  return {outputs, [since_start] { return since_start.seconds(); }};
+}
+
+void on_root(Comm& comm, const std::function<void()>& work) {
+  comm.agree([&] {
+    if (comm.is_root()) work();
+  });
+}
+
+Job load_job(Comm& comm, const std::string& path, const std::vector<std::string>& overrides, Log& log) {
+  std::string text;
+  on_root(comm, [&] { text = read_job_file(path); });
+  comm.broadcast(text);
+  Job job;
+  comm.agree([&] { job = parse_job(text, path, overrides, log); });
+  return job;
+}
+
+std::string expand_variables(const std::string& path) {
+  const size_t open = path.find("${");
+  if (open == std::string::npos) return path;
+  const size_t close = path.find('}', open);
+  if (close == std::string::npos)
+    throw InputError("{}: '${{' is never closed; write ${{NAME}}", in_quotes(path));
+  const std::string name = path.substr(open + 2, close - open - 2);
+  const char* value = std::getenv(name.c_str());
+  if (value == nullptr)
+    throw InputError("{}: the environment variable {} is not set; export it", in_quotes(path), name);
+  return path.substr(0, open) + value + expand_variables(path.substr(close + 1));
+}
+
+std::string workers_text(const Comm& comm, int threads) {
+  return count_text(comm.size(), "rank") + " of " + count_text(threads, "thread");
+}
+
+}  // namespace coppice

@@ -1,0 +1,14 @@
+// What a run ends with on the console: the top candidates, the scores, and where the time went.
+#pragma once
+
+#include <string>
+
+#include "config/job.h"
+#include "report/run_facts.h"
+#include "search/outcome.h"
+
+namespace coppice {
+
+std::string closing_report(const Job& job, const Outcome& outcome, const RunFacts& facts);
+
+}  // namespace coppice

@@ -1,0 +1,115 @@
+#include "report/row_order.h"
+
+#include <algorithm>
+#include <limits>
+#include <queue>
+#include <utility>
+
+#include "comm/bytes.h"
+#include "kernels/api/parallel.h"
+
+namespace coppice {
+namespace {
+
+// Some consecutive lines of one rank. A piece without any ends the rank's stream.
+struct Piece {
+  std::vector<int64_t> global_rows;
+  std::vector<size_t> offsets;  // of each line in `text`, then of its end
+  std::string text;
+  size_t next = 0;  // the first line not yet written
+};
+
+Bytes packed(const Piece& piece) {
+  ByteWriter writer;
+  writer.put_all(piece.global_rows);
+  writer.put_all(piece.offsets);
+  writer.put_text(piece.text);
+  return writer.take();
+}
+
+Piece unpacked(const Bytes& bytes) {
+  ByteReader reader(bytes);
+  return {reader.get_all<int64_t>(), reader.get_all<size_t>(), reader.get_text()};
+}
+
+Piece make_piece(int threads, std::span<const int64_t> global_rows, int64_t first,
+                 const LineMaker& make_line) {
+  const int64_t size = std::ssize(global_rows);
+  const int64_t share = divide_up(std::max<int64_t>(size, 1), int64_t{threads});
+  Piece piece{.global_rows = {global_rows.begin(), global_rows.end()},
+              .offsets = std::vector<size_t>(size + 1)};
+  std::vector<std::string> texts(threads);
+  parallel_blocks(threads, size, share, [&](int64_t begin, int64_t end, int) {
+    std::string text;
+    for (int64_t i = begin; i < end; ++i) {
+      const size_t start = text.size();
+      make_line(first + i, text);
+      piece.offsets[i + 1] = text.size() - start;
+    }
+    texts[begin / share] = std::move(text);
+  });
+  for (int64_t i = 0; i < size; ++i) piece.offsets[i + 1] += piece.offsets[i];
+  for (const std::string& text : texts) piece.text += text;
+  return piece;
+}
+
+void merge(int ranks, const std::function<Piece(int)>& next_piece_of,
+           const std::function<void(std::string_view)>& write) {
+  constexpr size_t write_bytes = 1 << 20;
+  using Head = std::pair<int64_t, int>;  // a rank's next row, and the rank
+  std::priority_queue<Head, std::vector<Head>, std::greater<>> heads;
+  std::vector<Piece> pieces(ranks);
+  const auto enqueue = [&](int rank) {
+    Piece& piece = pieces[rank];
+    if (piece.next == piece.global_rows.size()) piece = next_piece_of(rank);
+    if (!piece.global_rows.empty()) heads.emplace(piece.global_rows[piece.next], rank);
+  };
+  for (int rank = 0; rank < ranks; ++rank) enqueue(rank);
+
+  std::string text;
+  while (!heads.empty()) {
+    const int rank = heads.top().second;
+    heads.pop();
+    const int64_t limit = heads.empty() ? std::numeric_limits<int64_t>::max() : heads.top().first;
+    Piece& piece = pieces[rank];
+    const size_t start = piece.offsets[piece.next];
+    piece.next = std::ranges::upper_bound(piece.global_rows, limit) - piece.global_rows.begin();
+    text.append(piece.text, start, piece.offsets[piece.next] - start);
+    if (text.size() >= write_bytes) {
+      write(text);
+      text.clear();
+    }
+    enqueue(rank);
+  }
+  write(text);
+}
+
+}  // namespace
+
+void write_in_row_order(Comm& comm, int threads, std::span<const int64_t> global_rows, int64_t piece_rows,
+                        const LineMaker& make_line, const std::function<void(std::string_view)>& write) {
+  int64_t made = 0;
+  const auto next_own_piece = [&] {
+    const int64_t first = std::exchange(made, std::min(made + piece_rows, std::ssize(global_rows)));
+    return make_piece(threads, global_rows.subspan(first, made - first), first, make_line);
+  };
+  // A piece is sent only when asked for, so that none pile up in MPI's buffers on rank 0.
+  if (comm.is_root()) {
+    const auto next_piece_of = [&](int rank) {
+      if (rank == 0) return next_own_piece();
+      comm.send({}, rank);
+      return unpacked(comm.receive(rank));
+    };
+    merge(comm.size(), next_piece_of, write);
+    return;
+  }
+  for (bool more = true; more;) {
+    const Piece piece = next_own_piece();
+    const Bytes message = packed(piece);
+    comm.receive(0);
+    comm.send(message, 0);
+    more = !piece.global_rows.empty();
+  }
+}
+
+}  // namespace coppice

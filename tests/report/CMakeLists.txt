@@ -1,0 +1,1 @@
+coppice_test(report LINK coppice_report RANKS 1 3)

@@ -1,0 +1,163 @@
+#include "report/results.h"
+
+#include <gmock/gmock.h>
+
+#include "../model/sample_models.h"
+#include "files.h"
+#include "report/closing_report.h"
+#include "report/console.h"
+#include "report/score_tables.h"
+#include "report/summary.h"
+#include "report/terminal.h"
+#include "report/wording.h"
+
+namespace coppice {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+using testing::StartsWith;
+
+Job job_with(const std::string& more) {
+  Log log;
+  return parse_job("data: {train: d.h5, test_size: 0.2}\n" + more, "job.yaml", {}, log);
+}
+
+const char* const two_grids = "search: {cv: 2, grid: [{max_depth: [2, 3]}, {gamma: [0.5], max_depth: [4]}]}";
+
+SearchResults three_candidates() {
+  return {.scorers = {Scorer::accuracy},
+          .folds = 2,
+          .candidates = {{{0.25, 0.75}, {}, {1, 3}, {0.5, 0.5}},
+                         {{missing, 1}, {}, {1, 1}, {0, 0}},
+                         {{0.75, 0.75}, {}, {1, 1}, {0, 0}}},
+          .best_index = 2};
+}
+
+RunFacts two_ranks() {
+  return {.ranks = {{60, 1000, 0, {5, 100, 0.5}}, {40, 2000, 0, {5, 23, 0.25}}},
+          .write_seconds = 1,
+          .total_seconds = 10};
+}
+
+Outcome scored_outcome() {
+  Outcome outcome{.schema = small_boosting().schema, .search = three_candidates(), .seconds = {1, 1, 4, 1}};
+  outcome.schema.classes = {"accuracy", "\x1b[2J\xff"};
+  outcome.final_fit = {.test_scores = {{Scorer::accuracy, 0.5}, {Scorer::roc_auc, missing}},
+                       .report = ClassificationReport{.classes = {{1, 0.5, 0.75, 4}, {}}, .accuracy = 0.5}};
+  return outcome;
+}
+
+std::string without_spaces(std::string text) {
+  std::erase_if(text, [](char character) { return character == ' ' || character == '\n'; });
+  return text;
+}
+
+TEST(CvResults, IsWhatPandasWritesOfGridSearchCv) {
+  const ScratchFolder scratch;
+  write_cv_results(scratch.path() / "cv.csv", job_with(two_grids), three_candidates());
+  EXPECT_EQ(contents_of(scratch.path() / "cv.csv"),
+            "mean_fit_time,std_fit_time,mean_score_time,std_score_time,param_max_depth,param_gamma,params,"
+            "split0_test_score,split1_test_score,mean_test_score,std_test_score,rank_test_score\n"
+            "2.0,1.0,0.5,0.0,2,,{'max_depth': 2},0.25,0.75,0.5,0.25,2\n"
+            "1.0,0.0,0.0,0.0,3,,{'max_depth': 3},,1.0,,,3\n"
+            "1.0,0.0,0.0,0.0,4,0.5,\"{'gamma': 0.5, 'max_depth': 4}\",0.75,0.75,0.75,0.0,1\n");
+}
+
+TEST(CvResults, EachListedScorerHasItsTestThenItsTrainColumns) {
+  const ScratchFolder scratch;
+  write_cv_results(scratch.path() / "cv.csv",
+                   job_with("search: {cv: 2, scoring: [f1, recall], return_train_score: true}"),
+                   {{Scorer::f1, Scorer::recall}, 2, {{{1, 1, 2, 2}, {3, 3, 4, 4}, {0, 0}, {0, 0}}}});
+  EXPECT_THAT(
+      contents_of(scratch.path() / "cv.csv"),
+      AllOf(HasSubstr("std_test_f1,rank_test_f1,split0_train_f1,split1_train_f1,mean_train_f1,std_train_f1,"
+                      "split0_test_recall,"),
+            HasSubstr(",{},1.0,1.0,1.0,0.0,1,3.0,3.0,3.0,0.0,2.0,2.0,2.0,0.0,1,4.0,4.0,4.0,0.0\n")));
+}
+
+TEST(HistoryFile, CountsRoundsFromOne) {
+  const ScratchFolder scratch;
+  write_history(scratch.path() / "h.csv", {{EvalMetric::logloss}, {{0.5}, {0.25}}, {{1}, {2}}});
+  EXPECT_EQ(contents_of(scratch.path() / "h.csv"),
+            "round,train_logloss,validation_logloss\n1,0.5,1.0\n2,0.25,2.0\n");
+}
+
+TEST(ResultNames, FollowTheJob) {
+  EXPECT_THAT(result_names(job_with("search: {refit: false}")),
+              ElementsAre("cv_results.csv", "job.yaml", "summary.json"));
+  EXPECT_THAT(result_names(job_with("model: {type: forest}")),
+              ElementsAre("model.h5", "test_predictions.csv", "job.yaml", "summary.json"));
+}
+
+TEST(Summary, HoldsTheWinnerAndTheRanksAndSurvivesOddText) {
+  EXPECT_THAT(
+      without_spaces(summary_json(job_with(two_grids), scored_outcome(), "abc", two_ranks())),
+      AllOf(HasSubstr(R"("best_params":{"gamma":0.5,"max_depth":4},"best_score":0.75,"best_index":2)"),
+            HasSubstr(R"("test_scores":{"accuracy":0.5,"roc_auc":null})"),
+            HasSubstr("\"classes\":[\"accuracy\",\"\\u001b[2J\uFFFD\"]"),
+            HasSubstr(R"json("accuracy(class)":{"precision":1.0,)json"),
+            HasSubstr(R"("rows_per_rank":[60,40])"),
+            HasSubstr(R"("communication":{"collectives":5,"bytes":123})")));
+}
+
+TEST(Summary, WhatIsAbsentIsNull) {
+  const std::string json = summary_json(job_with(""), {}, std::nullopt, two_ranks());
+  for (const std::string key :
+       {"classes", "best_params", "best_score", "test_scores", "oob_score", "model_digest"}) {
+    EXPECT_THAT(json, HasSubstr('"' + key + "\": null"));
+  }
+}
+
+TEST(ClosingReport, ListsTheBestFirstAndTheUntimedRest) {
+  EXPECT_THAT(closing_report(job_with(two_grids), scored_outcome(), two_ranks()),
+              AllOf(HasSubstr("  rank    mean     std  gamma  max_depth\n"
+                              "     1  0.7500  0.0000    0.5          4\n"
+                              "     2  0.5000  0.2500      -          2\n"),
+                    HasSubstr("  Rest     2.00 s   20%\n"), Not(HasSubstr("\x1b"))));
+}
+
+TEST(Wording, NumbersReadEasily) {
+  EXPECT_EQ(count_text(1'002'003, "row"), "1,002,003 rows");
+  EXPECT_EQ(count_text(1, "row"), "1 row");
+  EXPECT_EQ(duration_text(59.7), "1 min 00 s");
+  EXPECT_EQ(duration_text(7500), "2 h 05 min");
+  EXPECT_EQ(score_text(-3e-7), "-3.0000e-07");
+  EXPECT_EQ(printable("é\x1b[0m\n\xff"), "é\\u001b[0m\\n\\xff");
+}
+
+// A job that takes 100 seconds, reporting a hundred times a second.
+std::string shown(std::optional<int> columns) {
+  const ScratchFolder scratch;
+  std::FILE* file = std::fopen((scratch.path() / "shown").c_str(), "w");
+  {
+    double now = 0;
+    Console console({file, file, columns}, [&] { return now; });
+    for (int step = 0; step <= 10'000; ++step) {
+      now = step / 100.0;
+      console.progress("Search", now / 100, [] { return "best 0.5"; });
+    }
+    console.log().warn("odd \a name");
+  }
+  std::fclose(file);
+  return contents_of(scratch.path() / "shown");
+}
+
+TEST(ConsoleProgress, ALogGetsAFewPlainLines) {
+  const std::string log = shown(std::nullopt);
+  EXPECT_THAT(log, StartsWith("Search after 10 s: 10%, 1 min 30 s left, best 0.5\n"));
+  EXPECT_LT(std::ranges::count(log, '\n'), 12);
+  EXPECT_EQ(log.find_first_of("\r\x1b\a"), std::string::npos);
+}
+
+TEST(ConsoleProgress, ATerminalGetsOneLineThatFitsAndMakesWayForWarnings) {
+  const std::string screen = shown(40);
+  EXPECT_THAT(screen, AllOf(HasSubstr("\rSearch [#####     ] 50%, 50 s left, bes\x1b[K\r"),
+                            testing::EndsWith("\r\x1b[Kwarning: odd \\u0007 name\n")));
+  EXPECT_EQ(std::ranges::count(screen, '\n'), 1);
+}
+
+}  // namespace
+}  // namespace coppice
