@@ -101,22 +101,29 @@ struct ForestRule {
   double value_scale = 1;
 };
 
-// By inversion, in pieces small enough that exp(-piece) keeps its precision. Poisson variables add.
+// Up to this mean, exp(-mean) keeps enough precision for inversion.
+inline constexpr double largest_poisson_piece = 16;
+
+// The Poisson count at the quantile `draw` / 2^32. It never falls as `draw` rises.
+COPPICE_SHARED int32_t poisson_quantile(double mean, uint32_t draw) {
+  constexpr int32_t most = 80;
+  const double chance = (draw + 0.5) * 0x1p-32;
+  double term = portable_exp(-mean);
+  double cumulative = term;
+  int32_t count = 0;
+  while (cumulative < chance && count < most) {
+    term *= mean / ++count;
+    cumulative += term;
+  }
+  return count;
+}
+
+// Poisson variables add, so a large mean is drawn in pieces.
 COPPICE_SHARED int32_t poisson(double mean, uint64_t key, GlobalRow row) {
-  constexpr double largest_piece = 16;
-  constexpr int32_t most_per_piece = 80;
   int32_t count = 0;
   for (double rest = mean; rest > 0; key = mix64(key + 1)) {
-    const double piece = smaller(rest, largest_piece);
-    const double chance = (row_draw(key, row) + 0.5) * 0x1p-32;
-    double term = portable_exp(-piece);
-    double cumulative = term;
-    int32_t draws = 0;
-    while (cumulative < chance && draws < most_per_piece) {
-      term *= piece / ++draws;
-      cumulative += term;
-    }
-    count += draws;
+    const double piece = smaller(rest, largest_poisson_piece);
+    count += poisson_quantile(piece, row_draw(key, row));
     rest -= piece;
   }
   return count;

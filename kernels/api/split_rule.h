@@ -9,7 +9,10 @@ namespace coppice {
 // gradient         gradient, hessian
 // variance         weight * target, weight, rows
 // gini, entropy    the weight of each class, then rows if `counts_rows`
+// Sums of narrow gradients and of class weights stay below 2^small_sum_bits, and all others below 2^62.
 enum class Criterion : uint8_t { gradient, variance, gini, entropy };
+
+inline constexpr int small_sum_bits = 51;
 
 struct SplitRule {
   Criterion criterion = Criterion::gradient;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <omp.h>
+#include <malloc.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -175,6 +176,11 @@ NodeLimits read_node_limits(const fs::path& root) {
 }
 
 // Not getrusage, whose peak includes that of the process that started this one.
+int64_t resident_bytes() {
+  malloc_trim(0);  // memory that has been freed is there to be used again
+  return number_after("VmRSS:", "/proc/self/status").value_or(0) * kib;
+}
+
 int64_t peak_resident_bytes() { return number_after("VmHWM:", "/proc/self/status").value_or(0) * kib; }
 
 }  // namespace coppice

@@ -25,7 +25,8 @@ CpuList own_cpus();
 // Looks for /proc and /sys under `root`.
 NodeLimits read_node_limits(const std::filesystem::path& root = "/");
 
-// The most memory that this process has had resident; 0 if Linux does not say.
+// This process's resident memory, now and at its most; 0 if Linux does not say.
+int64_t resident_bytes();
 int64_t peak_resident_bytes();
 
 }  // namespace coppice

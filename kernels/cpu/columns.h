@@ -1,0 +1,50 @@
+// A feature-major copy of as much of a slab as a small budget allows. A split reads one feature of many rows,
+// and here that touches one byte or bit of each instead of a cache line.
+#pragma once
+
+#include <vector>
+
+#include "kernels/api/slab.h"
+#include "kernels/cpu/buffer.h"
+
+namespace coppice {
+
+// At most one pointer is set. Both kinds are padded to whole words of 64 rows.
+struct Column {
+  const uint8_t* codes = nullptr;
+  const uint64_t* bits = nullptr;  // for a feature with at most two codes
+};
+
+class Columns {
+ public:
+  Columns(const Slab& slab, int64_t budget_bytes, int threads);
+
+  static Column of(const Slab& slab, int32_t feature) {
+    return slab.columns ? slab.columns->columns_[feature] : Column{};
+  }
+
+ private:
+  void fill_dense(const Slab& slab, int64_t begin, int64_t end);
+  void fill_sparse(const Slab& slab, const std::vector<int32_t>& feature_of_slot, int64_t begin, int64_t end);
+  uint64_t* words_of(int32_t feature) const { return words_.data() + first_word_[feature]; }
+
+  Buffer<uint64_t> words_;
+  std::vector<int64_t> first_word_;
+  std::vector<Column> columns_;
+  std::vector<int32_t> copied_;
+};
+
+// A split as one comparison: adding `shift` wraps the missing code round to zero if it goes left.
+struct Cut {
+  uint8_t shift = 0;
+  uint8_t limit = 255;
+
+  Cut() = default;  // everything goes left
+  Cut(FeatureBins bins, int bin, bool missing_left)
+      : shift(static_cast<uint8_t>(missing_left ? max_codes - bins.value_bins : 0)),
+        limit(static_cast<uint8_t>(bin + shift)) {}
+
+  bool goes_right(int code) const { return static_cast<uint8_t>(code + shift) > limit; }
+};
+
+}  // namespace coppice

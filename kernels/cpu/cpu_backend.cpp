@@ -1,0 +1,260 @@
+#include "kernels/cpu/cpu_backend.h"
+
+#include <algorithm>
+#include <functional>
+#include <mutex>
+
+#include "kernels/api/parallel.h"
+#include "kernels/cpu/add_trees.h"
+#include "kernels/cpu/histogram.h"
+#include "kernels/cpu/scan.h"
+#include "kernels/cpu/statistics.h"
+
+namespace coppice {
+namespace {
+
+constexpr int64_t gradient_block_rows = 8192;
+constexpr int64_t sums_worth_a_thread = 16384;
+
+class CpuBackend final : public Backend {
+ public:
+  CpuBackend(const Slab& slab, const Capacity& capacity)
+      : slab_(slab),
+        view_(slab.view()),
+        threads_(capacity.threads),
+        lists_(slab, capacity),
+        pool_(capacity.pool_size),
+        workers_(threads_),
+        one_slot_each_(slab.sparse &&
+                       std::ranges::all_of(slab.features, [](auto f) { return f.slots() <= 1; })) {
+    for (int32_t feature = 0; feature < slab.feature_count(); ++feature) {
+      const FeatureBins bins = slab.features[feature];
+      if (bins.slots() > 0) every_feature_.push_back({feature, bins.offset});
+    }
+  }
+
+  void open_fit(FitSlot slot, const FitSpec& spec) override {
+    if (slot >= std::ssize(fits_)) fits_.resize(slot + 1);
+    FitRows& fit = fits_[slot];
+    fit.rows = slab_.rows;
+    fit.outputs = static_cast<int>(spec.initial_margins.size());
+    fit.labels = spec.labels;
+    fit.weights = spec.weights;
+    fit.tracked = spec.tracked;
+    fit.margins.reserve(fit.rows * fit.outputs);
+    for (int output = 0; output < fit.outputs; ++output) {
+      std::fill_n(fit.margins.data() + output * fit.rows, fit.rows, spec.initial_margins[output]);
+    }
+  }
+
+  std::vector<int64_t> gradient_max(std::span<const FitRound> rounds) override {
+    std::vector<int64_t> first_result;
+    int64_t results = 0;
+    for (const FitRound& round : rounds) {
+      FitRows& fit = fits_[round.fit];
+      fit.predictions.reserve(fit.rows * fit.outputs);
+      first_result.push_back(results);
+      results += 2 * int64_t{fit.outputs};
+    }
+    for (Worker& worker : workers_) worker.largest.assign(results, 0);
+    const int64_t blocks = divide_up<int64_t>(slab_.rows, gradient_block_rows);
+    parallel_for(threads_, blocks * std::ssize(rounds), [&](int64_t task, int worker) {
+      const FitRound& round = rounds[task / blocks];
+      const int64_t begin = task % blocks * gradient_block_rows;
+      coppice::gradient_max(fits_[round.fit], round.objective, begin,
+                            std::min<int64_t>(slab_.rows, begin + gradient_block_rows),
+                            &workers_[worker].largest[first_result[task / blocks]]);
+    });
+    std::vector<int64_t> largest(results);
+    for (const Worker& worker : workers_) {
+      for (int64_t i = 0; i < results; ++i) largest[i] = std::max<int64_t>(largest[i], worker.largest[i]);
+    }
+    return largest;
+  }
+
+  void start_trees(std::span<const TreeSpec> trees) override {
+    rules_.clear();
+    for (const TreeSpec& tree : trees) rules_.push_back(tree.split);
+    lists_.lay_out_roots(std::ssize(trees));
+    const int shards = lists_.shards();
+    parallel_for(threads_, std::ssize(trees) * shards, [&](int64_t task, int) {
+      const auto tree = static_cast<TreeSlot>(task / shards);
+      const auto shard = static_cast<int>(task % shards);
+      Segment& root = lists_.segments(tree)[shard];
+      int32_t count = 0;
+      for (const RowRun& run : slab_.runs) {
+        const int32_t begin = std::max(run.local_begin, lists_.shard_begin(shard));
+        const int32_t end = std::min(run.local_begin + run.rows, lists_.shard_begin(shard + 1));
+        if (begin >= end) continue;
+        const RowRun piece{run.global_begin + (begin - run.local_begin), begin, end - begin};
+        count += root_entries(fits_[trees[tree].fit], trees[tree], piece, root.data() + count);
+      }
+      root = root.first(count);
+    });
+  }
+
+  void adopt_trees(std::span<const SplitRule> rules, const RowPacket& packet) override {
+    rules_.assign(rules.begin(), rules.end());
+    lists_.adopt(packet);
+  }
+
+  Ints build(Step step) override {
+    if (step.nodes.empty()) return {pool_.data(), 0};
+    plan_pieces(step);
+    std::vector<SharedHistogram> shared(pieces_.size() > step.nodes.size() ? step.nodes.size() : 0);
+    parallel_for(threads_, std::ssize(pieces_), [&](int64_t index, int worker) {
+      const Piece& piece = pieces_[index];
+      const NodeTask task = summing_task(step, step.nodes[piece.node]);
+      if (piece.shard == Piece::whole) {
+        build_histogram(task, workers_[worker].histogram);
+      } else {
+        build_shard(task, piece.shard, workers_[worker], shared[piece.node]);
+      }
+    });
+    const Node& last = step.nodes.back();
+    return {pool_.data(), last.hist + summing_task(step, last).histogram_size()};
+  }
+
+  void subtract(std::span<const HistPair> pairs) override {
+    for_each_pair(pairs, [](const int64_t* __restrict from, int64_t* __restrict to, int64_t size) {
+      for (int64_t i = 0; i < size; ++i) to[i] -= from[i];
+    });
+  }
+
+  void copy(std::span<const HistPair> pairs) override {
+    for_each_pair(pairs, [](const int64_t* from, int64_t* to, int64_t size) { std::copy_n(from, size, to); });
+  }
+
+  void best_splits(Step step, std::span<Split> splits, std::span<int64_t> sums) override {
+    parallel_for(threads_, std::ssize(step.nodes), [&](int64_t index, int worker) {
+      const Node& node = step.nodes[index];
+      const SplitRule& rule = rules_[node.tree];
+      const NodeTask task{
+          view_, rule, node, listed(step, node), lists_.segments(node.rows), pool_.data() + node.hist};
+      const int64_t size = 2 * int64_t{rule.lanes};
+      splits[index] =
+          best_split(task, one_slot_each_, workers_[worker].scan, sums.subspan(index * size, size));
+    });
+  }
+
+  void partition(std::span<const NodeSplit> splits) override { lists_.partition(splits); }
+
+  void add_trees(std::span<const TreeView> trees) override {
+    coppice::add_trees(slab_, trees, fits_, threads_);
+  }
+
+  std::span<const float> margins(FitSlot slot) override {
+    const FitRows& fit = fits_[slot];
+    return {fit.margins.data(), static_cast<size_t>(fit.rows * fit.outputs)};
+  }
+
+  RowPacket export_rows(std::span<const RowsHandle> nodes) override { return lists_.export_rows(nodes); }
+
+  std::optional<int64_t> local_rows(RowsHandle node) const override { return lists_.rows(node); }
+
+  // A histogram's fixed cost follows its bins, and subtraction saves more than half of the rows.
+  int64_t from_rows_limit(int lanes, Summed instead_of) const override {
+    if (slab_.sparse) return 0;
+    const int64_t sums_per_feature = int64_t{view_.slots} * lanes / std::max(view_.feature_count, 1);
+    return instead_of == Summed::every_feature ? sums_per_feature / 3 : sums_per_feature / 2;
+  }
+
+ private:
+  struct alignas(128) Worker {
+    HistogramScratch histogram;
+    ScanScratch scan;
+    Buffer<int64_t> shard_sums;
+    std::vector<int32_t> largest;
+  };
+
+  // A node, or one shard of a node that is too large for one thread.
+  struct Piece {
+    static constexpr int whole = -1;
+    int64_t rows;
+    int64_t node;
+    int shard;
+  };
+
+  struct SharedHistogram {
+    std::mutex mutex;
+    bool begun = false;
+  };
+
+  std::span<const ListedFeature> listed(Step step, const Node& node) const {
+    if (node.list_size == all_features) return every_feature_;
+    return step.lists.subspan(node.list_begin, node.list_size);
+  }
+
+  NodeTask summing_task(Step step, const Node& node) const {
+    return {view_,
+            rules_[node.tree],
+            node,
+            node.summed == Summed::every_feature ? every_feature_ : listed(step, node),
+            lists_.segments(node.rows),
+            pool_.data() + node.hist};
+  }
+
+  // Largest first, so that the threads finish together.
+  void plan_pieces(Step step) {
+    int64_t all_rows = 0;
+    for (const Node& node : step.nodes) all_rows += lists_.rows(node.rows);
+    pieces_.clear();
+    for (int64_t index = 0; index < std::ssize(step.nodes); ++index) {
+      const RowsHandle node = step.nodes[index].rows;
+      const int64_t rows = lists_.rows(node);
+      const bool repays_merging = rows > int64_t{lists_.shards()} * 2 * max_codes;
+      if (lists_.shards() == 1 || !repays_merging || rows * 3 * threads_ < all_rows) {
+        pieces_.push_back({rows, index, Piece::whole});
+        continue;
+      }
+      for (int shard = 0; shard < lists_.shards(); ++shard) {
+        pieces_.push_back({std::ssize(lists_.segments(node)[shard]), index, shard});
+      }
+    }
+    if (threads_ > 1) std::ranges::sort(pieces_, std::greater(), &Piece::rows);
+  }
+
+  static void build_shard(const NodeTask& task, int shard, Worker& worker, SharedHistogram& shared) {
+    const int64_t size = task.histogram_size();
+    worker.shard_sums.reserve(size);
+    int64_t* sums = worker.shard_sums.data();
+    build_histogram({task.slab, task.rule, task.node, task.features, task.rows.subspan(shard, 1), sums},
+                    worker.histogram);
+    const std::scoped_lock lock(shared.mutex);
+    if (shared.begun) {
+      std::transform(sums, sums + size, task.histogram, task.histogram, std::plus());
+    } else {
+      std::copy_n(sums, size, task.histogram);
+    }
+    shared.begun = true;
+  }
+
+  template <class Combine>
+  void for_each_pair(std::span<const HistPair> pairs, const Combine& combine) {
+    if (pairs.empty()) return;
+    const int threads = std::ssize(pairs) * pairs[0].size < sums_worth_a_thread ? 1 : threads_;
+    parallel_for(threads, std::ssize(pairs), [&](int64_t index, int) {
+      combine(pool_.data() + pairs[index].from, pool_.data() + pairs[index].to, pairs[index].size);
+    });
+  }
+
+  const Slab& slab_;
+  SlabView view_;
+  int threads_;
+  RowLists lists_;
+  Buffer<int64_t> pool_;
+  std::vector<Worker> workers_;
+  bool one_slot_each_;
+  std::vector<ListedFeature> every_feature_;
+  std::vector<FitRows> fits_;
+  std::vector<SplitRule> rules_;
+  std::vector<Piece> pieces_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_cpu_backend(const Slab& slab, const Capacity& capacity) {
+  return std::make_unique<CpuBackend>(slab, capacity);
+}
+
+}  // namespace coppice

@@ -1,0 +1,21 @@
+// Finds a node's best split, from its histogram or straight from its rows.
+#pragma once
+
+#include <vector>
+
+#include "kernels/cpu/candidates.h"
+#include "kernels/cpu/node_task.h"
+
+namespace coppice {
+
+// One thread's.
+struct ScanScratch {
+  Candidates candidates;
+  std::vector<int64_t> bins;  // one feature's [code][lane]; zeros between calls
+};
+
+// Also writes `sums` as [total, left child][lane]. `one_slot_each` says that the slab is sparse and that no
+// feature has more than one slot.
+Split best_split(const NodeTask& task, bool one_slot_each, ScanScratch& scratch, std::span<int64_t> sums);
+
+}  // namespace coppice

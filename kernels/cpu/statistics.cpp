@@ -1,0 +1,218 @@
+#include "kernels/cpu/statistics.h"
+
+#include <algorithm>
+#include <array>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/statistics.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace coppice::HWY_NAMESPACE {
+namespace {
+
+constexpr int32_t block_rows = 512;
+
+// Rows whose global numbers share their high word.
+struct Block {
+  int64_t local_begin;
+  GlobalRow first;
+  int32_t rows;
+
+  GlobalRow global(int32_t i) const { return {first.high, first.low + static_cast<uint32_t>(i)}; }
+};
+
+struct Statistics {
+  std::array<int32_t, block_rows> weights;
+  std::array<int32_t, block_rows> values;
+};
+
+// predict_row, with the rows in the inner loops.
+void softmax(const FitRows& fit, int64_t begin, int64_t rows) {
+  const float* margins = fit.margins.data() + begin;
+  float* predictions = fit.predictions.data() + begin;
+  std::array<float, block_rows> highest;
+  std::array<float, block_rows> total{};
+  std::copy_n(margins, rows, highest.begin());
+  for (int64_t k = 1; k < fit.outputs; ++k) {
+    for (int64_t i = 0; i < rows; ++i) highest[i] = larger(highest[i], margins[k * fit.rows + i]);
+  }
+  for (int64_t k = 0; k < fit.outputs; ++k) {
+    for (int64_t i = 0; i < rows; ++i) {
+      const float odds = portable_exp(margins[k * fit.rows + i] - highest[i]);
+      predictions[k * fit.rows + i] = odds;
+      total[i] += odds;
+    }
+  }
+  for (int64_t k = 0; k < fit.outputs; ++k) {
+    for (int64_t i = 0; i < rows; ++i) predictions[k * fit.rows + i] /= total[i];
+  }
+}
+
+template <Objective objective>
+void block_gradient_max(FitRows& fit, int64_t begin, int64_t rows, int32_t* largest) {
+  if constexpr (objective == Objective::softmax) {
+    softmax(fit, begin, rows);
+  } else {
+    const float* margins = fit.margins.data() + begin;
+    float* predictions = fit.predictions.data() + begin;
+    for (int64_t i = 0; i < rows; ++i) predict_row(objective, 1, 1, margins + i, predictions + i);
+  }
+  const float* labels = fit.labels.data() + begin;
+  const float* weights = fit.weights.data() + begin;
+  for (int output = 0; output < fit.outputs; ++output, largest += 2) {
+    const float* predictions = fit.predictions.data() + output * fit.rows + begin;
+    int32_t g = largest[0];
+    int32_t h = largest[1];
+    for (int64_t i = 0; i < rows; ++i) {
+      const Gradient pair = gradient(objective, output, predictions[i], labels[i], weights[i]);
+      g = larger(g, magnitude_bits(pair.g));
+      h = larger(h, magnitude_bits(pair.h));
+    }
+    largest[0] = g;
+    largest[1] = h;
+  }
+}
+
+template <Objective objective>
+void round_gradients(const FitRows& fit, const GradientRule rule, const Block block, Statistics& out) {
+  const float* predictions = fit.predictions.data() + rule.output * fit.rows + block.local_begin;
+  const float* labels = fit.labels.data() + block.local_begin;
+  const float* weights = fit.weights.data() + block.local_begin;
+  for (int32_t i = 0; i < block.rows; ++i) {
+    const Gradient pair = gradient(objective, rule.output, predictions[i], labels[i], weights[i]);
+    const RowStatistic statistic = gradient_statistic(rule, pair, block.global(i));
+    out.weights[i] = statistic.weight;
+    out.values[i] = statistic.value;
+  }
+  if (rule.sample_limit == GradientRule{}.sample_limit) return;
+  for (int32_t i = 0; i < block.rows; ++i) {
+    const int32_t kept = is_sampled(rule, block.global(i)) ? -1 : 0;
+    out.weights[i] &= kept;
+    out.values[i] &= kept;
+  }
+}
+
+void round_gradients(const FitRows& fit, const GradientRule& rule, const Block& block, Statistics& out) {
+  switch (rule.objective) {
+    case Objective::logistic:
+      return round_gradients<Objective::logistic>(fit, rule, block, out);
+    case Objective::softmax:
+      return round_gradients<Objective::softmax>(fit, rule, block, out);
+    case Objective::squared_error:
+      return round_gradients<Objective::squared_error>(fit, rule, block, out);
+  }
+}
+
+// Where poisson_quantile steps up, for one weight. Most fits have only the one, and then a row's count is a
+// few comparisons.
+struct PoissonSteps {
+  static constexpr int32_t count = 8;
+  float weight = 0;
+  std::array<uint32_t, count> last_draw{};  // the highest that gives at most that many
+
+  PoissonSteps(const ForestRule& rule, std::span<const float> weights) {
+    const auto first = std::find_if(weights.begin(), weights.end(), [](float w) { return w > 0; });
+    if (!rule.bootstrap || first == weights.end()) return;
+    const double mean = *first * rule.weight_scale;
+    if (mean <= 0 || mean > largest_poisson_piece || poisson_quantile(mean, 0) > 0) return;
+    weight = *first;
+    for (int32_t step = 0; step < count; ++step) {
+      for (uint32_t bit = 1U << 31U; bit != 0; bit >>= 1U) {
+        if (poisson_quantile(mean, last_draw[step] | bit) <= step) last_draw[step] |= bit;
+      }
+    }
+  }
+};
+
+void draw_rows(const FitRows& fit, const ForestRule rule, const PoissonSteps steps, const Block block,
+               Statistics& out) {
+  const float* labels = fit.labels.data() + block.local_begin;
+  const float* weights = fit.weights.data() + block.local_begin;
+  int32_t highest = 0;
+  for (int32_t i = 0; i < block.rows; ++i) {
+    const uint32_t draw = row_draw(rule.sample_key, block.global(i));
+    int32_t draws = 0;
+    for (const uint32_t last : steps.last_draw) draws += draw > last ? 1 : 0;
+    draws = weights[i] == steps.weight ? draws : PoissonSteps::count;
+    out.weights[i] = weights[i] > 0 ? draws : 0;
+    highest = larger(highest, out.weights[i]);
+  }
+  for (int32_t i = 0; highest == PoissonSteps::count && i < block.rows; ++i) {
+    if (out.weights[i] < PoissonSteps::count) continue;
+    out.weights[i] = forest_statistic(rule, labels[i], weights[i], block.global(i)).weight;
+  }
+  const auto centre = static_cast<float>(rule.centre);  // stands in for the labels of rows outside the fit
+  for (int32_t i = 0; i < block.rows; ++i) {
+    const float label = labels[i];
+    const int32_t value = forest_value(rule, out.weights[i] > 0 ? label : centre);
+    out.values[i] = out.weights[i] > 0 ? value : 0;
+  }
+}
+
+template <class Fill>
+int32_t collect_entries(RowRun run, Entry* entries, const Fill& fill) {
+  Statistics statistics;
+  int32_t count = 0;
+  for (int32_t done = 0; done < run.rows;) {
+    const GlobalRow first = split_row(run.global_begin + done);
+    const int64_t to_next_word = (int64_t{1} << 32) - first.low;
+    const auto rows = static_cast<int32_t>(std::min<int64_t>({block_rows, run.rows - done, to_next_word}));
+    fill(Block{run.local_begin + done, first, rows}, statistics);
+    for (int32_t i = 0; i < rows; ++i) {
+      const RowStatistic statistic{statistics.weights[i], statistics.values[i]};
+      entries[count] = {run.local_begin + done + i, statistic};
+      count += (statistic.weight | statistic.value) != 0 ? 1 : 0;
+    }
+    done += rows;
+  }
+  return count;
+}
+
+}  // namespace
+
+void gradient_max_for_target(FitRows& fit, Objective objective, int64_t begin, int64_t end,
+                             int32_t* largest) {
+  for (; begin < end; begin += block_rows) {
+    const int64_t rows = std::min<int64_t>(block_rows, end - begin);
+    if (objective == Objective::logistic) {
+      block_gradient_max<Objective::logistic>(fit, begin, rows, largest);
+    } else if (objective == Objective::softmax) {
+      block_gradient_max<Objective::softmax>(fit, begin, rows, largest);
+    } else {
+      block_gradient_max<Objective::squared_error>(fit, begin, rows, largest);
+    }
+  }
+}
+
+int32_t root_entries_for_target(const FitRows& fit, const TreeSpec& tree, RowRun run, Entry* entries) {
+  if (const auto* rule = std::get_if<GradientRule>(&tree.rows)) {
+    return collect_entries(
+        run, entries, [&](const Block& block, Statistics& out) { round_gradients(fit, *rule, block, out); });
+  }
+  const auto& rule = std::get<ForestRule>(tree.rows);
+  const PoissonSteps steps(rule, fit.weights.subspan(run.local_begin, run.rows));
+  return collect_entries(
+      run, entries, [&](const Block& block, Statistics& out) { draw_rows(fit, rule, steps, block, out); });
+}
+
+}  // namespace coppice::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace coppice {
+
+HWY_EXPORT(gradient_max_for_target);
+HWY_EXPORT(root_entries_for_target);
+
+void gradient_max(FitRows& fit, Objective objective, int64_t begin, int64_t end, int32_t* largest) {
+  HWY_DYNAMIC_DISPATCH(gradient_max_for_target)(fit, objective, begin, end, largest);
+}
+
+int32_t root_entries(const FitRows& fit, const TreeSpec& tree, RowRun run, Entry* entries) {
+  return HWY_DYNAMIC_DISPATCH(root_entries_for_target)(fit, tree, run, entries);
+}
+
+}  // namespace coppice
+#endif

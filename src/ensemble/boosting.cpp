@@ -1,0 +1,155 @@
+#include "ensemble/boosting.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "ensemble/boosting_setup.h"
+#include "ensemble/finish_tree.h"
+
+namespace coppice {
+namespace {
+
+class Boosting final : public Fits {
+ public:
+  Boosting(Workbench& bench, const TrainingRows& rows, std::vector<FitRequest> requests)
+      : bench_(bench), rows_(rows) {
+    fits_.reserve(requests.size());
+    for (FitRequest& request : requests) {
+      BoostingSetup setup = set_up_boosting(bench.comm(), rows, request.params, request.trained);
+      const Fit& fit = fits_.emplace_back(Fit{std::move(request), std::move(setup)});
+      bench.backend().open_fit(static_cast<FitSlot>(fits_.size() - 1),
+                               {fit.setup.intercept, rows.labels, fit.setup.weights});
+    }
+  }
+
+  void grow_to(int rounds) override {
+    for (; round_ < rounds; ++round_) {
+      const std::vector<Planned> planned = plan_round();
+      const auto together = static_cast<size_t>(bench_.plan().trees);
+      for (size_t first = 0; first < planned.size(); first += together) {
+        grow(std::span(planned).subspan(first, std::min(together, planned.size() - first)));
+      }
+    }
+  }
+
+  int rounds_per_stride() const override { return 1; }
+  int64_t trees_grown() const override { return trees_grown_; }
+  bool diverged(size_t fit) const override { return fits_[fit].diverged; }
+
+  Link link(size_t /*fit*/) const override {
+    return {ModelType::boosting, rows_.schema.task, rows_.classes(), rows_.schema.positive_class};
+  }
+
+  std::span<const float> margins(size_t fit, size_t /*variant*/) override {
+    return bench_.backend().margins(static_cast<FitSlot>(fit));
+  }
+
+  Model take_model(size_t fit) override {
+    return {.type = ModelType::boosting,
+            .schema = rows_.schema,
+            .intercept = fits_[fit].setup.intercept,
+            .trees = std::move(fits_[fit].trees)};
+  }
+
+ private:
+  struct Fit {
+    FitRequest request;
+    BoostingSetup setup;
+    std::vector<Tree> trees;
+    bool diverged = false;
+  };
+
+  struct Planned {
+    FitSlot fit;
+    GradientRule rows;
+    GrowthRule growth;
+  };
+
+  std::vector<Planned> plan_round() {
+    std::vector<FitRound> going;
+    for (FitSlot slot = 0; slot < std::ssize(fits_); ++slot) {
+      const Fit& fit = fits_[slot];
+      if (!fit.diverged && round_ < fit.request.variants[0].n_estimators)
+        going.push_back({slot, fit.setup.objective});
+    }
+    if (going.empty()) return {};
+    std::vector<int64_t> largest = bench_.backend().gradient_max(going);
+    bench_.comm().max(largest);
+
+    std::vector<Planned> planned;
+    const size_t per_fit = 2 * static_cast<size_t>(rows_.outputs());
+    for (size_t i = 0; i < going.size(); ++i) {
+      const auto bits = std::span(largest).subspan(i * per_fit, per_fit);
+      Fit& fit = fits_[going[i].fit];
+      fit.diverged = std::ranges::max(bits) >= magnitude_bits(std::numeric_limits<float>::infinity());
+      for (size_t at = 0; at < per_fit && !fit.diverged; at += 2) {
+        const auto as_float = [](int64_t magnitude) {
+          return bits_as<float>(static_cast<int32_t>(magnitude));
+        };
+        planned.push_back(plan_tree(going[i].fit, static_cast<int32_t>(at / 2),
+                                    {as_float(bits[at]), as_float(bits[at + 1])}));
+      }
+    }
+    return planned;
+  }
+
+  Planned plan_tree(FitSlot slot, int32_t output, Gradient largest) const {
+    const BoostingSetup& setup = fits_[slot].setup;
+    const Params& params = fits_[slot].request.params;
+    const int64_t number = int64_t{round_} * rows_.outputs() + output;
+    const uint64_t key = derive_key(derive_key(params.random_state, Purpose::tree), number);
+    Planned tree{
+        slot,
+        {.objective = setup.objective,
+         .output = output,
+         .g_scale = scale_for(largest.g, setup.gradient_bits),
+         .h_scale = scale_for(largest.h, setup.gradient_bits),
+         .rounding_key = derive_key(key, Purpose::rounding),
+         .sample_key = derive_key(key, Purpose::row_sample),
+         .sample_limit = static_cast<uint32_t>(params.subsample * std::numeric_limits<uint32_t>::max())},
+        setup.growth};
+    tree.growth.key = key;
+    tree.growth.split.value_unit = 1.0 / tree.rows.g_scale;
+    tree.growth.split.weight_unit = 1.0 / tree.rows.h_scale;
+    return tree;
+  }
+
+  void grow(std::span<const Planned> planned) {
+    std::vector<TreeSpec> specs;
+    std::vector<GrowingTree> grown;
+    for (const Planned& tree : planned) {
+      specs.push_back({tree.fit, tree.rows, tree.growth.split});
+      grown.emplace_back(tree.growth);
+    }
+    bench_.grow(specs, grown);
+
+    std::vector<Tree> trees(planned.size());
+    std::vector<TreeView> views(planned.size());
+    for (size_t i = 0; i < planned.size(); ++i) {
+      const Params& params = fits_[planned[i].fit].request.params;
+      trees[i] = finish_tree(grown[i], rows_, {planned[i].rows.output, params.learning_rate});
+      views[i] = view_of(trees[i], planned[i].fit);
+    }
+    bench_.backend().add_trees(views);
+    for (size_t i = 0; i < planned.size(); ++i) {
+      Fit& fit = fits_[planned[i].fit];
+      if (fit.request.keeps_trees) fit.trees.push_back(std::move(trees[i]));
+    }
+    trees_grown_ += std::ssize(planned);
+  }
+
+  Workbench& bench_;
+  const TrainingRows& rows_;
+  std::vector<Fit> fits_;
+  int round_ = 0;
+  int64_t trees_grown_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Fits> start_boosting(Workbench& bench, const TrainingRows& rows,
+                                     std::vector<FitRequest> requests) {
+  return std::make_unique<Boosting>(bench, rows, std::move(requests));
+}
+
+}  // namespace coppice

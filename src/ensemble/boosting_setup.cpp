@@ -1,0 +1,158 @@
+#include "ensemble/boosting_setup.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/error.h"
+#include "comm/bytes.h"
+
+namespace coppice {
+namespace {
+
+constexpr double smallest_share = 1e-6;
+
+double logit(double share) {
+  const double inside = std::clamp(share, smallest_share, 1 - smallest_share);
+  return portable_log(inside / (1 - inside));
+}
+
+// Returns the factor.
+double weigh_positives(Comm& comm, const TrainingRows& rows, const Params& params,
+                       std::vector<float>& weights) {
+  if (rows.schema.task == Task::multiclass) return 1;
+  double factor = params.scale_pos_weight.value_or(1);
+  if (!params.scale_pos_weight) {
+    const std::vector<double> totals = weight_by_class(comm, rows.labels, weights, 2);
+    if (totals[0] > 0 && totals[1] > 0) factor = totals[0] / totals[1];
+  }
+  if (factor == 1) return factor;
+  for (size_t row = 0; row < weights.size(); ++row) {
+    if (rows.labels[row] == 1) weights[row] = static_cast<float>(weights[row] * factor);
+  }
+  if (std::isinf(largest_weight(comm, weights))) {
+    throw InputError("scale_pos_weight {} takes a row's weight past the range of float32; lower it", factor);
+  }
+  return factor;
+}
+
+std::vector<float> softmax_intercept(Comm& comm, const TrainingRows& rows, std::span<const float> weights) {
+  std::vector<double> logs = weight_by_class(comm, rows.labels, weights, rows.classes());
+  const double total = std::accumulate(logs.begin(), logs.end(), 0.0);
+  for (double& share : logs) share = portable_log(share / total + smallest_share);
+  const double mean = std::accumulate(logs.begin(), logs.end(), 0.0) / rows.classes();
+  std::vector<float> intercept(logs.size());
+  std::ranges::transform(logs, intercept.begin(), [&](double log) { return static_cast<float>(log - mean); });
+  return intercept;
+}
+
+std::vector<float> find_intercept(Comm& comm, const TrainingRows& rows, const Params& params,
+                                  std::span<const float> weights, bool reweighted) {
+  const Task task = rows.schema.task;
+  double margin = 0;
+  if (params.base_score) {
+    margin = task == Task::binary ? logit(*params.base_score) : *params.base_score;
+  } else if (task == Task::multiclass) {
+    return softmax_intercept(comm, rows, weights);
+  } else {
+    const double mean = weighted_mean(comm, rows.labels, weights).mean;
+    // With scale_pos_weight, XGBoost takes one Newton step from zero.
+    margin = task == Task::regression ? mean : reweighted ? 4 * mean - 2 : logit(mean);
+  }
+  std::vector<float> intercept(rows.outputs(), static_cast<float>(margin));
+  return intercept;
+}
+
+double median(std::vector<double> values) {
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::nth_element(values.begin(), middle, values.end());
+  return *middle;
+}
+
+// About how many times the largest gradient is the typical one: max / median of the weights, times the same
+// of the targets' distances from their median. Medians come from rows chosen by hash.
+double gradient_spread(Comm& comm, const TrainingRows& rows, std::span<const float> weights, int64_t count) {
+  struct Sampled {
+    float weight;
+    float label;
+  };
+  constexpr double sample_size = 65536;
+  const double share = sample_size / static_cast<double>(count);
+  const uint64_t key = derive_key(0, Purpose::median_sample);
+  std::vector<Sampled> mine;
+  for_each_row(rows.slab, [&](int32_t row, int64_t global_row) {
+    if (weights[row] > 0 && row_draw(key, split_row(global_row)) * 0x1p-32 < share) {
+      mine.push_back({weights[row], rows.labels[row]});
+    }
+  });
+  const std::vector<Sampled> sample = all_gather_joined(comm, mine);
+  if (sample.empty()) return 1;
+
+  std::vector<double> values(sample.size());
+  std::ranges::transform(sample, values.begin(), &Sampled::weight);
+  const double spread = largest_weight(comm, weights) / median(values);
+  if (rows.has_classes()) return spread;
+  std::ranges::transform(sample, values.begin(), &Sampled::label);
+  const double centre = median(values);
+  for (double& value : values) value = std::abs(value - centre);
+  std::erase(values, 0.0);
+  const double farthest = largest_distance(comm, rows.labels, weights, centre);
+  return values.empty() ? spread : spread * farthest / median(values);
+}
+
+// Fifteen bits blur the ordinary rows when a few are far larger, and nothing damps a leaf whose hessian
+// rounds to almost nothing when reg_lambda and min_child_weight are both zero.
+int choose_gradient_bits(Comm& comm, const TrainingRows& rows, const Params& params,
+                         std::span<const float> weights, bool reweighted) {
+  constexpr double widest_narrow_spread = 1024;
+  const int64_t count = comm.sum(std::ranges::count_if(weights, [](float weight) { return weight > 0; }));
+  const bool uniform = rows.has_classes() && rows.weights.empty() && !reweighted;
+  const bool wide = (params.reg_lambda == 0 && params.min_child_weight == 0) ||
+                    bits_per_term(count, small_sum_bits) < narrow_bits ||
+                    (!uniform && gradient_spread(comm, rows, weights, count) > widest_narrow_spread);
+  return wide ? bits_per_term(count, 62) : narrow_bits;
+}
+
+int32_t share_of(int32_t count, double fraction) {
+  // In float32, as XGBoost has it: 0.7 of 10 is 7.
+  return std::max(1, static_cast<int32_t>(static_cast<float>(fraction) * static_cast<float>(count)));
+}
+
+}  // namespace
+
+FeatureRule boosting_features(const Slab& slab, const Params& params) {
+  FeatureRule rule;
+  rule.per_tree = share_of(slab.feature_count(), params.colsample_bytree);
+  rule.per_level = share_of(rule.per_tree, params.colsample_bylevel);
+  rule.per_node = share_of(rule.per_level, params.colsample_bynode);
+  // Summing a node's own features loses subtraction and the packed kernel, so they must be few.
+  if (!slab.sparse && 6 * rule.per_node <= slab.feature_count()) rule.summed = Summed::listed_features;
+  return rule;
+}
+
+BoostingSetup set_up_boosting(Comm& comm, const TrainingRows& rows, const Params& params,
+                              std::span<const uint8_t> trained) {
+  BoostingSetup setup;
+  if (rows.has_classes())
+    setup.objective = rows.schema.task == Task::binary ? Objective::logistic : Objective::softmax;
+  setup.weights = weights_within(rows, trained);
+  const bool reweighted = weigh_positives(comm, rows, params, setup.weights) != 1;
+  setup.intercept = find_intercept(comm, rows, params, setup.weights, reweighted);
+  setup.gradient_bits = choose_gradient_bits(comm, rows, params, setup.weights, reweighted);
+
+  const bool leaves_bind =
+      params.max_depth == 0 || params.max_depth > 30 || params.max_leaves < 1 << params.max_depth;
+  setup.growth = {.split = {.narrow = setup.gradient_bits == narrow_bits,
+                            .lambda = params.reg_lambda,
+                            .alpha = params.reg_alpha,
+                            .max_delta_step = params.max_delta_step,
+                            .min_child_weight = params.min_child_weight},
+                  .features = boosting_features(rows.slab, params),
+                  .max_depth = params.max_depth,
+                  .max_leaves = leaves_bind ? params.max_leaves : 0,
+                  .best_first = params.grow_policy == GrowPolicy::lossguide,
+                  .min_gain = params.gamma};
+  return setup;
+}
+
+}  // namespace coppice

@@ -1,0 +1,22 @@
+// What a boosting fit settles before its first round, by XGBoost's rules.
+#pragma once
+
+#include "ensemble/fits.h"
+
+namespace coppice {
+
+struct BoostingSetup {
+  Objective objective = Objective::squared_error;
+  std::vector<float> weights;  // with scale_pos_weight applied, and zero outside the fit
+  std::vector<float> intercept;
+  int gradient_bits = narrow_bits;
+  GrowthRule growth;  // without a key or units, which each tree has of its own
+};
+
+// Collective.
+BoostingSetup set_up_boosting(Comm& comm, const TrainingRows& rows, const Params& params,
+                              std::span<const uint8_t> trained);
+
+FeatureRule boosting_features(const Slab& slab, const Params& params);
+
+}  // namespace coppice

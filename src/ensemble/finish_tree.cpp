@@ -1,0 +1,91 @@
+#include "ensemble/finish_tree.h"
+
+#include <algorithm>
+
+#include "tree/decisions.h"
+
+namespace coppice {
+namespace {
+
+class LeafValues {
+ public:
+  LeafValues(const SplitRule& rule, const LeafRule& leaves, std::vector<float>& values)
+      : rule_(rule), leaves_(leaves), values_(values), pure_rows_(rule.by_class() ? rule.classes() : 0, -1) {}
+
+  // Returns the leaf's row of the values.
+  int32_t add(std::span<const int64_t> sums) {
+    const int64_t steps = weight_of(rule_, sums);
+    const auto weight = static_cast<double>(steps);
+    const auto row = static_cast<int32_t>(values_.size() / std::max<size_t>(leaves_.prior.size(), 1));
+    if (rule_.criterion == Criterion::gradient) {
+      append(leaves_.learning_rate *
+             leaf_weight(rule_, static_cast<double>(sums[0]) * rule_.value_unit, weight * rule_.weight_unit));
+    } else if (steps == 0) {
+      values_.insert(values_.end(), leaves_.prior.begin(), leaves_.prior.end());
+    } else if (rule_.criterion == Criterion::variance) {
+      append(static_cast<double>(sums[0]) / weight * rule_.value_unit);
+    } else {
+      // Most leaves of a deep tree hold one class, and those of a class share their values.
+      const auto classes = sums.first(rule_.classes());
+      if (const auto only = std::ranges::find(classes, steps); only != classes.end()) {
+        int32_t& shared = pure_rows_[only - classes.begin()];
+        if (shared >= 0) return shared;
+        shared = row;
+      }
+      for (const int64_t sum : classes.last(leaves_.prior.size())) append(static_cast<double>(sum) / weight);
+    }
+    return row;
+  }
+
+ private:
+  void append(double value) { values_.push_back(static_cast<float>(value)); }
+
+  const SplitRule& rule_;
+  const LeafRule& leaves_;
+  std::vector<float>& values_;
+  std::vector<int32_t> pure_rows_;
+};
+
+}  // namespace
+
+Tree finish_tree(const GrowingTree& grown, const TrainingRows& rows, const LeafRule& leaves,
+                 TreeLimits limits) {
+  const SplitRule& rule = grown.rule.split;
+  Tree tree{.first_output = leaves.first_output,
+            .width = std::max(1, static_cast<int32_t>(leaves.prior.size()))};
+  tree.nodes.reserve(grown.nodes.size());
+  tree.cover.reserve(grown.nodes.size());
+  tree.gain.reserve(grown.nodes.size());
+  LeafValues values(rule, leaves, tree.values);
+  std::vector<int32_t> order = {0};
+  order.reserve(grown.nodes.size());
+  int depth = 0;
+  for (size_t at = 0, level_end = 1; at < order.size(); ++at) {
+    if (at == level_end) {
+      ++depth;
+      level_end = order.size();
+    }
+    const GrownNode& node = grown.nodes[order[at]];
+    const std::span<const int64_t> sums = grown.sums_of(order[at]);
+    const bool splits = node.feature >= 0 && (limits.max_depth == 0 || depth < limits.max_depth) &&
+                        (!rule.counts_rows || sums.back() >= limits.min_split_rows);
+    tree.cover.push_back(static_cast<float>(static_cast<double>(weight_of(rule, sums)) * rule.weight_unit));
+    tree.gain.push_back(splits ? node.gain : 0);
+    if (!splits) {
+      tree.nodes.push_back({.left = values.add(sums)});
+      continue;
+    }
+    tree.nodes.push_back({node.feature, static_cast<int32_t>(order.size()),
+                          rows.upper_edges[node.feature][node.bin], node.bin, node.missing_left});
+    order.push_back(node.left);
+    order.push_back(node.left + 1);
+  }
+  return tree;
+}
+
+int64_t bytes_of(const Tree& tree) {
+  return static_cast<int64_t>(sizeof tree + tree.nodes.size() * (sizeof(TreeNode) + 2 * sizeof(float)) +
+                              tree.values.size() * sizeof(float));
+}
+
+}  // namespace coppice

@@ -1,0 +1,60 @@
+// Fits that advance together. The search scores them on the way, because a fit's first k rounds are the
+// fit of k rounds.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "config/params.h"
+#include "ensemble/training_rows.h"
+#include "model/model.h"
+#include "tree/workbench.h"
+
+namespace coppice {
+
+// A model that a fit yields. Those of one forest differ in where its trees are cut; boosting has one.
+struct Variant {
+  int n_estimators = 0;
+  int max_depth = 0;
+  Amount min_samples_split;
+
+  static Variant of(const Params& params) {
+    return {params.n_estimators, params.max_depth, params.min_samples_split};
+  }
+};
+
+// The masks outlive the fit.
+struct FitRequest {
+  Params params;
+  std::vector<Variant> variants;     // these override `params`
+  std::span<const uint8_t> trained;  // the rows to learn from
+  std::span<const uint8_t> tracked;  // the rows whose margins will be read; empty: all
+  bool keeps_trees = false;          // of the first variant
+  // Forests: refuse to go on once a variant's trees, all kept, look like taking more. Zero: no limit.
+  int64_t model_bytes = 0;
+};
+
+// Every call that is not const is collective.
+class Fits {
+ public:
+  Fits() = default;
+  Fits(const Fits&) = delete;
+  Fits& operator=(const Fits&) = delete;
+  virtual ~Fits() = default;
+
+  // Takes each fit to `rounds`, or to its own end if that comes first.
+  virtual void grow_to(int rounds) = 0;
+  virtual int rounds_per_stride() const = 0;  // so many rounds at once use the workbench in full
+  virtual int64_t trees_grown() const = 0;
+
+  // A fit whose gradients have left the range of float32 stops, and has no scores.
+  virtual bool diverged(size_t fit) const = 0;
+  virtual Link link(size_t fit) const = 0;
+  virtual std::span<const float> margins(size_t fit, size_t variant) = 0;  // [output][local row]
+
+  // With `keeps_trees`. The threshold and the job are left for the caller.
+  virtual Model take_model(size_t fit) = 0;
+};
+
+}  // namespace coppice

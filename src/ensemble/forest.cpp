@@ -1,0 +1,184 @@
+#include "ensemble/forest.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "ensemble/forest_setup.h"
+#include "kernels/api/parallel.h"
+
+namespace coppice {
+namespace {
+
+constexpr int trees_per_thread = 8;  // in a stride, so that little time is lost at its end
+
+class Forest final : public Fits {
+ public:
+  Forest(Workbench& bench, std::span<const std::unique_ptr<Workbench>> per_thread, const TrainingRows& rows,
+         FitRequest request)
+      : bench_(bench),
+        per_thread_(per_thread),
+        rows_(rows),
+        request_(std::move(request)),
+        setup_(set_up_forest(bench.comm(), rows, request_)),
+        variants_(static_cast<FitSlot>(request_.variants.size())),
+        bytes_(variants_) {
+    // Slot v holds variant v's margins, and those after them what trees are grown from.
+    for (FitSlot slot = 0; slot < variants_; ++slot) {
+      bench.backend().open_fit(
+          slot, {.initial_margins = std::vector<float>(rows.outputs()), .tracked = request_.tracked});
+      end_ = std::max(end_, request_.variants[slot].n_estimators);
+    }
+    const FitSpec source{.labels = rows.labels, .weights = setup_.weights};
+    if (per_thread.empty()) bench.backend().open_fit(variants_, source);
+    for (const auto& own : per_thread) own->backend().open_fit(variants_, source);
+  }
+
+  void grow_to(int rounds) override {
+    for (rounds = std::min(rounds, end_); grown_ < rounds;) {
+      const int count = std::min(rounds - grown_, rounds_per_stride());
+      std::vector<Tree> trees(static_cast<size_t>(count) * variants_);  // [tree][variant]
+      if (per_thread_.empty()) {
+        grow(bench_, grown_, trees);
+      } else {
+        parallel_for(static_cast<int>(per_thread_.size()), count, [&](int64_t i, int worker) {
+          grow(*per_thread_[worker], grown_ + static_cast<int>(i),
+               std::span(trees).subspan(i * variants_, variants_));
+        });
+      }
+      add(trees);
+      grown_ += count;
+      check_size();
+    }
+  }
+
+  // The first stride is short, so that a forest that is too large is found out before it takes much memory.
+  int rounds_per_stride() const override {
+    const auto threads = static_cast<int>(per_thread_.size());
+    if (threads == 0) return bench_.plan().trees;
+    if (grown_ == 0) return threads;
+    int64_t bytes_per_tree = 1;
+    for (const int64_t bytes : bytes_) bytes_per_tree += bytes / grown_;
+    const int64_t room = per_thread_[0]->plan().steps.tree_bytes / bytes_per_tree;
+    return threads * static_cast<int>(std::clamp<int64_t>(room, 1, trees_per_thread));
+  }
+
+  int64_t trees_grown() const override { return grown_; }
+  bool diverged(size_t /*fit*/) const override { return false; }
+
+  Link link(size_t /*fit*/) const override {
+    return {.type = ModelType::forest,
+            .task = rows_.schema.task,
+            .classes = rows_.classes(),
+            .positive_class = rows_.schema.positive_class,
+            .trees = static_cast<double>(grown_),
+            .centre = setup_.draws.centre};
+  }
+
+  std::span<const float> margins(size_t /*fit*/, size_t variant) override {
+    return bench_.backend().margins(static_cast<FitSlot>(variant));
+  }
+
+  Model take_model(size_t /*fit*/) override {
+    return {.type = ModelType::forest,
+            .schema = rows_.schema,
+            .intercept = std::vector<float>(rows_.outputs(), static_cast<float>(setup_.draws.centre)),
+            .trees = std::move(kept_)};
+  }
+
+ private:
+  bool uses(FitSlot variant, int tree) const { return tree < request_.variants[variant].n_estimators; }
+
+  // Deep enough for every variant that has the tree.
+  GrowthRule growth_of(int tree) const {
+    GrowthRule growth = setup_.growth;
+    growth.key = setup_.tree_key(tree);
+    growth.min_split_rows = std::numeric_limits<int64_t>::max();
+    bool unlimited = false;
+    for (FitSlot variant = 0; variant < variants_; ++variant) {
+      if (!uses(variant, tree)) continue;
+      const TreeLimits limits = setup_.limits[variant];
+      unlimited = unlimited || limits.max_depth == 0;
+      growth.max_depth = unlimited ? 0 : std::max(growth.max_depth, limits.max_depth);
+      growth.min_split_rows = std::min(growth.min_split_rows, limits.min_split_rows);
+    }
+    return growth;
+  }
+
+  void grow(Workbench& bench, int first, std::span<Tree> trees) const {
+    const int count = static_cast<int>(trees.size()) / variants_;
+    std::vector<TreeSpec> specs;
+    std::vector<GrowingTree> grown;
+    std::vector<std::vector<float>> own_weights(count);
+    for (int i = 0; i < count; ++i) {
+      ForestRule draws = setup_.draws_of(first + i);
+      GrowthRule growth = growth_of(first + i);
+      FitSlot source = variants_;
+      if (setup_.balances_each_tree) {
+        own_weights[i] = balance_draws(bench.comm(), rows_, setup_, draws, growth);
+        source += i;
+        bench.backend().open_fit(source, {.labels = rows_.labels, .weights = own_weights[i]});
+      }
+      specs.push_back({source, draws, growth.split});
+      grown.emplace_back(growth);
+    }
+    bench.grow(specs, grown);
+    parallel_for(bench.plan().threads, std::ssize(trees), [&](int64_t at, int) {
+      const auto i = static_cast<int>(at / variants_);
+      const auto variant = static_cast<FitSlot>(at % variants_);
+      if (uses(variant, first + i))
+        trees[at] = finish_tree(grown[i], rows_, setup_.leaves, setup_.limits[variant]);
+    });
+  }
+
+  void add(std::span<Tree> trees) {
+    std::vector<TreeView> views;
+    for (size_t at = 0; at < trees.size(); ++at) {
+      if (trees[at].nodes.empty()) continue;
+      views.push_back(view_of(trees[at], static_cast<FitSlot>(at % variants_)));
+      bytes_[at % variants_] += bytes_of(trees[at]);
+    }
+    bench_.backend().add_trees(views);
+    for (size_t at = 0; at < trees.size() && request_.keeps_trees; at += variants_) {
+      if (trees[at].nodes.empty()) continue;
+      trees[at].values.shrink_to_fit();
+      kept_.push_back(std::move(trees[at]));
+    }
+  }
+
+  void check_size() const {
+    for (FitSlot slot = 0; slot < variants_ && request_.model_bytes > 0; ++slot) {
+      const Variant& variant = request_.variants[slot];
+      const int64_t per_tree = bytes_[slot] / std::min(grown_, variant.n_estimators);
+      if (per_tree * variant.n_estimators <= request_.model_bytes) continue;
+      throw InputError(
+          "a forest with n_estimators {} and max_depth {} would outgrow the memory limit: its trees take "
+          "about {} "
+          "each, and there is room for {} of them on a rank. Lower n_estimators or max_depth, raise "
+          "min_samples_leaf, or raise run.memory_limit if there is more",
+          variant.n_estimators, variant.max_depth == 0 ? "null" : std::to_string(variant.max_depth),
+          bytes_text(per_tree), request_.model_bytes / per_tree);
+    }
+  }
+
+  Workbench& bench_;
+  std::span<const std::unique_ptr<Workbench>> per_thread_;
+  const TrainingRows& rows_;
+  FitRequest request_;
+  ForestSetup setup_;
+  FitSlot variants_;
+  std::vector<int64_t> bytes_;  // of each variant's trees so far
+  int end_ = 0;
+  int grown_ = 0;
+  std::vector<Tree> kept_;
+};
+
+}  // namespace
+
+std::unique_ptr<Fits> start_forest(Workbench& bench, std::span<const std::unique_ptr<Workbench>> per_thread,
+                                   const TrainingRows& rows, FitRequest request) {
+  return std::make_unique<Forest>(bench, per_thread, rows, std::move(request));
+}
+
+}  // namespace coppice

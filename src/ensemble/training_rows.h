@@ -1,0 +1,58 @@
+// What a fit learns from.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/schema.h"
+#include "comm/comm.h"
+#include "kernels/api/slab.h"
+
+namespace coppice {
+
+struct TrainingRows {
+  const Slab& slab;
+  const std::vector<std::vector<float>>& upper_edges;
+  const Schema& schema;
+  std::span<const float> labels;   // as in the schema, but for a binary task 1 is the positive class
+  std::span<const float> weights;  // empty: all one
+
+  bool has_classes() const { return schema.task != Task::regression; }
+  int classes() const { return static_cast<int>(schema.classes.size()); }
+  int outputs() const { return schema.task == Task::multiclass ? classes() : 1; }
+};
+
+// Calls visit(local_row, global_row) for every row of the slab.
+template <class Visit>
+void for_each_row(const Slab& slab, const Visit& visit) {
+  for (const RowRun& run : slab.runs) {
+    for (int32_t i = 0; i < run.rows; ++i) visit(run.local_begin + i, run.global_begin + i);
+  }
+}
+
+// Each row's weight, or zero if it is not in `trained`.
+std::vector<float> weights_within(const TrainingRows& rows, std::span<const uint8_t> trained);
+
+// The rest are collective, and look only at rows of positive weight.
+
+// The total weight of each label from 0 to `classes` - 1.
+std::vector<double> weight_by_class(Comm& comm, std::span<const float> labels, std::span<const float> weights,
+                                    int classes);
+
+struct WeightedMean {
+  double weight = 0;
+  double mean = 0;
+};
+WeightedMean weighted_mean(Comm& comm, std::span<const float> labels, std::span<const float> weights);
+
+float largest_weight(Comm& comm, std::span<const float> weights);
+double largest_distance(Comm& comm, std::span<const float> labels, std::span<const float> weights,
+                        double centre);
+
+// The largest power of two that keeps `largest` times it within 2^bits. It is a normal float.
+float scale_for(double largest, int bits);
+
+// How many bits each of `count` numbers may have, at most 30, for their sum to stay below 2^sum_bits.
+int bits_per_term(int64_t count, int sum_bits);
+
+}  // namespace coppice

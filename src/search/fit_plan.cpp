@@ -1,0 +1,76 @@
+#include "search/fit_plan.h"
+
+#include <algorithm>
+#include <bit>
+#include <map>
+
+namespace coppice {
+namespace {
+
+// Each variant has margins of its own, so their number is bounded to keep memory flat.
+constexpr size_t most_variants = 16;
+
+Params shared_part(Params params, ModelType type) {
+  params.n_estimators = 0;
+  if (type == ModelType::forest) {
+    params.max_depth = 0;
+    params.min_samples_split = {};
+  }
+  return params;
+}
+
+// Returns false if the group has no room for another variant.
+bool join(FitGroup& group, const Params& params, int64_t candidate) {
+  const Variant wanted = Variant::of(params);
+  auto found = std::ranges::find_if(group.variants, [&](const Variant& variant) {
+    return variant.max_depth == wanted.max_depth && variant.min_samples_split == wanted.min_samples_split;
+  });
+  if (found == group.variants.end()) {
+    if (group.variants.size() == most_variants) return false;
+    found = group.variants.insert(found, wanted);
+  }
+  found->n_estimators = std::max(found->n_estimators, wanted.n_estimators);
+  group.stops.push_back(
+      {wanted.n_estimators, static_cast<size_t>(found - group.variants.begin()), candidate});
+  return true;
+}
+
+// A pass over the rows for each level, and about two more for the gradients and margins.
+double round_cost(const FitGroup& group) {
+  constexpr int deepest = 24;
+  int levels = 0;
+  for (const Variant& variant : group.variants) {
+    levels = std::max(levels, variant.max_depth == 0 ? deepest : std::min(variant.max_depth, deepest));
+  }
+  if (group.params.max_leaves > 0) {
+    levels = std::min(levels,
+                      1 + static_cast<int>(std::bit_width(static_cast<unsigned>(group.params.max_leaves))));
+  }
+  return 2 + levels;
+}
+
+}  // namespace
+
+std::vector<FitGroup> plan_fits(const Job& job) {
+  std::vector<FitGroup> groups;
+  std::map<Params, size_t> open_groups;
+  for (int64_t candidate = 0; candidate < job.candidate_count(); ++candidate) {
+    const Params params = job.candidate(candidate).params;
+    if (job.run.share_work) {
+      const auto [open, is_new] = open_groups.try_emplace(shared_part(params, job.type));
+      if (!is_new && join(groups[open->second], params, candidate)) continue;
+      open->second = groups.size();
+    }
+    join(groups.emplace_back(FitGroup{params}), params, candidate);
+  }
+  for (FitGroup& group : groups) {
+    std::ranges::stable_sort(group.stops, {}, &Stop::rounds);
+    group.round_cost = round_cost(group);
+  }
+  std::ranges::stable_sort(groups, {}, [](const FitGroup& group) {
+    return std::pair(group.params.max_bin, -group.round_cost * group.rounds());
+  });
+  return groups;
+}
+
+}  // namespace coppice

@@ -1,0 +1,32 @@
+// Turns a grid into the fewest fits that give every candidate's scores.
+#pragma once
+
+#include <vector>
+
+#include "config/job.h"
+#include "ensemble/fits.h"
+
+namespace coppice {
+
+// A point of a fit at which a candidate is scored.
+struct Stop {
+  int rounds = 0;
+  size_t variant = 0;
+  int64_t candidate = 0;
+};
+
+// Candidates that one fit per fold serves: they differ in n_estimators and, in a forest, in where trees are
+// cut.
+struct FitGroup {
+  Params params;
+  std::vector<Variant> variants;
+  std::vector<Stop> stops;  // by rounds
+  double round_cost = 0;    // relative to other groups
+
+  int rounds() const { return stops.back().rounds; }
+};
+
+// By max_bin, and within that the costliest first, so that no long fit is left for last.
+std::vector<FitGroup> plan_fits(const Job& job);
+
+}  // namespace coppice

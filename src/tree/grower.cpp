@@ -1,0 +1,288 @@
+#include "tree/grower.h"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "tree/decisions.h"
+
+namespace coppice {
+
+Grower::Grower(Backend& backend, const Slab& slab, Comm& comm, const StepLimits& limits)
+    : backend_(backend),
+      slab_(slab),
+      comm_(comm),
+      limits_(limits),
+      alone_(comm.size() == 1),
+      widest_feature_(widest_feature(slab)),
+      features_(slab.feature_count()) {}
+
+std::vector<OpenNode> Grower::grow(std::span<GrowingTree> trees) {
+  trees_ = trees;
+  tree_bytes_ = 0;
+  handles_.reset(static_cast<int32_t>(trees.size()));
+  kept_.reset(0);
+  features_.forget_trees();
+  budgets_.clear();
+  awaiting_turn_.clear();
+  open_.clear();
+  for (auto slot = static_cast<TreeSlot>(trees.size()); slot-- > 0;) {
+    GrowingTree& tree = trees[slot];
+    const OpenNode root{slot, 0, slot, tree.root_depth, tree.root_key};
+    open_alone({root});
+    if (tree.rule.max_leaves > 0) budgets_.emplace(slot, tree);
+  }
+
+  while (!open_.empty()) {
+    take_step();
+    find_splits();
+    explore();
+    if (tree_bytes_ > limits_.tree_bytes) refuse_large_trees(trees[0].rule, limits_.tree_bytes);
+  }
+
+  for (auto& [slot, budget] : budgets_) budget.undo_untaken();
+  return std::exchange(for_owners_, {});
+}
+
+// ---- Choosing a step's nodes
+
+void Grower::take_step() {
+  built_size_ = 0;
+  lists_.clear();
+  built_.clear();
+  subtractions_.clear();
+  scanned_.clear();
+  summaries_.clear();
+  while (!open_.empty() && std::ssize(scanned_) < limits_.step_nodes && add_to_step(open_.back()))
+    open_.pop_back();
+}
+
+bool Grower::add_to_step(const Family& family) {
+  const GrowthRule& rule = rule_of(family.first.node);
+  const Summed summed = family.from_rows ? Summed::from_rows : rule.features.summed;
+  const size_t listed_before = lists_.size();
+  Node first = describe(family.first, summed);
+  const int64_t size = family.from_rows ? 0 : (int64_t{first.slots} + 1) * rule.split.lanes;
+  if (built_size_ + size > limits_.step_size) {
+    if (built_.empty()) throw std::logic_error("the histogram pool is too small for one step");
+    lists_.resize(listed_before);
+    return false;
+  }
+
+  Summary summary{family.first};
+  if (!family.from_rows) {
+    first.hist = std::exchange(built_size_, built_size_ + size);
+    built_.push_back(first);
+    if (summed == Summed::every_feature) summary.built_at = first.hist;
+  }
+  if (family.first.wanted) {
+    scanned_.push_back(first);
+    summaries_.push_back(summary);
+  } else {
+    release(summary);  // no handle is taken again until the step has been built
+  }
+
+  if (family.parent_kept != none) {
+    Node& sibling = scanned_.emplace_back(describe(family.sibling, summed));
+    sibling.hist = offset_of(family.parent_kept);
+    subtractions_.push_back({first.hist, sibling.hist, size});
+    summaries_.push_back({family.sibling, family.parent_kept});
+  }
+  return true;
+}
+
+Node Grower::describe(const Member& member, Summed summed) {
+  const OpenNode& open = member.node;
+  const GrowthRule& rule = rule_of(open);
+  Node node{.tree = open.tree, .rows = open.rows, .summed = summed, .first_varying_only = member.skipped > 0};
+  if (summed == Summed::every_feature) node.slots = slab_.slots();
+  if (!member.wanted || features_.takes_all(rule.features)) return node;
+
+  const std::span<const int32_t> drawn =
+      rule.features.permutes ? features_.permutation(open.key, member.skipped, draw_end(member))
+                             : features_.sample(rule, open);
+  node.list_begin = static_cast<int32_t>(lists_.size());
+  node.list_size = static_cast<int32_t>(drawn.size());
+  for (const int32_t feature : drawn) {
+    const FeatureBins bins = slab_.features[feature];
+    lists_.push_back({feature, summed == Summed::listed_features ? node.slots : bins.offset});
+    if (summed == Summed::listed_features) node.slots += bins.slots();
+  }
+  return node;
+}
+
+// ---- Finding splits
+
+void Grower::find_splits() {
+  if (!built_.empty()) comm_.sum(backend_.build({built_, lists_}));
+  if (!subtractions_.empty()) backend_.subtract(subtractions_);
+  const size_t stride = 2 * static_cast<size_t>(trees_[0].rule.split.lanes);
+  splits_.resize(scanned_.size());
+  sums_.resize(scanned_.size() * stride);
+  backend_.best_splits({scanned_, lists_}, splits_, sums_);
+
+  to_explore_.clear();
+  copies_.clear();
+  // Backwards, so that the stack gives the nodes back in the order that it had them.
+  for (size_t i = scanned_.size(); i-- > 0;)
+    decide(summaries_[i], splits_[i], std::span(sums_).subspan(i * stride, stride));
+}
+
+void Grower::decide(Summary summary, const Split& split, std::span<const int64_t> sums) {
+  const OpenNode& node = summary.member.node;
+  GrowingTree& tree = trees_[node.tree];
+  const GrowthRule& rule = tree.rule;
+  const std::span<const int64_t> total = sums.first(rule.split.lanes);
+  if (node.index == 0) std::ranges::copy(total, tree.sums.begin());
+  if (node.depth == 0) tree.whole_weight = static_cast<double>(weight_of(rule.split, total));
+  const bool allowed = node.index != 0 || may_split(rule, total, node.depth);
+
+  // A forest's node draws on while all that it has drawn is constant.
+  const int32_t drawn = draw_end(summary.member);
+  if (allowed && rule.features.permutes && !split.varies && drawn < slab_.feature_count()) {
+    open_alone({node, true, drawn});
+    if (summary.kept != none) kept_.free(summary.kept);
+    return;
+  }
+
+  const bool splits = allowed && take_split(tree, node.index, split, sums.subspan(rule.split.lanes));
+  if (rule.max_leaves > 0) budgets_.at(node.tree).settle(node.index);
+  if (!splits) return release(summary);
+  tree_bytes_ += 2 * tree.node_bytes();
+
+  bool explores = false;
+  for (const int32_t child : {tree.nodes[node.index].left, tree.nodes[node.index].left + 1}) {
+    if (may_split(rule, tree.sums_of(child), node.depth + 1)) {
+      explores = true;
+    } else if (rule.max_leaves > 0) {
+      budgets_.at(node.tree).settle(child);
+    }
+  }
+  if (!explores) {
+    release(summary);
+  } else if (rule.max_leaves > 0) {
+    keep(summary);
+    awaiting_turn_.emplace(std::pair(node.tree, node.index), summary);
+  } else {
+    to_explore_.push_back(summary);
+  }
+}
+
+// ---- Opening the children of split nodes
+
+void Grower::advance_budgets() {
+  for (auto& [slot, budget] : budgets_) {
+    for (const int32_t index : budget.advance()) {
+      if (auto turn = awaiting_turn_.extract({slot, index})) to_explore_.push_back(turn.mapped());
+    }
+  }
+}
+
+void Grower::explore() {
+  advance_budgets();
+  // A histogram that is being kept may be freed and taken again below, and copies must not overlap.
+  if (!copies_.empty()) backend_.copy(copies_);
+  copies_.clear();
+  partitions_.clear();
+  for (const Summary& parent : to_explore_) {
+    const OpenNode& node = parent.member.node;
+    const GrownNode& grown = trees_[node.tree].nodes[node.index];
+    partitions_.push_back(
+        {node.rows, handles_.take(), handles_.take(), grown.feature, grown.bin, grown.missing_left});
+  }
+  if (!partitions_.empty()) backend_.partition(partitions_);
+  for (size_t i = 0; i < partitions_.size(); ++i) open_children(to_explore_[i], partitions_[i]);
+  if (!copies_.empty()) backend_.copy(copies_);
+}
+
+void Grower::open_children(Summary& parent, const NodeSplit& rows) {
+  const OpenNode& node = parent.member.node;
+  const GrowingTree& tree = trees_[node.tree];
+  const auto child = [&](int side, RowsHandle handle) {
+    const int32_t index = tree.nodes[node.index].left + side;
+    return Member{{node.tree, index, handle, node.depth + 1, derive_key(node.key, side)},
+                  may_split(tree.rule, tree.sums_of(index), node.depth + 1)};
+  };
+  Member lighter = child(0, rows.left);
+  Member heavier = child(1, rows.right);
+  if (rows_to_sum(heavier.node) < rows_to_sum(lighter.node)) std::swap(lighter, heavier);
+
+  const bool subtracts = tree.rule.features.summed == Summed::every_feature && heavier.wanted &&
+                         !goes_to_owner(heavier.node) && !reads_rows(heavier.node);
+  if (subtracts && keep(parent)) {
+    open_.push_back({.first = lighter, .sibling = heavier, .parent_kept = std::exchange(parent.kept, none)});
+  } else {
+    for (const Member& member : {heavier, lighter}) {
+      if (!member.wanted) {
+        handles_.free(member.node.rows);
+      } else if (goes_to_owner(member.node)) {
+        for_owners_.push_back(member.node);
+      } else {
+        open_alone(member);
+      }
+    }
+  }
+  release(parent);
+}
+
+void Grower::open_alone(const Member& member) { open_.push_back({member, reads_rows(member.node)}); }
+
+// ---- The schedule's choices
+
+// Returns whether the node's histogram will outlast the step.
+bool Grower::keep(Summary& summary) {
+  if (summary.kept == none && summary.built_at && kept_.in_use() < limits_.kept_count) {
+    summary.kept = kept_.take();
+    copies_.push_back({*summary.built_at, offset_of(summary.kept), full_size(summary.member.node)});
+  }
+  summary.built_at.reset();
+  return summary.kept != none;
+}
+
+void Grower::release(const Summary& summary) {
+  handles_.free(summary.member.node.rows);
+  if (summary.kept != none) kept_.free(summary.kept);
+}
+
+// Each further draw of a node takes as many features again, if a step can hold them.
+int32_t Grower::draw_end(const Member& member) const {
+  const GrowthRule& rule = rule_of(member.node);
+  int64_t count = rule.features.per_node;
+  if (member.skipped > count) {
+    const int64_t room = (limits_.step_size / rule.split.lanes - 1) / widest_feature_;
+    count = std::max(count, std::min<int64_t>(member.skipped, room));
+  }
+  return static_cast<int32_t>(std::min<int64_t>(member.skipped + count, slab_.feature_count()));
+}
+
+// Ranks must agree on the lighter child, so with several it is judged by its weight.
+int64_t Grower::rows_to_sum(const OpenNode& node) const {
+  const std::optional<int64_t> rows = alone_ ? backend_.local_rows(node.rows) : std::nullopt;
+  return rows ? *rows : weight_of(rule_of(node).split, trees_[node.tree].sums_of(node.index));
+}
+
+bool Grower::reads_rows(const OpenNode& node) const {
+  if (!alone_) return false;
+  const GrowthRule& rule = rule_of(node);
+  std::optional<int64_t> rows = backend_.local_rows(node.rows);
+  if (!rows && rule.features.permutes && node.depth > 0)
+    rows = estimated_rows(rule, trees_[node.tree].sums_of(node.index));
+  const int64_t limit = backend_.from_rows_limit(rule.split.lanes, rule.features.summed);
+  return rows && limit > 0 && *rows <= limit;
+}
+
+// Sharing a subtree costs a histogram per node, and an owner costs its rows once. Waiting until the rows
+// cost a few histograms leaves many nodes to spread, and histograms a small part of all that is sent.
+bool Grower::goes_to_owner(const OpenNode& node) const {
+  const GrowthRule& rule = rule_of(node);
+  if (alone_ || !rule.features.permutes) return false;
+  const int64_t rows = estimated_rows(rule, trees_[node.tree].sums_of(node.index));
+  if (limits_.hand_over_rows) return rows <= *limits_.hand_over_rows;
+  constexpr int most_levels = 5;
+  const int levels = rule.max_depth == 0 ? most_levels : std::min(most_levels, rule.max_depth - node.depth);
+  const int64_t histogram_bytes =
+      full_size(node) * int64_t{sizeof(int64_t)} * rule.features.per_node / slab_.feature_count();
+  return rows * limits_.row_bytes <= histogram_bytes * ((int64_t{1} << levels) - 1);
+}
+
+}  // namespace coppice

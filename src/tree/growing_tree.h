@@ -1,0 +1,82 @@
+// A tree while it grows: the rules that it follows, its splits, and the integer sums at every node.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "kernels/api/backend.h"
+
+namespace coppice {
+
+// Which features a node may split on.
+struct FeatureRule {
+  // Boosting: nested samples of these sizes, for the tree, each level and each node, in ascending order.
+  // Forests: the first `per_node` of a permutation that is keyed by the node.
+  bool permutes = false;
+  int32_t per_tree = 0;
+  int32_t per_level = 0;
+  int32_t per_node = 0;
+  Summed summed = Summed::every_feature;
+};
+
+struct GrowthRule {
+  SplitRule split;
+  FeatureRule features;
+  uint64_t key = 0;
+  int max_depth = 0;   // 0: no limit
+  int max_leaves = 0;  // 0: no limit
+  bool best_first = false;
+  double min_gain = 0;  // boosting: gamma. Forests: per unit of the root's weight
+  int64_t min_split_rows = 2;
+  double weight_per_row = 1;  // forests: an estimate, in integer steps, that only the schedule uses
+};
+
+struct GrownNode {
+  int32_t feature = -1;  // -1 in a leaf
+  int32_t left = 0;      // the right child follows it
+  float gain = 0;
+  uint8_t bin = 0;
+  bool missing_left = false;
+};
+
+// A node whose split is still to be found.
+struct OpenNode {
+  TreeSlot tree = 0;
+  int32_t index = 0;
+  RowsHandle rows = 0;
+  int32_t depth = 0;
+  uint64_t key = 0;  // from its parent's and its side, so no schedule can change it
+};
+
+// Nodes are in the order that the schedule made them, and some may be unreachable.
+struct GrowingTree {
+  explicit GrowingTree(const GrowthRule& growth)
+      : rule(growth),
+        root_key(derive_key(growth.key, Purpose::root_node)),
+        nodes(1),
+        sums(growth.split.lanes) {}
+
+  GrowthRule rule;
+  // An owner grows a subtree, whose root has these from the whole tree.
+  uint64_t root_key;
+  int32_t root_depth = 0;
+  double whole_weight = 0;
+
+  std::vector<GrownNode> nodes;
+  std::vector<int64_t> sums;  // [node][lane]
+
+  std::span<int64_t> sums_of(int32_t node) {
+    return std::span(sums).subspan(offset_of(node), rule.split.lanes);
+  }
+  std::span<const int64_t> sums_of(int32_t node) const {
+    return std::span(sums).subspan(offset_of(node), rule.split.lanes);
+  }
+  int64_t node_bytes() const {
+    return static_cast<int64_t>(sizeof(GrownNode) + sizeof(int64_t) * rule.split.lanes);
+  }
+
+ private:
+  size_t offset_of(int32_t node) const { return static_cast<size_t>(node) * rule.split.lanes; }
+};
+
+}  // namespace coppice

@@ -1,0 +1,58 @@
+#include "tree/step_limits.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace coppice {
+namespace {
+
+constexpr int64_t kibibyte = 1024 / sizeof(int64_t);
+constexpr int64_t mebibyte = 1024 * kibibyte;
+
+}  // namespace
+
+int64_t widest_feature(const Slab& slab) {
+  int64_t widest = 1;
+  for (const FeatureBins& feature : slab.features) widest = std::max<int64_t>(widest, feature.slots());
+  return widest;
+}
+
+void HistogramNeeds::include(const Slab& slab, const FeatureRule& features, int lanes) {
+  int64_t slots = slab.slots();
+  if (features.summed == Summed::every_feature) {
+    kept = std::max(kept, (slots + 1) * lanes);
+  } else {
+    slots = std::min(slots, widest_feature(slab) * features.per_node);
+  }
+  largest = std::max(largest, (slots + 1) * lanes);
+}
+
+StepLimits plan_steps(HistogramNeeds needs, Parallelism parallelism, int64_t pool_bytes) {
+  StepLimits limits{.step_size = 128 * kibibyte, .step_nodes = 16};
+  if (parallelism.threads > 1) {
+    limits.step_size =
+        std::max(512 * kibibyte, std::min(2 * needs.largest, 16 * mebibyte)) * parallelism.threads;
+    limits.step_nodes = 64 * parallelism.threads;
+  }
+  if (parallelism.ranks > 1) {
+    limits.step_size = std::max(limits.step_size, mebibyte);
+    limits.step_nodes = std::max(limits.step_nodes, 256);
+  }
+  if (parallelism.gpu) limits = {.step_size = 64 * mebibyte, .step_nodes = 4096};
+
+  const int64_t pool_size = pool_bytes / static_cast<int64_t>(sizeof(int64_t));
+  const int64_t widest_step = std::min({limits.step_size, needs.largest * limits.step_nodes, pool_size / 4});
+  limits.step_size = std::max(widest_step, needs.largest);
+  limits.kept_size = needs.kept;
+  if (needs.kept > 0) {
+    // Going deepest first leaves about a step's worth waiting at each level.
+    constexpr int64_t levels = 12;
+    const int64_t wanted = levels * (limits.step_size / needs.kept + 2);
+    limits.kept_count =
+        static_cast<int32_t>(std::clamp<int64_t>((pool_size - limits.step_size) / needs.kept, 0, wanted));
+  }
+  limits.tree_bytes = std::numeric_limits<int64_t>::max();
+  return limits;
+}
+
+}  // namespace coppice

@@ -1,0 +1,44 @@
+// A back end with all that it takes to grow trees on it.
+#pragma once
+
+#include <memory>
+
+#include "comm/comm.h"
+#include "tree/grower.h"
+
+namespace coppice {
+
+struct WorkbenchPlan {
+  int threads = 1;
+  int trees = 1;  // that are started together
+  StepLimits steps;
+  StepLimits owner_steps;  // for finishing small nodes: on a CPU, those of one thread
+};
+
+class Workbench {
+ public:
+  Workbench(Device& device, const Slab& slab, Comm& comm, const WorkbenchPlan& plan)
+      : device_(device),
+        slab_(slab),
+        comm_(comm),
+        plan_(plan),
+        backend_(device.open(slab, {plan.threads, int64_t{slab.rows} * plan.trees, plan.steps.pool_size()})),
+        grower_(*backend_, slab, comm, plan.steps) {}
+
+  Backend& backend() { return *backend_; }
+  Comm& comm() { return comm_; }
+  const WorkbenchPlan& plan() const { return plan_; }
+
+  // Collective. Grows at most `plan().trees` trees to their end; every rank gets all of them.
+  void grow(std::span<const TreeSpec> specs, std::span<GrowingTree> trees);
+
+ private:
+  Device& device_;
+  const Slab& slab_;
+  Comm& comm_;
+  WorkbenchPlan plan_;
+  std::unique_ptr<Backend> backend_;
+  Grower grower_;
+};
+
+}  // namespace coppice

@@ -1,0 +1,170 @@
+// The real trainer equals the reference, bit for bit, whatever the ranks, threads, slab and schedule.
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+#include <hwy/targets.h>
+
+#include <random>
+
+#include "reference.h"
+
+namespace coppice::fixtures {
+namespace {
+
+constexpr ModelType boosting = ModelType::boosting;
+constexpr ModelType forest = ModelType::forest;
+constexpr int64_t never = 0;
+constexpr int64_t late = 12;
+constexpr int64_t early = 1 << 30;
+
+void expect_reference(const Problem& problem, ModelType type, const std::string& yaml,
+                      const std::vector<Schedule>& schedules) {
+  SCOPED_TRACE(yaml);
+  Comm comm = Comm::world();
+  const Params params = params_of(type, yaml);
+  const Model expected = reference_model(problem, type, params);
+  for (size_t i = 0; i < schedules.size(); ++i) {
+    const Trained trained = train(comm, problem, type, {params}, schedules[i])[0];
+    EXPECT_EQ(describe(trained.model), describe(expected)) << "schedule " << i;
+    EXPECT_EQ(trained.margins[0], margins_by_walking(expected, trained.slab)) << "schedule " << i;
+  }
+}
+
+std::vector<Schedule> some_schedules() {
+  return {{},
+          {.sparse = true, .trees = 3, .hand_over_rows = early},
+          {.columns = false, .threads = 3, .trees = 2, .hand_over_rows = late},
+          {.sparse = true, .columns = false, .threads = 2, .trees_per_thread = true, .hand_over_rows = never},
+          {.pool_bytes = 0, .hand_over_rows = never}};  // one node a step, and no subtraction
+}
+
+TEST(EqualsReference, BoostingWithEachParameter) {
+  const Problem problem({.features = 8}, Task::binary);
+  for (const char* more : {"", "reg_alpha: 2", "gamma: 3", "min_child_weight: 9", "max_delta_step: 0.4",
+                           "scale_pos_weight: balanced", "subsample: 0.6",
+                           "colsample_bytree: 0.7, colsample_bylevel: 0.8, colsample_bynode: 0.8",
+                           "colsample_bynode: 0.1", "reg_lambda: 0, min_child_weight: 0", "max_leaves: 7",
+                           "max_leaves: 1", "max_leaves: 11, grow_policy: lossguide"}) {
+    expect_reference(problem, boosting, fmt::format("{{n_estimators: 3, max_depth: 5, {}}}", more),
+                     some_schedules());
+  }
+  expect_reference(problem, boosting,
+                   "{n_estimators: 2, max_depth: 0, max_leaves: 40, grow_policy: lossguide}",
+                   some_schedules());
+}
+
+TEST(EqualsReference, ForestsWithEachParameter) {
+  const Problem problem({.features = 8}, Task::multiclass);
+  for (const char* more :
+       {"", "criterion: entropy", "max_depth: 4", "max_features: 1", "max_features: 1.0",
+        "min_samples_leaf: 7", "min_samples_split: 0.1", "min_impurity_decrease: 0.004", "bootstrap: false",
+        "max_samples: 0.3", "class_weight: balanced", "class_weight: balanced_subsample",
+        "class_weight: {1: 40, 2: 0}, bootstrap: false"}) {
+    expect_reference(problem, forest, fmt::format("{{n_estimators: 3, {}}}", more), some_schedules());
+  }
+}
+
+TEST(EqualsReference, EveryTaskWithWeights) {
+  for (const Task task : {Task::binary, Task::multiclass, Task::regression}) {
+    const Problem problem({.rows = 300, .features = 9}, task, true);
+    expect_reference(problem, boosting, "{n_estimators: 2, max_depth: 4}", some_schedules());
+    expect_reference(problem, forest, "{n_estimators: 2}", some_schedules());
+    expect_reference(problem, forest, "{n_estimators: 1, bootstrap: false}", some_schedules());
+  }
+}
+
+TEST(EqualsReference, WithOneHugeTarget) {
+  Problem problem({}, Task::regression);
+  problem.labels[0] = 1e7;
+  expect_reference(problem, boosting, "{n_estimators: 4, max_depth: 4}", some_schedules());
+}
+
+TEST(EqualsReference, OnFingerprints) {
+  const Problem problem({.rows = 400, .features = 900, .most_bins = 2, .usual_share = 0.95, .missing = false},
+                        Task::binary);
+  expect_reference(problem, boosting, "{n_estimators: 2, max_depth: 5, min_child_weight: 0.1}",
+                   some_schedules());
+  expect_reference(problem, forest, "{n_estimators: 1, max_features: 2}", some_schedules());
+}
+
+TEST(EqualsReference, WithMoreSlotsThanSixteenBitsHold) {
+  const Problem problem({.rows = 40, .features = 600, .most_bins = 255}, Task::regression);
+  ASSERT_FALSE(problem.table.slab({}, true).view().has_short_slots());
+  expect_reference(problem, boosting, "{n_estimators: 1, max_depth: 2}", some_schedules());
+  expect_reference(problem, forest, "{n_estimators: 1, max_features: 20}", some_schedules());
+}
+
+TEST(EqualsReference, OnEveryInstructionSetWithRowsEnoughForThreadsToShare) {
+  const Problem binary({.rows = 9000, .features = 5, .most_bins = 40}, Task::binary);
+  const Problem classes({.rows = 300, .features = 7, .most_bins = 255}, Task::multiclass);
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    SCOPED_TRACE(hwy::TargetName(target));
+    hwy::SetSupportedTargetsForTest(target);
+    expect_reference(binary, boosting, "{n_estimators: 2, max_depth: 3}",
+                     {{}, {.threads = 3}, {.sparse = true, .threads = 2}});
+    expect_reference(binary, forest, "{n_estimators: 1, max_depth: 4}", {{.threads = 3}});
+    expect_reference(classes, boosting, "{n_estimators: 2, max_depth: 2}", {{}});
+    expect_reference(classes, forest, "{n_estimators: 1, criterion: entropy}", {{}});
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+TEST(EqualsReference, OnRandomProblems) {
+  for (uint64_t seed = 0; seed < 60; ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937_64 random(seed);
+    const auto below = [&](int bound) { return static_cast<int>(random() % bound); };
+    const TableShape shape{1 + below(below(2) == 0 ? 6 : 250),
+                           1 + below(16),
+                           2 + below(below(4) == 0 ? 254 : 9),
+                           below(10) / 10.0,
+                           below(2) == 0,
+                           seed};
+    const Problem problem(shape, static_cast<Task>(below(3)), shape.rows > 20 && below(2) == 0);
+    const Schedule schedule{below(2) == 0, below(2) == 0,           1 + below(3), below(2) == 0,
+                            1 + below(7),  int64_t{1} << below(22), below(60)};
+    expect_reference(
+        problem, boosting,
+        fmt::format(
+            "{{n_estimators: 2, max_depth: {}, max_leaves: {}, grow_policy: {}, min_child_weight: 0.{}, "
+            "subsample: 0.{}, colsample_bynode: 0.{}, random_state: {}}}",
+            below(7), below(2) * below(20), below(2) == 0 ? "lossguide" : "depthwise", below(10),
+            3 + below(7), 1 + below(9), seed),
+        {schedule});
+    expect_reference(
+        problem, forest,
+        fmt::format("{{n_estimators: 3, max_features: {}, min_samples_leaf: {}, random_state: {}}}",
+                    1 + below(shape.features), 1 + below(2) * below(4), seed),
+        {schedule});
+  }
+}
+
+TEST(Sharing, FitsThatGrowTogetherAreTheFitsThatGrowAlone) {
+  Comm comm = Comm::world();
+  const Problem problem({}, Task::multiclass);
+  const std::vector<Params> candidates = {
+      params_of(boosting, "{n_estimators: 2, max_depth: 5, colsample_bynode: 0.1}"),
+      params_of(boosting, "{n_estimators: 4, max_leaves: 5, subsample: 0.5}"),
+      params_of(boosting, "{n_estimators: 3, reg_lambda: 0, min_child_weight: 0}")};
+  const std::vector<Trained> together = train(comm, problem, boosting, candidates, {.trees = 7});
+  for (size_t i = 0; i < candidates.size(); ++i) {
+    EXPECT_EQ(describe(together[i].model), describe(reference_model(problem, boosting, candidates[i])));
+  }
+}
+
+TEST(Sharing, AForestCutShortIsTheSmallerForest) {
+  Comm comm = Comm::world();
+  const std::vector<Params> candidates = {
+      params_of(forest, "{n_estimators: 2}"), params_of(forest, "{n_estimators: 5, max_depth: 3}"),
+      params_of(forest, "{n_estimators: 4, max_depth: 6, min_samples_split: 30}")};
+  for (const Task task : {Task::multiclass, Task::regression}) {
+    const Problem problem({}, task);
+    const Trained shared = train(comm, problem, forest, candidates, {.trees = 3})[0];
+    for (size_t i = 0; i < candidates.size(); ++i) {
+      EXPECT_EQ(shared.margins[i],
+                margins_by_walking(reference_model(problem, forest, candidates[i]), shared.slab));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace coppice::fixtures

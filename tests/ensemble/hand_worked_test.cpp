@@ -1,0 +1,206 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+#include "base/error.h"
+#include "ensemble/boosting_setup.h"
+#include "ensemble/finish_tree.h"
+#include "kernels/cpu/cpu_device.h"
+#include "problem.h"
+#include "tree/feature_draw.h"
+
+namespace coppice::fixtures {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+// One feature of eight value bins, so 8 is the missing code.
+Problem one_feature(Task task, const std::vector<uint8_t>& codes, const std::vector<float>& labels) {
+  Problem problem({.rows = static_cast<int32_t>(codes.size()), .features = 1, .most_bins = 8}, task);
+  problem.table.features[0].has_missing = true;
+  problem.table.codes = codes;
+  problem.labels = labels;
+  problem.trained.assign(codes.size(), 1);
+  return problem;
+}
+
+Model fit(const Problem& problem, ModelType type, const std::string& yaml, const Schedule& schedule = {}) {
+  Comm comm = Comm::world();
+  return train(comm, problem, type, {params_of(type, yaml)}, schedule)[0].model;
+}
+
+// The mean is 6, so the gradients are 4, 4, -4, -4. Each leaf is 8 / (2 + 1) * 0.75, and the gain 2 * 64 / 3.
+TEST(Boosting, AStumpOnFourRows) {
+  const Model model = fit(one_feature(Task::regression, {0, 1, 5, 7}, {2, 2, 10, 10}), ModelType::boosting,
+                          "{n_estimators: 1, learning_rate: 0.75}");
+  EXPECT_EQ(describe(model),
+            "intercept [6]\ntree for 0\n0: f0 <= 1.5 -> 1, cover 4\n1: [-2], cover 2\n2: [2], cover 2\n");
+  EXPECT_FLOAT_EQ(model.trees[0].gain[0], 128.0F / 3);
+}
+
+TEST(Boosting, GammaEqualToTheGainStillSplits) {
+  const Problem problem = one_feature(Task::regression, {0, 1, 5, 7}, {2, 2, 10, 10});
+  EXPECT_EQ(
+      fit(problem, ModelType::boosting, "{n_estimators: 1, lambda: 2, gamma: 32}").trees[0].nodes.size(), 3);
+  EXPECT_EQ(
+      fit(problem, ModelType::boosting, "{n_estimators: 1, lambda: 2, gamma: 32.01}").trees[0].nodes.size(),
+      1);
+}
+
+TEST(Boosting, MissingValuesGoToTheSideThatTheyResemble) {
+  const std::vector<uint8_t> codes = {0, 8, 5, 7};
+  const auto root = [&](const std::vector<float>& labels) {
+    return fit(one_feature(Task::regression, codes, labels), ModelType::boosting, "{n_estimators: 1}")
+        .trees[0]
+        .nodes[0];
+  };
+  EXPECT_TRUE(root({2, 2, 10, 10}).missing_left);
+  EXPECT_FALSE(root({2, 10, 10, 10}).missing_left);
+  EXPECT_EQ(root({2, 10, 2, 2}).threshold, INFINITY);
+}
+
+TEST(Boosting, InterceptsAreXGBoosts) {
+  const std::vector<uint8_t> codes = {0, 0, 0, 0};
+  const Problem binary = one_feature(Task::binary, codes, {0, 0, 0, 1});
+  EXPECT_FLOAT_EQ(fit(binary, ModelType::boosting, "{n_estimators: 1}").intercept[0], std::log(1.0F / 3));
+  EXPECT_FLOAT_EQ(fit(binary, ModelType::boosting, "{n_estimators: 1, base_score: 0.8}").intercept[0],
+                  std::log(4.0F));
+  EXPECT_EQ(fit(binary, ModelType::boosting, "{n_estimators: 1, scale_pos_weight: 9}").intercept[0], 1);
+  EXPECT_EQ(fit(binary, ModelType::boosting, "{n_estimators: 1, scale_pos_weight: balanced}").intercept[0],
+            0);
+  const auto classes =
+      fit(one_feature(Task::multiclass, codes, {0, 0, 1, 2}), ModelType::boosting, "{n_estimators: 1}")
+          .intercept;
+  EXPECT_NEAR(classes[0] - classes[1], std::log(2), 1e-5);
+  EXPECT_NEAR(classes[0] + classes[1] + classes[2] + classes[3] + classes[4], 0, 1e-5);
+}
+
+TEST(Boosting, GradientsAreWideOnlyWhereFifteenBitsWouldBlurThem) {
+  const auto is_wide = [](const Problem& problem, const std::string& yaml) {
+    Comm comm = Comm::alone();
+    const Slab slab = problem.table.slab({problem.table.all_rows()}, false);
+    const TrainingRows rows{slab, problem.upper_edges, problem.schema, problem.labels, problem.weights};
+    return set_up_boosting(comm, rows, params_of(ModelType::boosting, yaml), problem.trained).gradient_bits >
+           narrow_bits;
+  };
+  const Problem binary = one_feature(Task::binary, {0, 0, 0, 0}, {0, 0, 0, 1});
+  EXPECT_FALSE(is_wide(binary, "{scale_pos_weight: 1000}"));
+  EXPECT_TRUE(is_wide(binary, "{scale_pos_weight: 1100}"));
+  EXPECT_TRUE(is_wide(binary, "{reg_lambda: 0, min_child_weight: 0}"));
+  EXPECT_FALSE(is_wide(
+      one_feature(Task::regression, {0, 0, 0, 0, 0}, {1e6, 1e6 + 1, 1e6 + 2, 1e6 + 3, 1e6 + 900}), "{}"));
+  EXPECT_TRUE(is_wide(one_feature(Task::regression, {0, 0, 0, 0, 0}, {0, 1, 2, 3, 9000}), "{}"));
+}
+
+TEST(Boosting, MarginsCanBeRebuiltFromTheTrees) {
+  Comm comm = Comm::world();
+  const Params params = params_of(ModelType::boosting, "{n_estimators: 5, subsample: 0.7}");
+  const Trained trained = train(comm, Problem({}, Task::multiclass), ModelType::boosting, {params})[0];
+  const auto backend = make_cpu_device()->open(trained.slab, {});
+  backend->open_fit(0, {trained.model.intercept});
+  std::vector<TreeView> views;
+  for (const Tree& tree : trained.model.trees) views.push_back(view_of(tree, 0));
+  backend->add_trees(views);
+  EXPECT_TRUE(std::ranges::equal(backend->margins(0), trained.margins[0]));
+}
+
+// Gini falls from 1 - (4 + 9) / 25 to 3 / 5 * 4 / 9, which is 16 / 15 over the five rows.
+TEST(Forest, SplitsInTheMiddleOfTheGapAndSendsUnseenMissingValuesToTheLargerChild) {
+  const Model model = fit(one_feature(Task::binary, {1, 1, 1, 6, 6}, {0, 0, 1, 1, 1}), ModelType::forest,
+                          "{n_estimators: 1, bootstrap: false}");
+  EXPECT_EQ(describe(model),
+            "intercept [0]\ntree for 0\n0: f0 <= 3.5 or missing -> 1, cover 5\n1: [0.33333334], cover 3\n2: "
+            "[1], cover 2\n");
+  EXPECT_FLOAT_EQ(model.trees[0].gain[0], 16.0F / 15);
+}
+
+TEST(Forest, AnImpureNodeSplitsAtZeroGainButEqualMeansDoNot) {
+  const std::vector<uint8_t> codes = {0, 0, 1, 1};
+  const std::string yaml = "{n_estimators: 1, bootstrap: false}";
+  EXPECT_EQ(
+      fit(one_feature(Task::binary, codes, {0, 1, 0, 1}), ModelType::forest, yaml).trees[0].nodes.size(), 3);
+  EXPECT_EQ(
+      fit(one_feature(Task::regression, codes, {1, 3, 0, 4}), ModelType::forest, yaml).trees[0].nodes.size(),
+      1);
+}
+
+TEST(Forest, ATreeThatDrawsNoRowPredictsTheClassShares) {
+  const Model model = fit(one_feature(Task::binary, {0, 1, 2, 3}, {0, 0, 0, 1}), ModelType::forest,
+                          "{n_estimators: 30, max_samples: 1}");
+  int empty = 0;
+  for (const Tree& tree : model.trees) {
+    if (tree.cover[0] > 0) continue;
+    ++empty;
+    EXPECT_THAT(tree.values, ElementsAre(0.25));
+  }
+  EXPECT_GT(empty, 0);
+}
+
+TEST(Forest, BalancedSubsampleBalancesEveryTreesOwnDraws) {
+  const Model model = fit(Problem({}, Task::binary), ModelType::forest,
+                          "{n_estimators: 4, min_samples_split: 9999, class_weight: balanced_subsample}");
+  for (const Tree& tree : model.trees) EXPECT_NEAR(tree.values.at(0), 0.5, 1e-6);
+}
+
+TEST(Forest, OutgrowingMemoryNamesWhatToLower) {
+  const Problem problem({}, Task::regression);
+  for (const int64_t hand_over_rows : {0, 1000}) {
+    EXPECT_THAT(
+        [&] {
+          fit(problem, ModelType::forest, "{}", {.hand_over_rows = hand_over_rows, .tree_bytes = 2000});
+        },
+        ThrowsMessage<InputError>(HasSubstr("max_depth")));
+  }
+  EXPECT_THAT([&] { fit(problem, ModelType::forest, "{}", {.model_bytes = 100'000}); },
+              ThrowsMessage<InputError>(HasSubstr("n_estimators")));
+}
+
+TEST(Forest, OwnersSendFewerBytesThanSharedNodes) {
+  Comm comm = Comm::world();
+  if (comm.size() == 1) GTEST_SKIP() << "one rank sends nothing";
+  const Problem problem({.rows = 4000, .most_bins = 255}, Task::multiclass);
+  const auto bytes_with = [&](std::optional<int64_t> hand_over_rows) {
+    const int64_t before = comm.traffic().bytes;
+    train(comm, problem, ModelType::forest, {params_of(ModelType::forest, "{n_estimators: 1}")},
+          {.hand_over_rows = hand_over_rows});
+    return comm.sum(comm.traffic().bytes - before);
+  };
+  const int64_t with_owners = bytes_with(std::nullopt);
+  EXPECT_LT(10 * with_owners, bytes_with(0));
+}
+
+TEST(FeatureDraw, EveryFeatureIsAsLikelyInEveryPlace) {
+  FeatureDraw draw(5);
+  std::array<std::array<int, 5>, 5> counts{};
+  for (uint64_t key = 0; key < 10'000; ++key) {
+    const auto drawn = draw.permutation(key, 0, 5);
+    const std::vector<int32_t> order(drawn.begin(), drawn.end());
+    EXPECT_THAT(order, testing::UnorderedElementsAre(0, 1, 2, 3, 4));
+    EXPECT_TRUE(std::ranges::equal(draw.permutation(key, 1, 3), std::span(order).subspan(1, 2)));
+    for (int place = 0; place < 5; ++place) ++counts[place][order[place]];
+  }
+  for (const auto& place : counts) {
+    for (const int count : place) EXPECT_NEAR(count, 2000, 160);
+  }
+}
+
+TEST(FeatureDraw, SamplesNestAndAreUniform) {
+  std::array<int, 10> counts{};
+  for (uint64_t key = 0; key < 10'000; ++key) {
+    const auto sample = [&](int32_t per_level, int32_t per_node) {
+      FeatureDraw draw(10);
+      const auto drawn = draw.sample({.features = {false, 7, per_level, per_node}, .key = key}, {.key = key});
+      return std::vector<int32_t>(drawn.begin(), drawn.end());
+    };
+    ASSERT_TRUE(std::ranges::includes(sample(7, 7), sample(4, 4)) &&
+                std::ranges::includes(sample(4, 4), sample(4, 2)));
+    for (const int32_t feature : sample(4, 2)) ++counts[feature];
+  }
+  for (const int count : counts) EXPECT_NEAR(count, 2000, 160);
+}
+
+}  // namespace
+}  // namespace coppice::fixtures

@@ -1,0 +1,143 @@
+#include "problem.h"
+
+#include <fmt/ranges.h>
+
+#include <cmath>
+#include <deque>
+#include <random>
+
+#include "config/job.h"
+#include "ensemble/boosting.h"
+#include "ensemble/boosting_setup.h"
+#include "ensemble/forest.h"
+#include "ensemble/forest_setup.h"
+#include "kernels/cpu/cpu_device.h"
+#include "tree/row_message.h"
+
+namespace coppice::fixtures {
+
+Problem::Problem(const TableShape& shape, Task task, bool weighted) : table(shape), schema{.task = task} {
+  if (task == Task::binary) schema.classes = {"0", "1"};
+  if (task == Task::multiclass) schema.classes = {"0", "1", "2", "3", "4"};
+  for (const FeatureBins& feature : table.features) {
+    std::vector<float>& edges = upper_edges.emplace_back();
+    for (int bin = 1; bin < feature.value_bins; ++bin) edges.push_back(static_cast<float>(bin) - 0.5F);
+    edges.push_back(INFINITY);
+  }
+  std::mt19937_64 random(shape.seed);
+  for (int32_t row = 0; row < table.rows; ++row) {
+    double signal = static_cast<double>(random() % 1000) / 1000;
+    for (int32_t feature = 0; feature < shape.features; feature += 1 + shape.features / 12) {
+      signal += std::sin(feature + 4.0 * table.code(row, feature) / table.features[feature].codes());
+    }
+    const auto band = static_cast<int>(std::floor(signal + 100));
+    labels.push_back(
+        static_cast<float>(task == Task::regression ? signal : band % std::ssize(schema.classes)));
+    if (weighted) weights.push_back(static_cast<float>(random() % 5) * 0.37F);
+    trained.push_back(row % 5 == 4 ? 0 : 1);
+  }
+}
+
+Params params_of(ModelType type, const std::string& yaml) {
+  Log log;
+  const std::string job =
+      fmt::format("data: {{train: t.h5}}\nmodel: {{type: {}, params: {}}}", name_of(type), yaml);
+  return parse_job(job, "test.yaml", {}, log).candidate(0).params;
+}
+
+namespace {
+
+WorkbenchPlan plan_for(Comm& comm, const TrainingRows& rows, ModelType type,
+                       const std::vector<Params>& candidates, const Schedule& schedule) {
+  HistogramNeeds needs;
+  for (const Params& params : candidates) {
+    if (type == ModelType::forest)
+      needs.include(rows.slab, forest_features(rows, params), most_forest_lanes(rows));
+    if (type == ModelType::boosting) needs.include(rows.slab, boosting_features(rows.slab, params), 2);
+  }
+  WorkbenchPlan plan{schedule.threads, schedule.trees,
+                     plan_steps(needs, {false, comm.size(), schedule.threads}, schedule.pool_bytes),
+                     plan_steps(needs, {}, schedule.pool_bytes)};
+  plan.steps.hand_over_rows = schedule.hand_over_rows;
+  plan.steps.row_bytes = message_bytes_per_row(comm, rows.slab);
+  plan.steps.tree_bytes = plan.owner_steps.tree_bytes = schedule.tree_bytes;
+  return plan;
+}
+
+}  // namespace
+
+std::vector<Trained> train(Comm& comm, const Problem& problem, ModelType type,
+                           const std::vector<Params>& candidates, const Schedule& schedule) {
+  const auto device = make_cpu_device();
+  Slab slab = problem.table.slab(problem.table.share(comm.rank(), comm.size()), schedule.sparse);
+  if (schedule.columns) device->prepare(slab, schedule.threads);
+  const auto labels = local_part(slab, problem.labels);
+  const auto weights = local_part(slab, problem.weights);
+  const auto trained = local_part(slab, problem.trained);
+  const TrainingRows rows{slab, problem.upper_edges, problem.schema, labels, weights};
+  const WorkbenchPlan plan = plan_for(comm, rows, type, candidates, schedule);
+  Workbench bench(*device, slab, comm, plan);
+  std::deque<Comm> alone;
+  std::vector<std::unique_ptr<Workbench>> per_thread;
+  for (int thread = 0; schedule.trees_per_thread && comm.size() == 1 && thread < schedule.threads; ++thread) {
+    per_thread.push_back(std::make_unique<Workbench>(*device, slab, alone.emplace_back(Comm::alone()),
+                                                     WorkbenchPlan{1, 1, plan.owner_steps}));
+  }
+
+  std::vector<FitRequest> requests;
+  for (const Params& params : candidates) {
+    if (type == ModelType::boosting || requests.empty())
+      requests.push_back({params, {}, trained, {}, true, schedule.model_bytes});
+    requests.back().variants.push_back(Variant::of(params));
+  }
+  const auto fits = type == ModelType::boosting ? start_boosting(bench, rows, requests)
+                                                : start_forest(bench, per_thread, rows, requests[0]);
+  fits->grow_to(std::ranges::max(candidates, {}, &Params::n_estimators).n_estimators);
+
+  std::vector<Trained> results;
+  for (size_t fit = 0; fit < requests.size(); ++fit) {
+    Trained& result = results.emplace_back(Trained{fits->take_model(fit), {}, slab});
+    for (size_t variant = 0; variant < requests[fit].variants.size(); ++variant) {
+      const auto margins = fits->margins(fit, variant);
+      result.margins.emplace_back(margins.begin(), margins.end());
+    }
+  }
+  return results;
+}
+
+std::string describe(const Model& model) {
+  std::string text = fmt::format("intercept {}\n", model.intercept);
+  for (const Tree& tree : model.trees) {
+    text += fmt::format("tree for {}\n", tree.first_output);
+    for (size_t i = 0; i < tree.nodes.size(); ++i) {
+      const TreeNode& node = tree.nodes[i];
+      if (node.is_leaf()) {
+        text += fmt::format(
+            "{}: {}", i,
+            std::span(tree.values).subspan(static_cast<size_t>(node.left) * tree.width, tree.width));
+      } else {
+        text += fmt::format("{}: f{} <= {}{} -> {}", i, node.feature, node.threshold,
+                            node.missing_left ? " or missing" : "", node.left);
+      }
+      text += fmt::format(", cover {}\n", tree.cover[i]);
+    }
+  }
+  return text;
+}
+
+std::vector<float> margins_by_walking(const Model& model, const Slab& slab) {
+  std::vector<float> margins;
+  for (const float intercept : model.intercept) {
+    margins.insert(margins.end(), slab.rows, model.type == ModelType::boosting ? intercept : 0);
+  }
+  for (const Tree& tree : model.trees) {
+    for (int32_t row = 0; row < slab.rows; ++row) {
+      const int64_t leaf = leaf_of(tree.nodes.data(), slab.view(), row);
+      for (int64_t k = 0; k < tree.width; ++k)
+        margins[(tree.first_output + k) * slab.rows + row] += tree.values[leaf * tree.width + k];
+    }
+  }
+  return margins;
+}
+
+}  // namespace coppice::fixtures

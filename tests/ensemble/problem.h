@@ -1,0 +1,56 @@
+// A table with labels, and the real trainer run on it under any schedule.
+#pragma once
+
+#include <string>
+
+#include "ensemble/fits.h"
+#include "tests/support/code_table.h"
+
+namespace coppice::fixtures {
+
+// A code's value is the code.
+struct Problem {
+  // Labels follow a few of the features, with noise. Every fifth row is held out.
+  Problem(const TableShape& shape, Task task, bool weighted = false);
+
+  CodeTable table;
+  Schema schema;
+  std::vector<std::vector<float>> upper_edges;
+  std::vector<float> labels;
+  std::vector<float> weights;
+  std::vector<uint8_t> trained;
+};
+
+// From a job's `params`, such as "{max_depth: 3}".
+Params params_of(ModelType type, const std::string& yaml);
+
+struct Schedule {
+  bool sparse = false;
+  bool columns = true;
+  int threads = 1;
+  bool trees_per_thread = false;  // forests on one rank
+  int trees = 1;
+  int64_t pool_bytes = 1 << 24;
+  std::optional<int64_t> hand_over_rows;
+  int64_t tree_bytes = 1 << 30;
+  int64_t model_bytes = 0;
+};
+
+struct Trained {
+  Model model;
+  std::vector<std::vector<float>> margins;  // of each variant: [output][local row]
+  Slab slab;
+};
+
+// Collective. One result for each of `candidates`, which are fitted together. A forest is one fit, with them
+// as its variants.
+std::vector<Trained> train(Comm& comm, const Problem& problem, ModelType type,
+                           const std::vector<Params>& candidates, const Schedule& schedule = {});
+
+// Every number in the trees, so that a failure shows where they part.
+std::string describe(const Model& model);
+
+// The margins that the model gives the slab's rows, by the plain walk.
+std::vector<float> margins_by_walking(const Model& model, const Slab& slab);
+
+}  // namespace coppice::fixtures

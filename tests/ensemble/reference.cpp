@@ -1,0 +1,204 @@
+#include "reference.h"
+
+#include <algorithm>
+#include <set>
+
+#include "ensemble/boosting_setup.h"
+#include "ensemble/forest_setup.h"
+#include "tree/decisions.h"
+
+namespace coppice::fixtures {
+namespace {
+
+using Rows = std::vector<Entry>;
+using Sums = std::vector<int64_t>;
+
+class PlainTree {
+ public:
+  PlainTree(const CodeTable& table, const GrowthRule& rule) : table_(table), rule_(rule), tree_(rule) {}
+
+  // XGBoost's loop: take the next split in the queue, and queue its children's.
+  GrowingTree grow(const Rows& rows) && {
+    tree_.sums = sums_of(rows);
+    tree_.whole_weight = static_cast<double>(weight_of(rule_.split, tree_.sums));
+    consider({.key = tree_.root_key}, rows);
+    for (int leaves = 1; !queue_.empty() && leaves != rule_.max_leaves; ++leaves) {
+      const auto next = rule_.best_first ? std::ranges::max_element(
+                                               queue_, {}, [](const Pending& p) { return p.split.gain; })
+                                         : queue_.begin();
+      const Pending taken = *next;
+      queue_.erase(next);
+      tree_.nodes[taken.node.index] = taken.split;
+      for (const int side : {0, 1}) {
+        const OpenNode child{0, taken.split.left + side, 0, taken.node.depth + 1,
+                             derive_key(taken.node.key, side)};
+        consider(child, side_of(taken.rows, taken.split.feature, taken.split.bin, taken.split.missing_left,
+                                side == 0));
+      }
+    }
+    return std::move(tree_);
+  }
+
+ private:
+  struct Pending {
+    OpenNode node;
+    Rows rows;
+    GrownNode split;
+  };
+
+  Sums sums_of(const Rows& rows) const {
+    Sums sums(rule_.split.lanes);
+    for (const Entry& entry : rows) {
+      for_each_lane(rule_.split, entry.statistic, [&](int lane, int64_t amount) { sums[lane] += amount; });
+    }
+    return sums;
+  }
+
+  Rows side_of(Rows rows, int32_t feature, int bin, bool missing_left, bool left) const {
+    const int missing = table_.features[feature].value_bins;
+    std::erase_if(rows, [&](Entry e) {
+      return goes_left(table_.code(e.row, feature), bin, missing_left, missing) != left;
+    });
+    return rows;
+  }
+
+  // Those whose sums are not zero, missing included.
+  std::set<int> occupied_codes(const Rows& rows, int32_t feature) const {
+    std::map<int, Rows> by_code;
+    for (const Entry& entry : rows) by_code[table_.code(entry.row, feature)].push_back(entry);
+    std::set<int> codes;
+    for (const auto& [code, same] : by_code) {
+      if (sums_of(same) != Sums(rule_.split.lanes)) codes.insert(code);
+    }
+    return codes;
+  }
+
+  std::vector<int32_t> features_of(const OpenNode& node, const Rows& rows) const {
+    const auto count = static_cast<int32_t>(table_.features.size());
+    FeatureDraw draw(count);
+    const auto order =
+        rule_.features.permutes ? draw.permutation(node.key, 0, count) : draw.sample(rule_, node);
+    if (!rule_.features.permutes) return {order.begin(), order.end()};
+    const auto varying =
+        std::ranges::find_if(order, [&](int32_t f) { return occupied_codes(rows, f).size() > 1; });
+    if (varying == order.end()) return {};
+    if (varying - order.begin() >= rule_.features.per_node) return {*varying};
+    return {order.begin(), order.begin() + rule_.features.per_node};
+  }
+
+  void consider(const OpenNode& node, const Rows& rows) {
+    const Sums total = sums_of(rows);
+    if (rule_.max_depth > 0 && node.depth == rule_.max_depth) return;
+    if (rule_.features.permutes && std::ssize(rows) < rule_.min_split_rows) return;
+    const auto differs = [&](Entry entry) { return entry.statistic.value != rows[0].statistic.value; };
+    if (rule_.split.by_class() && std::ranges::none_of(rows, differs)) return;
+
+    Split best;
+    Sums best_left(total.size());
+    for (const int32_t feature : features_of(node, rows)) {
+      const int value_bins = table_.features[feature].value_bins;
+      std::set<int> codes = occupied_codes(rows, feature);
+      const bool missing = codes.erase(value_bins) > 0;
+      for (const int code : codes) {
+        for (const MissingSide side :
+             missing ? std::vector{MissingSide::right, MissingSide::left} : std::vector{MissingSide::none}) {
+          const Sums left = sums_of(side_of(rows, feature, code, side == MissingSide::left, true));
+          const double score =
+              split_score(rule_.split, [&](int k) { return left[k]; }, [&](int k) { return total[k]; });
+          if (score <= best.score) continue;
+          const int next = code == *codes.rbegin() ? value_bins : *codes.upper_bound(code);
+          best = {score, feature, static_cast<uint8_t>(recorded_bin(rule_.split, code, next, value_bins)),
+                  side};
+          best_left = left;
+        }
+      }
+    }
+    if (take_split(tree_, node.index, best, best_left))
+      queue_.push_back({node, rows, std::exchange(tree_.nodes[node.index], {})});
+  }
+
+  const CodeTable& table_;
+  GrowthRule rule_;
+  GrowingTree tree_;
+  std::vector<Pending> queue_;
+};
+
+GrowingTree boosted_tree(const Problem& problem, const Params& params, const BoostingSetup& setup,
+                         const std::vector<float>& margins, int64_t number) {
+  const int32_t rows = problem.table.rows;
+  const auto outputs = static_cast<int>(setup.intercept.size());
+  const auto output = static_cast<int32_t>(number % outputs);
+  std::vector<float> predictions(margins.size());
+  std::vector<Gradient> gradients;
+  Gradient largest{};
+  for (int32_t row = 0; row < rows; ++row) {
+    predict_row(setup.objective, outputs, rows, &margins[row], &predictions[row]);
+    const Gradient pair = gradient(setup.objective, output, predictions[output * rows + row],
+                                   problem.labels[row], setup.weights[row]);
+    largest = {std::max(largest.g, std::abs(pair.g)), std::max(largest.h, pair.h)};
+    gradients.push_back(pair);
+  }
+  GrowthRule growth = setup.growth;
+  growth.key = derive_key(derive_key(params.random_state, Purpose::tree), number);
+  growth.max_leaves = params.max_leaves;
+  const GradientRule rule{.g_scale = scale_for(largest.g, setup.gradient_bits),
+                          .h_scale = scale_for(largest.h, setup.gradient_bits),
+                          .rounding_key = derive_key(growth.key, Purpose::rounding),
+                          .sample_key = derive_key(growth.key, Purpose::row_sample),
+                          .sample_limit = static_cast<uint32_t>(params.subsample * 0xffffffffU)};
+  growth.split.value_unit = 1.0 / rule.g_scale;
+  growth.split.weight_unit = 1.0 / rule.h_scale;
+  Rows entries;
+  for (int32_t row = 0; row < rows; ++row) {
+    if (is_sampled(rule, split_row(row)))
+      entries.push_back({row, gradient_statistic(rule, gradients[row], split_row(row))});
+  }
+  return PlainTree(problem.table, growth).grow(entries);
+}
+
+Model boost(Comm& comm, const Problem& problem, const TrainingRows& rows, const Params& params) {
+  const BoostingSetup setup = set_up_boosting(comm, rows, params, problem.trained);
+  Model model{.intercept = setup.intercept};
+  for (int round = 0; round < params.n_estimators; ++round) {
+    const std::vector<float> margins = margins_by_walking(model, rows.slab);
+    for (int32_t output = 0; output < rows.outputs(); ++output) {
+      const GrowingTree tree = boosted_tree(problem, params, setup, margins, std::ssize(model.trees));
+      model.trees.push_back(finish_tree(tree, rows, {output, params.learning_rate}));
+    }
+  }
+  return model;
+}
+
+Model bag(Comm& comm, const Problem& problem, const TrainingRows& rows, const Params& params) {
+  const ForestSetup setup = set_up_forest(comm, rows, {params, {Variant::of(params)}, problem.trained});
+  Model model{.type = ModelType::forest,
+              .intercept = std::vector(rows.outputs(), static_cast<float>(setup.draws.centre))};
+  for (int number = 0; number < params.n_estimators; ++number) {
+    ForestRule draws = setup.draws_of(number);
+    GrowthRule growth = setup.growth;
+    growth.key = setup.tree_key(number);
+    growth.max_depth = params.max_depth;
+    growth.min_split_rows = setup.limits[0].min_split_rows;
+    const auto weights =
+        setup.balances_each_tree ? balance_draws(comm, rows, setup, draws, growth) : setup.weights;
+    Rows entries;
+    for (int32_t row = 0; row < problem.table.rows; ++row) {
+      const RowStatistic statistic =
+          forest_statistic(draws, problem.labels[row], weights[row], split_row(row));
+      if (statistic.weight > 0) entries.push_back({row, statistic});
+    }
+    model.trees.push_back(finish_tree(PlainTree(problem.table, growth).grow(entries), rows, setup.leaves));
+  }
+  return model;
+}
+
+}  // namespace
+
+Model reference_model(const Problem& problem, ModelType type, const Params& params) {
+  Comm comm = Comm::alone();
+  const Slab slab = problem.table.slab({problem.table.all_rows()}, false);
+  const TrainingRows rows{slab, problem.upper_edges, problem.schema, problem.labels, problem.weights};
+  return (type == ModelType::boosting ? boost : bag)(comm, problem, rows, params);
+}
+
+}  // namespace coppice::fixtures

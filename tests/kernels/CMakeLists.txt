@@ -1,0 +1,1 @@
+coppice_test(kernels LINK coppice_cpu RANKS 1)
