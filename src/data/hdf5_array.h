@@ -27,7 +27,7 @@ class Hdf5Array {
   // Refuses a dataset that needs a filter which this HDF5 lacks.
   explicit Hdf5Array(hdf5::Handle dataset);
 
-  const Element& element() const { return element_; }
+  const Hdf5Element& element() const { return element_; }
   Extent shape() const { return shape_; }
   Extent chunk() const { return chunk_; }  // 1 × 1 if it is not chunked
 
@@ -48,7 +48,7 @@ class Hdf5Array {
   std::size_t chunk_bytes() const { return Box{{}, chunk_}.elements() * element_.bytes; }
 
   hdf5::Handle dataset_;
-  Element element_;
+  Hdf5Element element_;
   int axes_ = 1;
   Extent shape_{1, 1};
   Extent chunk_{1, 1};

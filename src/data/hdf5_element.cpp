@@ -54,7 +54,7 @@ void reverse_each(std::byte* first, size_t stride, size_t count) {
   for (size_t i = 0; i < count; ++i) std::reverse(first + i * stride, first + i * stride + Bytes);
 }
 
-void make_native(const Field& field, std::byte* first, size_t stride, size_t count) {
+void make_native(const Hdf5Field& field, std::byte* first, size_t stride, size_t count) {
   if (!field.foreign_byte_order) return;
   const size_t bytes = bytes_of(field.type);
   if (bytes == 2) reverse_each<2>(first, stride, count);
@@ -62,22 +62,22 @@ void make_native(const Field& field, std::byte* first, size_t stride, size_t cou
   if (bytes == 8) reverse_each<8>(first, stride, count);
 }
 
-Field number_field(NumberType type, hid_t stored) {
+Hdf5Field number_field(NumberType type, hid_t stored) {
   const H5T_order_t foreign = std::endian::native == std::endian::little ? H5T_ORDER_BE : H5T_ORDER_LE;
   return {.kind = cell_kind_of(type),
           .type = type,
           .foreign_byte_order = check(H5Tget_order(stored), action) == foreign};
 }
 
-Field unreadable(std::string what) {
+Hdf5Field unreadable(std::string what) {
   return {.content = Column::Content::unreadable, .problem = std::move(what)};
 }
 
-Field enum_field(const Handle& type) {
+Hdf5Field enum_field(const Handle& type) {
   const Handle base(H5Tget_super(type.id()), action);
   const auto integer = usual_integer(base.id(), H5Tget_sign(base.id()) == H5T_SGN_2);
   if (!integer) return unreadable("an enumeration over an unusual integer type");
-  Field field = number_field(*integer, base.id());
+  Hdf5Field field = number_field(*integer, base.id());
   for (unsigned member = 0; member < member_count(type); ++member) {
     std::array<std::byte, sizeof(int64_t)> value{};
     check(H5Tget_member_value(type.id(), member, value.data()), action);
@@ -93,7 +93,7 @@ Field enum_field(const Handle& type) {
 }
 
 struct Member {
-  Field field;
+  Hdf5Field field;
   Handle memory_type;  // for numbers
   bool as_stored = true;
 };
@@ -116,7 +116,7 @@ Member member_of(Handle type) {
       return converted(NumberType::f64, H5T_NATIVE_DOUBLE);
     case H5T_BITFIELD:
       if (const auto usual = usual_integer(id, false)) {
-        Field field = number_field(*usual, id);
+        Hdf5Field field = number_field(*usual, id);
         if (field.type == NumberType::u8) field.kind = CellKind::boolean;  // as PyTables stores them
         return {field, std::move(type)};
       }
@@ -136,11 +136,11 @@ Member member_of(Handle type) {
 }
 
 // A compound of the numbers alone.
-void pack_numbers(Element& element, const std::vector<Member>& members) {
+void pack_numbers(Hdf5Element& element, const std::vector<Member>& members) {
   element.bytes = 0;
   element.memory_type = Handle(H5Tcreate(H5T_COMPOUND, members.size() * sizeof(double)), action);
   for (size_t i = 0; i < members.size(); ++i) {
-    Field& field = element.fields[i];
+    Hdf5Field& field = element.fields[i];
     if (field.content != Column::Content::numbers) continue;
     field.offset = element.bytes;
     check(H5Tinsert(element.memory_type.id(), field.name.c_str(), field.offset, members[i].memory_type.id()),
@@ -150,13 +150,13 @@ void pack_numbers(Element& element, const std::vector<Member>& members) {
   if (element.bytes > 0) check(H5Tset_size(element.memory_type.id(), element.bytes), action);
 }
 
-Element compound_element(Handle type) {
-  Element element{.is_compound = true, .bytes = H5Tget_size(type.id())};
+Hdf5Element compound_element(Handle type) {
+  Hdf5Element element{.is_compound = true, .bytes = H5Tget_size(type.id())};
   std::vector<Member> members;
   for (unsigned index = 0; index < member_count(type); ++index) {
     const Member& member =
         members.emplace_back(member_of(Handle(H5Tget_member_type(type.id(), index), action)));
-    Field& field = element.fields.emplace_back(member.field);
+    Hdf5Field& field = element.fields.emplace_back(member.field);
     field.name = member_name(type, index);
     field.offset = H5Tget_member_offset(type.id(), index);
     const bool fits = field.content != Column::Content::numbers || !member.as_stored ||
@@ -171,11 +171,11 @@ Element compound_element(Handle type) {
 
 }  // namespace
 
-void Element::to_native_byte_order(std::byte* elements, size_t count) const {
-  for (const Field& field : fields) make_native(field, elements + field.offset, bytes, count);
+void Hdf5Element::to_native_byte_order(std::byte* elements, size_t count) const {
+  for (const Hdf5Field& field : fields) make_native(field, elements + field.offset, bytes, count);
 }
 
-Element element_of(const Handle& dataset) {
+Hdf5Element element_of(const Handle& dataset) {
   const hdf5::Lock lock;
   Handle type(H5Dget_type(dataset.id()), action);
   if (H5Tget_class(type.id()) == H5T_COMPOUND) return compound_element(std::move(type));

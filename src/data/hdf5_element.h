@@ -11,7 +11,7 @@
 
 namespace coppice {
 
-struct Field {
+struct Hdf5Field {
   std::string name;  // empty unless the element is a compound
   Column::Content content = Column::Content::numbers;
   std::string problem;  // as in Column
@@ -25,8 +25,8 @@ struct Field {
 };
 
 // HDF5 converts types slowly, so elements are read as they are stored wherever that is a usual type.
-struct Element {
-  std::vector<Field> fields;
+struct Hdf5Element {
+  std::vector<Hdf5Field> fields;
   bool is_compound = false;
   bool as_stored = true;  // the memory type is the file's, byte for byte
   hdf5::Handle memory_type;
@@ -35,6 +35,6 @@ struct Element {
   void to_native_byte_order(std::byte* elements, std::size_t count) const;
 };
 
-Element element_of(const hdf5::Handle& dataset);
+Hdf5Element element_of(const hdf5::Handle& dataset);
 
 }  // namespace coppice

@@ -23,7 +23,7 @@ using hdf5::Handle;
 struct Entry {
   std::string name;
   std::vector<int64_t> shape;
-  std::vector<Field> fields;
+  std::vector<Hdf5Field> fields;
   bool is_compound = false;
   std::optional<std::vector<std::string>> feature_names;
   bool is_sparse_matrix = false;
@@ -72,7 +72,7 @@ Handle open_table_group(const InputFile& file) {
 }
 
 Entry dataset_entry(const std::string& name, const Handle& dataset) {
-  Element element = element_of(dataset);
+  Hdf5Element element = element_of(dataset);
   Entry entry{.name = name, .fields = std::move(element.fields), .is_compound = element.is_compound};
   for (const hsize_t size : hdf5::shape_of(dataset)) {
     entry.shape.push_back(static_cast<int64_t>(std::min<hsize_t>(size, max_rows + 1)));
@@ -126,8 +126,8 @@ Contents contents_of(const Handle& group) {
   for (const std::string& name : children.names) {
     if (is_dangling(group, name)) {
       // It counts as a column, so that a lost feature is an error and not a smaller model.
-      const Field lost{.content = Column::Content::unreadable,
-                       .problem = "a link to something that is not there"};
+      const Hdf5Field lost{.content = Column::Content::unreadable,
+                           .problem = "a link to something that is not there"};
       contents.entries.push_back({.name = name, .shape = {1}, .fields = {lost}});
     } else {
       add_member(group, name, contents);
@@ -143,7 +143,7 @@ bool is_training(const TableRequest& request) {
 std::optional<int64_t> length_of_any(const std::vector<Entry>& entries, std::span<const std::string> names) {
   const std::unordered_set<std::string_view> wanted(names.begin(), names.end());
   for (const Entry& entry : entries) {
-    const auto is_wanted = [&](const Field& field) {
+    const auto is_wanted = [&](const Hdf5Field& field) {
       return field.content != Column::Content::unreadable &&
              wanted.contains(entry.is_compound ? field.name : entry.name);
     };
@@ -205,7 +205,7 @@ class ColumnLister {
   }
 
   void add_column(const Entry& entry, std::string name, bool in_matrix, int64_t rows, ColumnPlace place) {
-    const Field& field = entry.fields[place.field];
+    const Hdf5Field& field = entry.fields[place.field];
     columns.push_back({std::move(name), entry.name, in_matrix, rows, field.content, field.problem});
     places.push_back(place);
   }
@@ -255,7 +255,7 @@ bool holds_no_numbers(const std::vector<Entry>& entries) {
     if (entry.is_sparse_matrix) return false;
     if (entry.shape.empty()) continue;
     const bool is_empty = std::ranges::min(entry.shape) == 0;
-    const auto is_text = [](const Field& field) { return field.content == Column::Content::text; };
+    const auto is_text = [](const Hdf5Field& field) { return field.content == Column::Content::text; };
     if (!is_empty && !std::ranges::all_of(entry.fields, is_text)) return false;
     some_are_empty = some_are_empty || is_empty;
   }

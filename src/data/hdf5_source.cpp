@@ -82,7 +82,7 @@ class Hdf5Source final : public RowSource {
   Cells read_cells(size_t exact_column, RowRange rows) const override {
     const Stretch& column = exact_.at(exact_column);
     const Store& store = stores_[column.store];
-    const Field& field = field_of(column);
+    const Hdf5Field& field = field_of(column);
     const Box box = store.box(rows, column.first_index, 1);
     Cells cells{.kind = field.kind};
     if (field.content == Column::Content::text) {
@@ -106,7 +106,7 @@ class Hdf5Source final : public RowSource {
   }
 
  private:
-  const Field& field_of(const Stretch& stretch) const {
+  const Hdf5Field& field_of(const Stretch& stretch) const {
     return stores_[stretch.store].array.element().fields[stretch.field];
   }
 
@@ -176,7 +176,7 @@ class Hdf5Source final : public RowSource {
   void convert(const Stretch& stretch, const std::byte* block, int64_t block_rows, RowRange part,
                float* tile) const {
     const Store& store = stores_[stretch.store];
-    const Field& field = field_of(stretch);
+    const Hdf5Field& field = field_of(stretch);
     const size_t bytes = store.array.element().bytes;
     const size_t row_stride = bytes * (store.transposed ? 1 : store.width());
     const size_t index_stride = bytes * (store.transposed ? block_rows : 1);

@@ -1,0 +1,339 @@
+// Finding files and columns, reading them, and refusing what cannot be read.
+#include "data/table.h"
+
+#include <array>
+#include <cmath>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <numeric>
+
+#include "data/input_files.h"
+#include "data/share.h"
+#include "fixture.h"
+
+namespace coppice {
+namespace {
+
+namespace fs = std::filesystem;
+using hdf5::Handle;
+using Floats = std::vector<float>;
+using Names = std::vector<std::string>;
+
+std::vector<double> counting(size_t size) {
+  std::vector<double> values(size);
+  std::iota(values.begin(), values.end(), 0.0);
+  return values;
+}
+
+Floats all_features(const Table& table) {
+  Floats values(table.rows() * table.feature_names().size());
+  table.read_features({0, table.rows()}, values);
+  return values;
+}
+
+Names spelt(const Table& table, size_t column) {
+  const Cells cells = table.read_cells(column, {0, table.rows()});
+  Names texts;
+  for (size_t row = 0; row < cells.size(); ++row) texts.push_back(cells.spell(row));
+  return texts;
+}
+
+class Paths : public InFolder {
+ protected:
+  void touch(const Names& paths) {
+    on_root([&] {
+      for (const std::string& path : paths) {
+        fs::create_directories(fs::absolute(path).parent_path());
+        std::ofstream(path) << "a,b\n1,2\n";
+      }
+    });
+  }
+
+  Names list(const Names& entries) {
+    Names names;
+    for (const InputFile& file : list_files(comm, entries, log)) names.push_back(file.name());
+    return names;
+  }
+};
+
+TEST_F(Paths, EntriesKeepTheirOrderAndFilesAreInNaturalOrder) {
+  touch(
+      {"d/p-10", "d/p-2", "d/sub/q", "d/_SUCCESS", "d/.crc", "d/_tmp/r", "z", "odd[1]", "m08", "m10", "m11"});
+  EXPECT_EQ(list({"z", "d"}), (Names{"z", "d/p-2", "d/p-10", "d/sub/q"}));
+  EXPECT_EQ(list({"d/*"}), (Names{"d/p-2", "d/p-10", "d/sub/q"}));
+  EXPECT_EQ(list({"d/p-10", "./d/p-*"}), (Names{"d/p-10", "./d/p-2"}));
+  EXPECT_EQ(list({"m{08..10}", "odd[1]"}), (Names{"m08", "m10", "odd[1]"}));
+  EXPECT_EQ(list({"d/p-{1..9}:/a/b"}), (Names{"d/p-2:/a/b"}));
+  setenv("COPPICE_TEST_FOLDER", "d/sub", 1);
+  EXPECT_EQ(list({"${COPPICE_TEST_FOLDER}/q"}), (Names{"d/sub/q"}));
+}
+
+TEST_F(Paths, WhatIsNotThereOrNotHdf5IsRefused) {
+  touch({"d.csv", "empty/_SUCCESS"});
+  expect_refusal("train: absent.h5", {"absent.h5", "no such file"});
+  expect_refusal("train: [d.csv, 'part-*']", {"part-*", "no such file"});
+  expect_refusal("train: empty", {"empty holds no files"});
+  expect_refusal("train: '${COPPICE_TEST_UNSET}/d'", {"COPPICE_TEST_UNSET is not set"});
+  expect_refusal("train: 'p{0..99999999999}'", {"more than"});
+  expect_refusal("train: d.csv", {"d.csv", "reads HDF5 only"});
+}
+
+TEST_F(Paths, FilesThatOneRankLacksAreRefusedByAll) {
+  write_labels("here/a.h5", {0, 1});
+  write_labels("here/b.h5", {0, 1});
+  write_labels("there/a.h5", {0, 1});
+  setenv("COPPICE_TEST_DISK", comm.rank() == 1 ? "there" : "here", 1);
+  EXPECT_EQ(load("train: '${COPPICE_TEST_DISK}/a.h5'").train.global_rows, 2);
+  if (comm.size() == 1) return;
+  expect_refusal("train: '${COPPICE_TEST_DISK}'", {"rank 1", "b.h5"});
+  expect_refusal("train: '${COPPICE_TEST_DISK}/b.h5'", {"rank 1", "b.h5"});
+  write_labels("there/a.h5", {0, 1, 0});
+  expect_refusal("train: '${COPPICE_TEST_DISK}/a.h5'", {"a.h5", "same file"});
+}
+
+using Reading = InFolder;
+
+TEST_F(Reading, EveryIntegerTypeGivesItsValues) {
+  const Handle three_bytes(H5Tcopy(H5T_STD_I32LE), "copy a type");
+  H5Tset_precision(three_bytes.id(), 24);
+  const std::vector<std::pair<hid_t, double>> extremes = {
+      {H5T_STD_U8LE, 255},     {H5T_STD_I8LE, -128},     {H5T_STD_U16BE, 65534},
+      {H5T_STD_I16LE, -32768}, {H5T_STD_U32LE, 4e9},     {H5T_STD_I32BE, -2e9},
+      {H5T_STD_U64LE, 0x1p63}, {H5T_STD_I64BE, -0x1p62}, {three_bytes.id(), -70000}};
+  for (const auto& extreme : extremes) {
+    write("d.h5",
+          [&](const Handle& file) { put(file, "X", {2, 2}, {0, 1, extreme.second, 100}, {extreme.first}); });
+    EXPECT_EQ(all_features(open_table(comm, {{"d.h5"}, {"X_0", "X_1"}}, log)),
+              (Floats{0, 1, static_cast<float>(extreme.second), 100}));
+  }
+}
+
+TEST_F(Reading, ZerosAndMissingValuesAreNormalised) {
+  write("d.h5", [](const Handle& file) {
+    put_column(file, "a", {-0.0, -999.9, -std::nan("7"), 1e300, -1e-300}, H5T_IEEE_F64LE);
+    put_column(file, "b", {0x1p-24, -999.9, 65504, -inf32, -0.0}, half_type().id());
+  });
+  const Floats values = all_features(open_table(comm, {{"d.h5"}, {"a", "b"}, {}, {-999.9}}, log));
+  const Floats expected = {0, 0x1p-24F, nan32, -1000, nan32, 65504, inf32, -inf32, 0, 0};
+  for (size_t i = 0; i < expected.size(); ++i)
+    EXPECT_EQ(bits_as<uint32_t>(values[i]), bits_as<uint32_t>(expected[i])) << i;
+}
+
+TEST_F(Reading, ColumnsAreMatchedByNameAndKeptExactly) {
+  const std::vector<int64_t> ids = {(int64_t{1} << 62) + 1, -5};
+  write("1.h5", [&](const Handle& file) {
+    hdf5::write_texts_attribute(put(file, "X", {2, 3}, counting(6)), "feature_names", Names{"a", "b", "c"});
+    hdf5::write_dataset(file, "id", ids);
+    put_column(file, "size", {0.1, nan32});
+    hdf5::write_texts(file, "town", Names{"Åre", "a,b"});
+  });
+  write("2.h5", [](const Handle& file) { put(file, "X", {0}, {}); });
+  write("3.h5", [](const Handle& file) {
+    put_column(file, "c", {8});
+    put(file, "a", {1, 1}, {6});
+    put_column(file, "id", {7}, H5T_STD_U8LE);
+    put_column(file, "size", {2});
+    hdf5::write_texts(file, "town", Names{""});
+  });
+  const Table table = open_table(comm, {{"*.h5"}, {"c", "a"}, {"id", "size", "town", "a"}}, log);
+  EXPECT_EQ(all_features(table), (Floats{2, 0, 5, 3, 8, 6}));
+  EXPECT_EQ(spelt(table, 0), (Names{"4611686018427387905", "-5", "7"}));
+  EXPECT_EQ(spelt(table, 1), (Names{"0.1", "", "2"}));
+  EXPECT_EQ(spelt(table, 2), (Names{"Åre", "a,b", ""}));
+  EXPECT_EQ(spelt(table, 3), (Names{"0", "3", "6"}));
+  EXPECT_EQ(table.locate(2), "row 0 of 3.h5");
+  expect_refusal([&] { open_table(comm, {{"*.h5"}, {"a", "b", "d"}}, log); }, {"1.h5", "'d'"});
+  expect_refusal([&] { open_table(comm, {{"*.h5"}, {"b"}}, log); }, {"3.h5", "'b'"});
+}
+
+TEST_F(Reading, TheFieldsOfACompoundAreColumns) {
+  struct Record {
+    int16_t count;
+    double size;
+    uint8_t flag;
+    std::array<char, 4> code;
+    const char* note;
+  };
+  const std::vector<Record> records = {{-3, 1.5, 1, {'a', 'b', 'c', 'd'}, "one"}, {4, 2.5, 0, {'e'}, "two"}};
+  for (const bool with_note : {false, true}) {
+    write("d.h5", [&](const Handle& file) {
+      const Handle type(H5Tcreate(H5T_COMPOUND, sizeof(Record)), "make a compound");
+      const Handle text(H5Tcopy(H5T_C_S1), "copy a type");
+      H5Tinsert(type.id(), "count", offsetof(Record, count), H5T_NATIVE_INT16);
+      H5Tinsert(type.id(), "size", offsetof(Record, size), H5T_NATIVE_DOUBLE);
+      H5Tinsert(type.id(), "flag", offsetof(Record, flag), H5T_NATIVE_B8);
+      H5Tset_size(text.id(), 4);
+      H5Tinsert(type.id(), "code", offsetof(Record, code), text.id());
+      H5Tset_size(text.id(), H5T_VARIABLE);
+      if (with_note) H5Tinsert(type.id(), "note", offsetof(Record, note), text.id());
+      put_raw(hdf5::create_group(file, "g"), "t", {2}, type.id(), records.data(),
+              {type.id(), {1}, {H5Z_FILTER_SHUFFLE, H5Z_FILTER_DEFLATE}});
+    });
+    const Table table = open_table(
+        comm, {{"d.h5:/g"}, {"size", "flag", "count"}, {"flag", with_note ? "note" : "code"}}, log);
+    EXPECT_EQ(all_features(table), (Floats{1.5, 1, -3, 2.5, 0, 4}));
+    EXPECT_EQ(spelt(table, 0), (Names{"true", "false"}));
+    EXPECT_EQ(spelt(table, 1), (with_note ? Names{"one", "two"} : Names{"abcd", "e"}));
+  }
+  expect_refusal("train: d.h5", {"no datasets", "d.h5:/g"});
+  expect_refusal("train: 'd.h5:/h'", {"d.h5", "/h", "'g'"});
+  expect_refusal("train: 'd.h5:/g', label: flag", {"'code' is text"});
+}
+
+TEST_F(Reading, WithoutALabelTheFeaturesShowWhichWayRowsGo) {
+  write("d.h5", [](const Handle& file) { put(file, "X", {2, 3}, counting(6)); });
+  EXPECT_EQ(all_features(open_table(comm, {{"d.h5"}, {"X_0", "X_1", "X_2"}}, log)),
+            (Floats{0, 1, 2, 3, 4, 5}));
+  EXPECT_EQ(all_features(open_table(comm, {{"d.h5"}, {"X_0", "X_1"}}, log)), (Floats{0, 3, 1, 4, 2, 5}));
+  EXPECT_EQ(log.warnings().size(), comm.is_root() ? 1U : 0U);
+  write("d.h5", [](const Handle& file) { put(file, "X", {1, 3}, counting(3)); });
+  EXPECT_EQ(all_features(open_table(comm, {{"d.h5"}, {"X_2", "X_1"}}, log)), (Floats{2, 1}));
+  EXPECT_EQ(all_features(open_table(comm, {{"d.h5"}, {"X"}}, log)), (Floats{0, 1, 2}));
+}
+
+TEST_F(Reading, WhatWasNeverWrittenIsZero) {
+  write("d.h5", [](const Handle& file) {
+    put_raw(file, "a", {3}, H5T_NATIVE_FLOAT, nullptr, {});
+    put_raw(file, "b", {3}, H5T_NATIVE_FLOAT, nullptr, {H5T_IEEE_F32LE, {2}, {H5Z_FILTER_DEFLATE}});
+  });
+  EXPECT_EQ(all_features(open_table(comm, {{"d.h5"}, {"a", "b"}}, log)), Floats(6, 0));
+}
+
+TEST_F(Reading, SharesAndBlocksFollowChunksWhereThatKeepsThemEven) {
+  write("d.h5", [](const Handle& file) {
+    put_raw(file, "fine", {1'000'000}, H5T_NATIVE_FLOAT, nullptr, {H5T_IEEE_F32LE, {3000}});
+    put_raw(file, "coarse", {1'000'000}, H5T_NATIVE_FLOAT, nullptr, {H5T_IEEE_F32LE, {400'000}});
+  });
+  const Table fine = open_table(comm, {{"d.h5"}, {"fine"}}, log);
+  EXPECT_EQ(share_of(fine, 1, 3), (RowRange{333'000, 666'000}));
+  EXPECT_EQ(share_of(fine, 2, 3), (RowRange{666'000, 1'000'000}));
+  const Table coarse = open_table(comm, {{"d.h5"}, {"coarse"}}, log);
+  EXPECT_EQ(share_of(coarse, 1, 2), (RowRange{500'000, 1'000'000}));
+  EXPECT_EQ(coarse.blocks({5, 900'000}),
+            (std::vector<RowRange>{{5, 400'000}, {400'000, 800'000}, {800'000, 900'000}}));
+  EXPECT_EQ(coarse.blocks({0, 900'000}, 500'000), (std::vector<RowRange>{{0, 800'000}, {800'000, 900'000}}));
+}
+
+class Choosing : public InFolder {
+ protected:
+  Names features(const std::string& keys) { return load("train: d.h5, " + keys).schema.feature_names; }
+};
+
+TEST_F(Choosing, ColumnsAreTakenInNaturalOrderOrAsListed) {
+  write("d.h5", [](const Handle& file) {
+    for (const char* name : {"c10", "c2", "w", "y"}) put_column(file, name, {0, 1, 1});
+    put(file, "tall", {3, 1}, counting(3));
+    put(file, "wide", {1, 3}, counting(3));
+    put(file, "cube", {1, 1, 1}, {0});
+  });
+  EXPECT_EQ(features("weight: w"), (Names{"c2", "c10", "tall", "wide"}));
+  EXPECT_EQ(said.find("'cube'") != std::string::npos, comm.is_root());
+  EXPECT_EQ(features("drop: ['c*', wide]"), (Names{"tall", "w"}));
+  EXPECT_EQ(features("weight: w, features: ['w*', c10, '*'], drop: tall"), (Names{"wide", "c10", "c2"}));
+  EXPECT_EQ(features("weight: w, features: w"), (Names{"w"}));
+  expect_refusal("train: d.h5, features: [c2, tal]", {"data.features", "'tal'", "did you mean 'tall'"});
+  expect_refusal("train: d.h5, drop: 'z*'", {"data.drop", "'z*'"});
+  expect_refusal("train: d.h5, drop: '*'", {"no features"});
+  expect_refusal("train: d.h5, features: cube", {"'cube' is a 3-D dataset"});
+  expect_refusal("train: d.h5, label: target", {"d.h5", "'target'"});
+}
+
+TEST_F(Choosing, AMatrixAloneIsTheDefaultAndTwoNeedAChoice) {
+  write("d.h5", [](const Handle& file) {
+    put(file, "A", {3, 2}, {0, 0.5, 1, 1.5, 2, 2.5});
+    hdf5::write_texts_attribute(put(file, "B", {2, 3}, counting(6)), "feature_names", Names{"p", "q"});
+    put_column(file, "id", counting(3));
+    put(file, "y", {1, 3}, {0, 1, 1});
+  });
+  expect_refusal("train: d.h5", {"'A', 'B'", "data.features"});
+  EXPECT_EQ(features("drop: A"), (Names{"p", "q"}));
+  EXPECT_EQ(said.find("'id'") != std::string::npos, comm.is_root());
+  EXPECT_EQ(features("features: [q, id, A]"), (Names{"q", "id", "A_0", "A_1"}));
+  EXPECT_EQ(gather(comm, load("train: d.h5, features: A, label: A_1")).targets, (Floats{0.5, 1.5, 2.5}));
+}
+
+class Refusing : public InFolder {
+ protected:
+  // d.h5 has three labels and whatever `fill` adds.
+  void expect_refusal_of(const std::function<void(const Handle&)>& fill, const Names& words) {
+    write("d.h5", [&](const Handle& file) {
+      put_column(file, "y", {0, 1, 1});
+      fill(file);
+    });
+    expect_refusal("train: d.h5", words);
+  }
+};
+
+TEST_F(Refusing, LayoutsThatCannotBeRead) {
+  const auto named = [](const Names& names) {
+    return [names](const Handle& file) {
+      hdf5::write_texts_attribute(put(file, "X", {3, 2}, counting(6)), "feature_names", names);
+    };
+  };
+  expect_refusal_of([](const Handle& file) { put(file, "X", {7, 2}, counting(14)); },
+                    {"d.h5", "'X' has 7", "'y' has 3"});
+  expect_refusal_of(named({"a", "b", "c"}), {"feature_names", "3 names"});
+  expect_refusal_of(named({"a", "a"}), {"two columns named 'a'"});
+  expect_refusal_of([](const Handle& file) { put(file, "X", {3, 2}, {}, {H5T_IEEE_F32LE, {1, 2}, {32000}}); },
+                    {"'X'", "filter", "32000"});
+  expect_refusal_of([](const Handle& file) { put(file, "X", {3, 5'000'000}, {}); }, {"2^22 features"});
+  expect_refusal_of(
+      [](const Handle& file) { H5Lcreate_soft("/gone", file.id(), "a", H5P_DEFAULT, H5P_DEFAULT); },
+      {"'a' is a link"});
+  expect_refusal_of(
+      [](const Handle& file) {
+        const Handle group = hdf5::create_group(file, "X");
+        for (const char* name : {"data", "indices", "indptr"}) put_column(group, name, {0});
+      },
+      {"'X' is a sparse (CSR) matrix"});
+  write("d.h5", [](const Handle& file) {
+    hdf5::write_text_attribute(hdf5::create_group(file, "df"), "pandas_type", "frame");
+  });
+  expect_refusal("train: d.h5", {"'df'", "pandas"});
+  expect_refusal("train: 'd.h5:/df'", {"d.h5:/df", "pandas"});
+}
+
+TEST_F(Refusing, FilesThatDisagreeOrHaveNoRows) {
+  write_labels("a.h5", {0, 1});
+  write_labels("none.h5", {});
+  write("wide.h5", [](const Handle& file) {
+    put(file, "X", {2, 3}, counting(6));
+    put_column(file, "y", {0, 1});
+  });
+  EXPECT_EQ(load("train: [none.h5, a.h5]").train.global_rows, 2);
+  expect_refusal("train: none.h5", {"data.train", "no rows"});
+  expect_refusal("train: a.h5, test: none.h5", {"data.test", "no rows"});
+  expect_refusal("train: [a.h5, wide.h5]", {"wide.h5", "'X_2'"});
+  expect_refusal("train: [wide.h5, a.h5]", {"a.h5", "'X_2'"});
+}
+
+TEST_F(Refusing, TooManyRows) {
+  for (const int power : {36, 41}) {
+    write("d.h5", [&](const Handle& file) {
+      for (const char* name : {"a", "y"}) put(file, name, {hsize_t{1} << power}, {}, {H5T_STD_U8LE, {1024}});
+    });
+    expect_refusal("train: d.h5", {power == 36 ? "2^31" : "2^40"});
+  }
+}
+
+TEST_F(Refusing, DamageThatOnlyOneRankMeets) {
+  haddr_t last_chunk = 0;
+  write("d.h5", [&](const Handle& file) {
+    const Handle features =
+        put(file, "X", {3000, 2}, counting(6000), {H5T_IEEE_F32LE, {100, 2}, {H5Z_FILTER_DEFLATE}});
+    put_column(file, "y", counting(3000));
+    const std::array<hsize_t, 2> start = {2900, 0};
+    unsigned mask = 0;
+    hsize_t size = 0;
+    H5Dget_chunk_info_by_coord(features.id(), start.data(), &mask, &last_chunk, &size);
+  });
+  on_root(
+      [&] { std::fstream("d.h5").seekp(static_cast<std::streamoff>(last_chunk) + 20) << "damaged here"; });
+  expect_refusal([&] { load("train: d.h5", "", {.threads = 2}); }, {"d.h5", "'X'", "damaged"});
+  on_root([] { fs::resize_file("d.h5", fs::file_size("d.h5") / 2); });
+  expect_refusal("train: d.h5", {"d.h5", "truncated"});
+}
+
+}  // namespace
+}  // namespace coppice
