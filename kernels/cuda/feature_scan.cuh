@@ -25,15 +25,12 @@ __device__ __forceinline__ Candidate better_of(Candidate a, Candidate b, bool fi
 
 // The best of a warp whose teams each agree on one.
 __device__ __forceinline__ Candidate best_of_warp(Candidate mine, int width, bool first_varying_only) {
-  struct Words {
-    int64_t first;
-    int64_t second;
-  };
   for (int distance = width; distance < warp_size; distance *= 2) {
-    const auto words = bits_as<Words>(mine);
-    const Words other{__shfl_xor_sync(whole_warp, words.first, distance),
-                      __shfl_xor_sync(whole_warp, words.second, distance)};
-    mine = better_of(mine, bits_as<Candidate>(other), first_varying_only);
+    const auto theirs = [&](auto value) { return __shfl_xor_sync(whole_warp, value, distance); };
+    const int bytes = theirs(mine.bin | static_cast<int>(mine.missing) << 8 | (mine.varies ? 1 << 16 : 0));
+    const Candidate other{theirs(mine.score), theirs(mine.position), static_cast<uint8_t>(bytes),
+                          static_cast<MissingSide>(bytes >> 8 & 0xff), bytes >> 16 != 0};
+    mine = better_of(mine, other, first_varying_only);
   }
   return mine;
 }

@@ -1,0 +1,240 @@
+// Every kernel of the CUDA back end against the CPU's, bit for bit.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <array>
+#include <numeric>
+
+#include "kernels/cpu/cpu_device.h"
+#include "kernels/cuda/cuda_device.h"
+#include "tests/cuda/trials.h"
+
+namespace coppice {
+namespace {
+
+constexpr std::array every_summed{Summed::every_feature, Summed::listed_features, Summed::from_rows};
+
+Trial with_lists(Trial trial, Summed summed, int32_t list_size, int depth = 3) {
+  trial.summed = summed;
+  trial.list_size = list_size;
+  trial.depth = depth;
+  return trial;
+}
+
+class Cuda : public testing::Test {
+ protected:
+  void SetUp() override {
+    try {
+      gpu_.emplace(visible_gpus().front().ordinal);
+    } catch (const CudaError& error) {
+      GTEST_SKIP() << "NO GPU, so nothing was checked: " << error.what();
+    }
+  }
+
+  void expect_as_on_cpu(const Trial& trial) {
+    const Transcript expected = run_trial(*make_cpu_device(), trial);
+    const Transcript found = run_trial(*gpu_, trial, [&](Ints values) { return gpu_->read(values); });
+    ASSERT_EQ(found.size(), expected.size());
+    for (size_t i = 0; i < found.size(); ++i) {
+      ASSERT_EQ(found[i].bits, expected[i].bits) << "observation " << i << ", after " << found[i].kernel;
+    }
+  }
+
+  void expect_all_sums_as_on_cpu(const Trial& trial, int32_t list_size, int depth = 3) {
+    for (const Summed summed : every_summed) {
+      SCOPED_TRACE(testing::Message() << "Summed " << static_cast<int>(summed));
+      expect_as_on_cpu(with_lists(trial, summed, list_size, depth));
+    }
+  }
+
+  std::optional<CudaDevice> gpu_;
+};
+
+TEST_F(Cuda, BoostsEveryObjectiveNarrowAndWide) {
+  uint64_t seed = 0;
+  for (const Objective objective : {Objective::logistic, Objective::softmax, Objective::squared_error}) {
+    for (const bool narrow : {true, false}) {
+      SCOPED_TRACE(++seed);
+      expect_as_on_cpu(boosting_trial({.seed = seed}, objective, narrow));
+    }
+  }
+}
+
+TEST_F(Cuda, BoostsOnListedFeatures) {
+  expect_all_sums_as_on_cpu(boosting_trial({}, Objective::logistic, true), 4);
+  expect_all_sums_as_on_cpu(boosting_trial({.sparse = true, .seed = 2}, Objective::squared_error, false), 5);
+}
+
+TEST_F(Cuda, GrowsForestsOfEveryCriterionDenseAndSparse) {
+  uint64_t seed = 0;
+  for (const bool sparse : {false, true}) {
+    for (const Criterion criterion : {Criterion::gini, Criterion::entropy, Criterion::variance}) {
+      SCOPED_TRACE(++seed);
+      const int classes = criterion == Criterion::variance ? 0 : 2 + static_cast<int>(seed % 3);
+      expect_all_sums_as_on_cpu(
+          forest_trial({.rows = 200, .sparse = sparse, .seed = seed}, criterion, classes), 3, 2);
+    }
+  }
+}
+
+TEST_F(Cuda, MixesNarrowAndWideTreesInOneStep) {
+  Trial trial = boosting_trial({}, Objective::logistic, true);
+  trial.trees[1] = boosting_trial({}, Objective::logistic, false).trees[1];
+  expect_as_on_cpu(trial);
+}
+
+TEST_F(Cuda, FindsTheSameSplitsInNodesOfAFewRows) {
+  for (const bool sparse : {false, true}) {
+    const Trial trial =
+        forest_trial({.rows = 40, .most_bins = 255, .sparse = sparse, .seed = 3}, Criterion::gini, 2, 1);
+    expect_all_sums_as_on_cpu(trial, 2, 6);
+  }
+}
+
+TEST_F(Cuda, TakesOnlyTheFirstFeatureThatVaries) {
+  for (const int most_bins : {2, 60}) {
+    Trial trial = forest_trial(
+        {.rows = 60, .features = 40, .most_bins = most_bins, .sparse = true, .stored_fraction = 0.04},
+        Criterion::gini, 2, 1);
+    trial.first_varying_only = true;
+    expect_all_sums_as_on_cpu(trial, 37, 2);
+  }
+}
+
+TEST_F(Cuda, WorksOnARankWithNoRowsOrOne) {
+  for (const int32_t rows : {0, 1}) {
+    for (const bool sparse : {false, true}) {
+      expect_as_on_cpu(boosting_trial({.rows = rows, .sparse = sparse}, Objective::softmax, true));
+      expect_all_sums_as_on_cpu(forest_trial({.rows = rows, .sparse = sparse}, Criterion::variance, 0), 2, 1);
+    }
+  }
+}
+
+TEST_F(Cuda, SplitsFeaturesThatExceedSharedMemoryIntoGroups) {
+  for (const bool sparse : {false, true}) {
+    const TableShape shape{
+        .rows = 120, .features = 70, .most_bins = 255, .equal_bins = true, .sparse = sparse};
+    expect_as_on_cpu(with_lists(boosting_trial(shape, Objective::logistic, true, 1), Summed::every_feature,
+                                all_features, 1));
+    expect_as_on_cpu(
+        with_lists(forest_trial(shape, Criterion::variance, 0, 1), Summed::listed_features, 45, 1));
+  }
+}
+
+TEST_F(Cuda, SumsMoreFeaturesThanABlockHasThreads) {
+  for (const bool sparse : {false, true}) {
+    const TableShape shape{
+        .rows = 100, .features = 700, .most_bins = 2, .sparse = sparse, .stored_fraction = 0.05};
+    expect_as_on_cpu(boosting_trial(shape, Objective::logistic, true, 1));
+  }
+}
+
+TEST_F(Cuda, ReadsSparseSlotsOfThirtyTwoBits) {
+  const TableShape shape{.rows = 90,
+                         .features = 270,
+                         .most_bins = 255,
+                         .equal_bins = true,
+                         .sparse = true,
+                         .stored_fraction = 0.1};
+  const Trial trial = boosting_trial(shape, Objective::logistic, true, 1);
+  ASSERT_FALSE(trial.slab.long_slots.empty());
+  expect_as_on_cpu(with_lists(trial, Summed::every_feature, all_features, 1));
+}
+
+TEST_F(Cuda, ScoresManyClasses) {
+  expect_all_sums_as_on_cpu(
+      forest_trial({.features = 4, .most_bins = 255, .seed = 2}, Criterion::entropy, 20, 1), 2, 1);
+  const Trial trial =
+      forest_trial({.rows = 150, .features = 4, .most_bins = 20, .sparse = true}, Criterion::gini, 1000, 1);
+  expect_as_on_cpu(with_lists(trial, Summed::listed_features, 2, 1));
+  const auto backend = gpu_->open(trial.slab, {});
+  EXPECT_EQ(backend->from_rows_limit(1000, Summed::listed_features), 0);
+  EXPECT_GT(backend->from_rows_limit(3, Summed::listed_features), 0);
+}
+
+TEST_F(Cuda, TakesMoreNodesThanOnePassOfItsPlanning) {
+  expect_as_on_cpu(
+      with_lists(forest_trial({.rows = 12, .features = 4, .most_bins = 4}, Criterion::gini, 2, 300),
+                 Summed::listed_features, 3, 1));
+}
+
+TEST_F(Cuda, CutsLargeNodesIntoTiles) {
+  expect_as_on_cpu(with_lists(boosting_trial({.rows = 9000, .features = 4}, Objective::logistic, true, 2),
+                              Summed::every_feature, all_features, 2));
+}
+
+// All rows fall in one bin with the largest statistics, so 32 bits hold one tile of them and not a row more.
+TEST_F(Cuda, NarrowSumsDoNotOverflow) {
+  constexpr int64_t rows = 5 * narrow_rows;
+  constexpr int32_t largest = 1 << narrow_bits;
+  const Slab slab{.rows = 1, .features = {{0, 2}}, .runs = {{0, 0, 1}}, .codes = {1}};
+  const auto backend = gpu_->open(slab, {1, rows, 6});
+  backend->adopt_trees(std::array{SplitRule{.narrow = true}},
+                       {{rows}, std::vector<Entry>(rows, {0, {largest, -largest}})});
+  const std::array nodes{Node{.slots = 2}};
+  constexpr int64_t sum = rows * largest;
+  EXPECT_THAT(gpu_->read(backend->build({nodes, {}})), testing::ElementsAre(0, 0, -sum, sum, -sum, sum));
+}
+
+TEST_F(Cuda, KeepsNodesWhileTheirTableGrowsAndAnotherBackEndWorks) {
+  const Slab slab{.rows = 3, .features = {{0, 2}}, .runs = {{0, 0, 3}}, .codes = {0, 1, 0}};
+  const auto backend = gpu_->open(slab, {1, 3, 0});
+  backend->adopt_trees(std::array<SplitRule, 2>{}, {{2, 1}, {{0, {1, 10}}, {1, {1, 11}}, {2, {1, 12}}}});
+  backend->partition(std::array{NodeSplit{0, 100000, 2}});
+  expect_as_on_cpu(boosting_trial({}, Objective::logistic, true, 1));
+  const RowPacket packet = backend->export_rows(std::array{2, 1, 100000});
+  ASSERT_THAT(packet.counts, testing::ElementsAre(1, 1, 1));
+  EXPECT_EQ(packet.entries[0].statistic.value, 11);
+  EXPECT_EQ(packet.entries[1].statistic.value, 12);
+  EXPECT_EQ(packet.entries[2].statistic.value, 10);
+}
+
+TEST_F(Cuda, CopiesMoreThanItsPinnedBufferHolds) {
+  constexpr int32_t rows = 1001;
+  constexpr int32_t width = 9001;
+  const Slab slab{
+      .rows = rows, .features = {{0, 2}}, .runs = {{0, 0, rows}}, .codes = std::vector<uint8_t>(rows)};
+  std::vector<float> values(size_t{rows} * width);
+  std::iota(values.begin(), values.end(), 0.0F);
+  const std::array leaf{TreeNode{.left = rows - 1}};
+  const auto backend = gpu_->open(slab, {});
+  backend->open_fit(0, {std::vector<float>(width)});
+  backend->add_trees(std::array{TreeView{0, 0, width, leaf, values}});
+  const std::span<const float> margins = backend->margins(0);
+  ASSERT_EQ(margins.size(), values.size());
+  size_t wrong = 0;
+  for (size_t i = 0; i < margins.size(); ++i)
+    wrong += margins[i] == values[size_t{rows - 1} * width + i / rows] ? 0 : 1;
+  EXPECT_EQ(wrong, 0);
+}
+
+TEST_F(Cuda, MemoryIsFlatOverRepeatedWork) {
+  const Trial trial = boosting_trial({}, Objective::logistic, true, 1);
+  expect_as_on_cpu(trial);
+  expect_as_on_cpu(trial);
+  const int64_t peak = gpu_->peak_bytes();
+  EXPECT_GT(peak, std::ssize(trial.slab.codes));
+  expect_as_on_cpu(trial);
+  EXPECT_EQ(gpu_->peak_bytes(), peak);
+}
+
+TEST_F(Cuda, SaysWhenItIsOutOfMemoryAndCarriesOn) {
+  const Trial trial = boosting_trial({}, Objective::logistic, true, 1);
+  const Capacity too_much{.pool_size = gpu_->free_bytes() / 4};
+  EXPECT_THAT([&] { gpu_->open(trial.slab, too_much); },
+              testing::ThrowsMessage<CudaError>(testing::HasSubstr("the GPU is out of memory")));
+  expect_as_on_cpu(trial);
+}
+
+TEST_F(Cuda, APreparedSlabIsUploadedOnceAndMayOutliveItsDevice) {
+  Trial trial = boosting_trial({.rows = 20000, .features = 50}, Objective::logistic, true);
+  gpu_->prepare(trial.slab, 1);
+  {
+    const auto backend = gpu_->open(trial.slab, {});
+    EXPECT_LT(gpu_->peak_bytes(), 2 * std::ssize(trial.slab.codes));
+  }
+  gpu_.reset();
+}
+
+}  // namespace
+}  // namespace coppice

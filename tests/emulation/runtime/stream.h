@@ -1,0 +1,16 @@
+// A stream does nothing until the host asks how far it is. So a host that reads a result too early, or reuses
+// a buffer that a copy has yet to read, gets a wrong answer every time.
+#pragma once
+
+#include <deque>
+#include <functional>
+
+struct CUstream_st {
+  // Each is called until it returns true.
+  std::deque<std::function<bool()>> queue;
+
+  void push(std::function<void()> work);
+
+  // Works until something is not ready, and returns whether all is done.
+  bool advance();
+};
