@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <type_traits>
 
 #include "kernels/api/portable.h"
 
@@ -18,13 +19,18 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 using Doubles = hn::CappedTag<double, 8>;
 
-// The largest exponent field.
+// The largest exponent field. `size` is a multiple of 8.
 int largest_exponent(const double* values, size_t size) {
-  int32_t largest = 0;
-  for (size_t i = 0; i < size; ++i) {
-    largest = larger(largest, static_cast<int32_t>(bits_as<uint64_t>(values[i]) >> 32U) & 0x7ff00000);
+  const Doubles doubles;
+  // Most vector units have no 64-bit maximum, and the exponent is in the upper half.
+  using Word = std::conditional_t<HWY_TARGET == HWY_SCALAR, int64_t, int32_t>;
+  const hn::Repartition<Word, Doubles> words;
+  const auto exponent_mask = hn::Set(doubles, std::numeric_limits<double>::infinity());
+  auto largest = hn::Zero(words);
+  for (size_t i = 0; i < size; i += hn::Lanes(doubles)) {
+    largest = hn::Max(largest, hn::BitCast(words, hn::And(hn::LoadU(doubles, values + i), exponent_mask)));
   }
-  return largest >> 20;
+  return static_cast<int>(hn::GetLane(hn::MaxOfLanes(words, largest)) >> (8 * sizeof(Word) - 12));
 }
 
 // Adding a shifter, 1.5 * 2^n, to a far smaller value rounds it to whole units of the shifter's last place,
