@@ -20,10 +20,20 @@ struct ScoredRows {
   std::span<const uint8_t> selected;
 };
 
+// Whether it measures only how well the results order the rows, for which it needs rows of two classes.
+inline bool is_ranking(Scorer scorer) {
+  return scorer == Scorer::roc_auc || scorer == Scorer::roc_auc_ovr || scorer == Scorer::average_precision;
+}
+inline bool is_ranking(EvalMetric metric) { return metric == EvalMetric::auc || metric == EvalMetric::aucpr; }
+
+// The scorers and metrics below must fit the link's task (see tasks_of). With Comm::alone(), any thread may
+// call.
+
 // Collective. One score per scorer, as scikit-learn defines it; NaN where it is undefined or a margin is NaN.
 std::vector<double> score(Comm& comm, int threads, const ScoredRows& rows, std::span<const Scorer> scorers);
 
-// Collective. The same for XGBoost's metrics, quickly enough to call on every round.
+// Collective. The same for XGBoost's metrics, quickly enough to call on every round of boosting. A row's
+// loss is float32, so they are good to about 1e-6.
 std::vector<double> evaluate(Comm& comm, int threads, const ScoredRows& rows,
                              std::span<const EvalMetric> metrics);
 
