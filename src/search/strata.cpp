@@ -1,0 +1,45 @@
+#include "search/strata.h"
+
+#include <algorithm>
+
+#include "comm/bytes.h"
+
+namespace coppice {
+
+Strata::Strata(Comm& comm, const Dataset& data, const RowMask& mask, bool by_class)
+    : data_(data), mask_(mask), by_class_(by_class), sizes_(by_class ? data.schema.classes.size() : 1) {
+  const std::vector<Piece> mine = local_pieces();
+  std::vector<Piece> all = all_gather_joined(comm, mine);
+  std::ranges::sort(all, {}, &Piece::global_row);
+
+  auto next_of_mine = mine.begin();
+  for (const Piece& piece : all) {
+    int64_t& size = sizes_[piece.stratum];
+    if (size == 0) by_first_row_.push_back(piece.stratum);
+    if (next_of_mine != mine.end() && next_of_mine->global_row == piece.global_row) {
+      starts_.push_back({piece.global_row, size, piece.stratum});
+      ++next_of_mine;
+    }
+    size += piece.rows;
+  }
+}
+
+std::vector<Strata::Piece> Strata::local_pieces() const {
+  std::vector<Piece> pieces;
+  std::vector<int32_t> rows_in_run(sizes_.size());
+  for (const RowRun& run : data_.train.runs) {
+    const size_t first_of_run = pieces.size();
+    for (int32_t offset = 0; offset < run.rows; ++offset) {
+      if (mask_[run.local_begin + offset] == 0) continue;
+      const int stratum = stratum_of(run.local_begin + offset);
+      if (rows_in_run[stratum]++ == 0) pieces.push_back({run.global_begin + offset, stratum, 0});
+    }
+    for (Piece& piece : std::span(pieces).subspan(first_of_run)) {
+      piece.rows = rows_in_run[piece.stratum];
+      rows_in_run[piece.stratum] = 0;
+    }
+  }
+  return pieces;
+}
+
+}  // namespace coppice

@@ -1,0 +1,301 @@
+#include "search/folds.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "kernels/api/random.h"
+
+namespace coppice {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+const float no_label = std::nanf("");
+
+// What becomes of a row, besides the number of its fold.
+constexpr int64_t unused = -1;
+constexpr int64_t tested = -2;
+constexpr int64_t validated = -3;
+constexpr int64_t trained = -4;  // without a search
+
+struct Case {
+  std::string data;  // the job's keys under `data`, after `train`
+  std::string rest;  // its other keys
+  int classes = 2;   // none for a regression
+  std::vector<float> train;
+  std::vector<float> validation;
+  std::vector<float> test;
+  std::vector<float> weights;  // of the three, one after another
+};
+
+struct Split {
+  std::vector<int64_t> fates;  // of the training, validation and test rows of all ranks
+  RowCounts rows;
+  std::vector<std::string> warnings;
+};
+
+// Runs of one to seven rows go to random ranks. Of three or more ranks, rank 1 has none.
+Part add_part(const Comm& comm, const std::vector<float>& labels, size_t first, Dataset& data,
+              std::vector<size_t>& places) {
+  Part part{.local_begin = static_cast<int32_t>(places.size()), .global_rows = std::ssize(labels)};
+  for (size_t begin = 0, end = 0; begin < labels.size(); begin = end) {
+    end = std::min(labels.size(), begin + 1 + mix64(begin) % 7);
+    const auto owner = static_cast<int>(derive_key(1, begin) % comm.size());
+    if (comm.rank() != (comm.size() > 2 && owner == 1 ? 0 : owner)) continue;
+    part.runs.push_back({static_cast<int64_t>(begin), static_cast<int32_t>(places.size()),
+                         static_cast<int32_t>(end - begin)});
+    for (size_t row = begin; row < end; ++row) {
+      data.labels.push_back(labels[row]);
+      places.push_back(first + row);
+    }
+  }
+  part.local_end = static_cast<int32_t>(places.size());
+  return part;
+}
+
+int64_t fate_of(const Folds& folds, size_t row) {
+  EXPECT_LE(folds.train[row] + folds.test[row] + folds.validation[row], 1);
+  if (folds.train[row] != 0) return folds.count > 0 ? folds.fold_of_row[row] : trained;
+  EXPECT_TRUE(folds.count == 0 || folds.fold_of_row[row] == -1);
+  if (folds.test[row] != 0) return tested;
+  return folds.validation[row] != 0 ? validated : unused;
+}
+
+Split split(const Case& input, Comm comm = Comm::world()) {
+  Dataset data;
+  data.schema.label_name = "y";
+  if (input.classes > 0) data.schema.task = input.classes == 2 ? Task::binary : Task::multiclass;
+  for (int k = 0; k < input.classes; ++k) data.schema.classes.push_back(fmt::format("c{}", k));
+  std::vector<size_t> places;
+  const size_t before_test = input.train.size() + input.validation.size();
+  data.train = add_part(comm, input.train, 0, data, places);
+  data.validation = add_part(comm, input.validation, input.train.size(), data, places);
+  data.test = add_part(comm, input.test, before_test, data, places);
+  for (size_t row = 0; row < places.size() && !input.weights.empty(); ++row) {
+    data.weights.push_back(input.weights[places[row]]);
+  }
+
+  Log job_log;
+  const std::string text = fmt::format("{{data: {{train: a.h5, {}}}, {}}}", input.data, input.rest);
+  Log log;
+  const Folds folds = make_folds(comm, parse_job(text, "job.yaml", {}, job_log), data, log);
+  Split result{std::vector<int64_t>(before_test + input.test.size()), folds.rows, log.warnings()};
+  for (size_t row = 0; row < places.size(); ++row) result.fates[places[row]] = fate_of(folds, row);
+  comm.sum(std::span(result.fates));
+  return result;
+}
+
+std::string refusal(const Case& input) {
+  try {
+    split(input);
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return "accepted";
+}
+
+// Of unequal classes, with some missing.
+std::vector<float> random_labels(uint64_t seed, size_t rows, int classes) {
+  std::vector<float> labels(rows);
+  for (size_t row = 0; row < rows; ++row) {
+    const uint64_t bits = derive_key(seed, row);
+    labels[row] = bits % 11 == 0
+                      ? no_label
+                      : static_cast<float>(std::min((bits >> 8U) % classes, (bits >> 32U) % classes));
+  }
+  return labels;
+}
+
+int count_rows(const Case& input, const Split& result, int label, int64_t fate) {
+  int count = 0;
+  for (size_t row = 0; row < input.train.size(); ++row) {
+    count += input.train[row] == static_cast<float>(label) && result.fates[row] == fate ? 1 : 0;
+  }
+  return count;
+}
+
+// StratifiedKFold, by its definition, over the rows whose fate is a fold.
+std::vector<int64_t> reference_folds(const std::vector<float>& labels, std::vector<int64_t> fates,
+                                     int folds) {
+  std::vector<bool> done(labels.size());
+  int64_t dealt = 0;
+  for (size_t first = 0; first < labels.size(); ++first) {
+    if (fates[first] < 0 || done[first]) continue;
+    std::vector<size_t> members;
+    std::vector<int64_t> cards;
+    for (size_t row = first; row < labels.size(); ++row) {
+      if (fates[row] < 0 || labels[row] != labels[first]) continue;
+      members.push_back(row);
+      cards.push_back(dealt++ % folds);
+      done[row] = true;
+    }
+    std::ranges::sort(cards);
+    for (size_t i = 0; i < members.size(); ++i) fates[members[i]] = cards[i];
+  }
+  return fates;
+}
+
+TEST(Folds, WithoutASearchOnlyLeaveOutUnlabelledRows) {
+  const Split result = split({.data = "test: b.h5, validation: c.h5",
+                              .train = {0, no_label, 1},
+                              .validation = {no_label, 1},
+                              .test = {0, 1, no_label, 1}});
+  EXPECT_THAT(result.fates,
+              ElementsAre(trained, unused, trained, unused, validated, tested, tested, unused, tested));
+  const auto [train, test, validation, left_out] = result.rows;
+  EXPECT_THAT((std::vector{train, test, validation, left_out}), ElementsAre(2, 3, 1, 3));
+}
+
+TEST(Folds, PlainOnesAreBlocksWithTheLargerFirst) {
+  EXPECT_THAT(
+      split({.rest = "search: {cv: 3}", .classes = 0, .train = {5, 1, no_label, 8, 2, 9, 4, 4, 7}}).fates,
+      ElementsAre(0, 0, unused, 0, 1, 1, 1, 2, 2));
+}
+
+TEST(Folds, StratifiedOnesDealTheClassesInOrderOfAppearance) {
+  // Class 1 comes first and gets folds 0 1 2 0; class 0 goes on with 1 2 0 1 2.
+  EXPECT_THAT(split({.rest = "search: {cv: 3}", .train = {1, 0, 0, 1, 1, 0, 0, 1, 0}}).fates,
+              ElementsAre(0, 0, 1, 0, 1, 1, 2, 2, 2));
+}
+
+TEST(Folds, UnshuffledOnesFollowTheDefinitionOverTheRowsThatTheTestLeaves) {
+  for (int seed = 0; seed < 30; ++seed) {
+    const int folds = 2 + seed % 5;
+    const int classes = 2 + seed % 11;
+    const bool plain = seed % 3 == 0;
+    const Case input{
+        .data = seed % 2 == 0 ? "test_size: 0.3" : "",
+        .rest = fmt::format("search: {{cv: {{folds: {}, kind: {}}}}}", folds, plain ? "kfold" : "stratified"),
+        .classes = classes,
+        .train = random_labels(seed, 100 + seed, classes)};
+    const std::vector<int64_t> fates = split(input).fates;
+    EXPECT_EQ(fates, reference_folds(plain ? std::vector<float>(fates.size()) : input.train, fates, folds))
+        << seed;
+  }
+}
+
+TEST(Folds, ShuffledOnesKeepTheCountsAndDependOnTheSeedAlone) {
+  const auto make = [](bool shuffle, int seed) {
+    return Case{.data = "test_size: 0.25",
+                .rest = fmt::format("seed: {}, search: {{cv: {{folds: 4, shuffle: {}}}}}", seed, shuffle),
+                .classes = 5,
+                .train = random_labels(3, 700, 5)};
+  };
+  const Case input = make(true, 1);
+  const Split shuffled = split(input);
+  const Split ordered = split(make(false, 1));
+  EXPECT_EQ(shuffled.fates, split(input, Comm::alone()).fates);
+  EXPECT_NE(shuffled.fates, split(make(true, 2)).fates);
+  EXPECT_NE(shuffled.fates, ordered.fates);
+  for (int label = 0; label < input.classes; ++label) {
+    for (int fate = tested; fate < 4; ++fate) {
+      EXPECT_EQ(count_rows(input, shuffled, label, fate), count_rows(input, ordered, label, fate));
+    }
+  }
+}
+
+TEST(Folds, MasksAreTheTwoSidesOfAFold) {
+  const Folds folds{.count = 2, .fold_of_row = {1, -1, 0, 1}};
+  EXPECT_THAT(folds.held_out(1), ElementsAre(1, 0, 0, 1));
+  EXPECT_THAT(folds.fitted(1), ElementsAre(0, 0, 1, 0));
+}
+
+TEST(TestSize, RoundsUpAndGoesToTheLargestRemainders) {
+  // 0.22 of 20 rows is 5. The classes' quotas are 2.5, 1.75 and 0.75.
+  Case input{.data = "test_size: 0.22", .classes = 3, .train = {2, 2, 2, no_label}};
+  input.train.resize(14, 0);
+  input.train.resize(21, 1);
+  const Split result = split(input);
+  EXPECT_EQ(result.rows.test, 5);
+  EXPECT_EQ(result.rows.train, 15);
+  EXPECT_EQ(count_rows(input, result, 0, tested), 2);
+  EXPECT_EQ(count_rows(input, result, 1, tested), 2);
+  EXPECT_EQ(count_rows(input, result, 2, tested), 1);
+}
+
+TEST(TestSize, SpreadsOverARegressionsRows) {
+  const Split result = split({.data = "test_size: 0.2", .classes = 0, .train = std::vector(2000, 3.5F)});
+  EXPECT_EQ(std::ranges::count(result.fates, tested), 400);
+  EXPECT_NEAR(static_cast<double>(std::ranges::count(std::span(result.fates).first(1000), tested)), 200, 40);
+}
+
+TEST(Refusal, OfTooFewRows) {
+  EXPECT_THAT(refusal({}), HasSubstr("data.train has no rows"));
+  EXPECT_THAT(refusal({.train = {no_label, no_label}}),
+              HasSubstr("data.train: 'y' is missing in all 2 rows"));
+  EXPECT_THAT(refusal({.data = "test: b.h5", .train = {0, 1}, .test = {no_label}}),
+              HasSubstr("data.test: 'y'"));
+  EXPECT_THAT(refusal({.data = "validation: b.h5", .train = {0, 1}}),
+              HasSubstr("data.validation has no rows"));
+  EXPECT_THAT(refusal({.data = "test_size: 0.7", .train = {0, 1, 1}}), HasSubstr("leaves none to train on"));
+  EXPECT_THAT(refusal({.rest = "search: {cv: 4}", .train = {0, 1, 1, no_label}}),
+              HasSubstr("more than the 3 training rows"));
+  EXPECT_THAT(refusal({.rest = "search: {cv: 3}", .train = {0, 0, 1, 1}}), HasSubstr("largest class"));
+}
+
+TEST(Refusal, OfASideWithoutWeight) {
+  const std::vector<float> labels = {0, 1, 0, 1};
+  EXPECT_THAT(refusal({.data = "weight: w", .train = labels, .weights = {0, 0, 0, 0}}),
+              HasSubstr("training rows"));
+  EXPECT_THAT(
+      refusal({.data = "weight: w, test: b.h5", .train = labels, .test = {1}, .weights = {1, 1, 1, 1, 0}}),
+      HasSubstr("test rows"));
+  EXPECT_THAT(
+      refusal({.data = "weight: w", .rest = "search: {cv: 2}", .train = labels, .weights = {1, 1, 0, 0}}),
+      AllOf(HasSubstr("fold 1"), HasSubstr("data.weight")));
+}
+
+TEST(Refusal, OfAFoldWithoutAClassThatAScorerNeeds) {
+  const auto search = [](const char* scorer) {
+    return fmt::format("search: {{cv: 3, scoring: [{}]}}", scorer);
+  };
+  const std::vector<float> few_negatives = {0, 0, 1, 1, 1, 1};
+  EXPECT_THAT(refusal({.rest = search("accuracy, roc_auc"), .train = few_negatives}),
+              AllOf(HasSubstr("fold 2"), HasSubstr("class 'c0'"), HasSubstr("roc_auc"),
+                    HasSubstr("2 training rows")));
+  EXPECT_EQ(refusal({.rest = search("average_precision, neg_log_loss, f1"), .train = few_negatives}),
+            "accepted");
+  EXPECT_THAT(refusal({.rest = search("average_precision"), .classes = 0, .train = few_negatives}),
+              AllOf(HasSubstr("fold 0"), HasSubstr("class '1'")));
+  EXPECT_THAT(refusal({.data = "weight: w",
+                       .rest = search("roc_auc_ovr"),
+                       .classes = 3,
+                       .train = {0, 1, 2, 0, 1, 2, 0, 1, 2},
+                       .weights = {1, 1, 1, 1, 1, 0, 1, 1, 1}}),
+              AllOf(HasSubstr("fold 1"), HasSubstr("class 'c2'")));
+}
+
+TEST(Refusal, OfWhatARegressionCannotDo) {
+  const std::vector<float> bits = {0, 1, no_label, 0, 1};
+  const std::string ranked = "search: {cv: 2, scoring: roc_auc}";
+  EXPECT_EQ(refusal({.rest = ranked, .classes = 0, .train = bits}), "accepted");
+  EXPECT_THAT(refusal({.rest = ranked, .classes = 0, .train = {0, 1, 0, 0.5, 2}}),
+              HasSubstr("row 3 of data.train"));
+  EXPECT_THAT(refusal({.data = "test: b.h5", .rest = ranked, .classes = 0, .train = bits, .test = {1, -1}}),
+              HasSubstr("row 1 of data.test"));
+  EXPECT_THAT(refusal({.rest = "model: {params: {eval_metric: auc}}", .classes = 0, .train = {0, 2}}),
+              HasSubstr("eval_metric: auc"));
+  EXPECT_THAT(refusal({.rest = "search: {cv: {folds: 2, kind: stratified}}", .classes = 0, .train = bits}),
+              HasSubstr("stratified folds need classes"));
+}
+
+TEST(Warning, OfClassesThatSomeFitOrFoldMisses) {
+  const std::vector<float> sorted = {0, 0, 0, 1, 1, 1};
+  EXPECT_THAT(split({.rest = "search: {cv: 3}", .train = sorted}).warnings, IsEmpty());
+  EXPECT_THAT(split({.rest = "search: {cv: 3}", .train = {0, 0, 0, 1, 1}}).warnings,
+              ElementsAre("class 'c1' has only 2 training rows, fewer than the 3 folds"));
+  EXPECT_THAT(split({.rest = "search: {cv: {folds: 2, kind: kfold}}", .train = sorted}).warnings,
+              ElementsAre(HasSubstr("fold 0 holds out all of class 'c0'")));
+  EXPECT_THAT(split({.data = "test_size: 0.75", .train = {0, 0, 0, 1}}).warnings,
+              ElementsAre(HasSubstr("every row of class 'c1'")));
+}
+
+}  // namespace
+}  // namespace coppice
