@@ -24,7 +24,7 @@ cores() { env -u OMP_NUM_THREADS -u OMP_THREAD_LIMIT nproc; }
 # Configures build/ with the given CMake options. A folder that exists keeps its generator.
 configure() {
   if [[ ! -f build/CMakeCache.txt ]] && have ninja; then set -- -G Ninja "$@"; fi
-  cmake -S . -B build --log-level=NOTICE "$@"
+  cmake -S . -B build "$@"
 }
 
 configure_for_checks() { configure -DCOPPICE_TESTS=ON -DCOPPICE_BENCHMARKS=ON -DCOPPICE_WERROR=ON; }

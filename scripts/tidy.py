@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -47,6 +47,17 @@ def read_units(build: Path) -> list[Unit]:
         flags = tuple(word for word in words[: words.index("-o")] if word != "-Werror")
         units.setdefault(entry["file"], Unit(Path(entry["file"]), Path(entry["directory"]), compiler, flags))
     return list(units.values())
+
+
+def add_uncompiled(units: list[Unit]) -> list[Unit]:
+    """Sources that only another configuration builds borrow the flags of their nearest neighbour."""
+
+    def like_nearest(source: Path) -> Unit:
+        nearest = max(units, key=lambda unit: len(os.path.commonpath([unit.source, source])))
+        return replace(nearest, source=source)
+
+    others = {path for path in project_files() if path.suffix == ".cpp"} - {unit.source for unit in units}
+    return units + [like_nearest(source) for source in sorted(others)]
 
 
 def files_read_by(unit: Unit) -> list[Path]:
@@ -116,8 +127,9 @@ def main() -> int:
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="a configured build folder")
     options = parser.parse_args()
     build = options.build.resolve()
+    units = add_uncompiled(read_units(build))
     wanted = [path.resolve() for path in options.sources]
-    units = [unit for unit in read_units(build) if not wanted or any(map(unit.source.is_relative_to, wanted))]
+    units = [unit for unit in units if not wanted or any(map(unit.source.is_relative_to, wanted))]
     if not units:
         parser.error(f"{build} compiles none of these")
 
