@@ -12,7 +12,7 @@ namespace coppice {
 namespace {
 
 template <class Number>
-std::optional<Number> parse_all(std::string_view text) {
+std::optional<Number> parse_all(const std::string& text) {
   Number number{};
   const char* const end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), end, number);
