@@ -21,6 +21,15 @@ Trial with_lists(Trial trial, Summed summed, int32_t list_size, int depth = 3) {
   return trial;
 }
 
+// Reading rows must give what a histogram gives, and the CPU does not offer it for every slab.
+Transcript on_cpu(Trial trial) {
+  const bool from_rows = trial.summed == Summed::from_rows;
+  if (from_rows) trial.summed = Summed::listed_features;
+  Transcript transcript = run_trial(*make_cpu_device(), trial);
+  std::erase_if(transcript, [&](const Observation& seen) { return from_rows && seen.kernel == "build"; });
+  return transcript;
+}
+
 class Cuda : public testing::Test {
  protected:
   void SetUp() override {
@@ -32,7 +41,7 @@ class Cuda : public testing::Test {
   }
 
   void expect_as_on_cpu(const Trial& trial) {
-    const Transcript expected = run_trial(*make_cpu_device(), trial);
+    const Transcript expected = on_cpu(trial);
     const Transcript found = run_trial(*gpu_, trial, [&](Ints values) { return gpu_->read(values); });
     ASSERT_EQ(found.size(), expected.size());
     for (size_t i = 0; i < found.size(); ++i) {
