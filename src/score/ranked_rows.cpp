@@ -69,7 +69,7 @@ class Buckets {
 };
 
 // Leaves no row more than `small_bucket` places from where it belongs.
-// NOLINTNEXTLINE(misc-no-recursion): each level uses up at least six bits of the key.
+// Each level uses up at least six bits of the key.
 void sort_roughly(std::span<RankedRow> rows, std::span<RankedRow> spare) {
   const Buckets buckets(rows, spare);
   for (size_t bucket = 0; bucket < buckets.count(); ++bucket) {
