@@ -105,6 +105,7 @@ class alignas(64) FeatureValues {
     }
     profile.share_elsewhere =
         static_cast<double>(rows_ - most) / static_cast<double>(std::max<int64_t>(rows_, 1));
+    if (!values.empty()) profile.largest_magnitude = std::max(-values.front(), values.back());
     return profile;
   }
 

@@ -13,6 +13,7 @@ struct FeatureProfile {
   int commonest_code = 0;      // it may be the missing code
   float commonest_value = 0;   // of those with that code
   double share_elsewhere = 0;  // of rows, with any other code
+  float largest_magnitude = 0;
 };
 
 struct BinPlan {

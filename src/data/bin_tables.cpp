@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
+#include "data/catalog.h"
 #include "data/data_limits.h"
 #include "data/labels.h"
 #include "data/slab_builder.h"
@@ -111,6 +112,22 @@ void read_labels_and_weights(Comm& comm, Dataset& dataset, std::span<const Share
   check_part_counts(comm, dataset, dataset.test, "data.test", data);
 }
 
+void warn_of_rounded_integers(const Table& table, const BinPlan& plan, Log& log) {
+  constexpr float last_consecutive_integer = 0x1p24F;
+  std::vector<std::string> names;
+  for (size_t feature = 0; feature < plan.profiles.size(); ++feature) {
+    if (plan.profiles[feature].largest_magnitude >= last_consecutive_integer &&
+        table.holds_integers(feature)) {
+      names.push_back(table.feature_names()[feature]);
+    }
+  }
+  if (names.empty()) return;
+  log.warn(
+      fmt::format("features are float32, which merges neighbouring integers past 2^24, as in {}; subtract an "
+                  "offset if they must stay apart",
+                  some_names(names)));
+}
+
 }  // namespace
 
 Schema schema_of(Comm& comm, const Tables& tables, const DataSpec& data, const TaskHint& hint, Log& log) {
@@ -121,7 +138,7 @@ Schema schema_of(Comm& comm, const Tables& tables, const DataSpec& data, const T
 }
 
 Dataset bin_tables(Comm& comm, const Tables& tables, Schema schema, const DataSpec& data,
-                   const BinOptions& options) {
+                   const BinOptions& options, Log& log) {
   Stopwatch stopwatch;
   const int max_bins = std::clamp(options.max_bin, 1, max_codes - 1);
   const std::vector<Share> shares = share_out(comm, tables);
@@ -141,7 +158,10 @@ Dataset bin_tables(Comm& comm, const Tables& tables, Schema schema, const DataSp
   BinPlan plan = plan_bins(comm, std::move(survey), tables.train.rows(), max_bins, options.threads);
   return_freed_memory();
   dataset.slab = lay_out_slab(plan, has_missing, options.form);
-  agree_on_memory_too(comm, [&] { fill_slab(dataset.slab, plan, shares, options.threads); });
+  agree_on_memory_too(comm, [&] {
+    if (comm.is_root()) warn_of_rounded_integers(tables.train, plan, log);
+    fill_slab(dataset.slab, plan, shares, options.threads);
+  });
   return_freed_memory();
   dataset.upper_edges = std::move(plan.upper_edges);
   dataset.bin_seconds = stopwatch.lap();

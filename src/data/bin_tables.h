@@ -18,6 +18,6 @@ struct Tables {
 // Both are collective and throw InputError on all ranks.
 Schema schema_of(Comm& comm, const Tables& tables, const DataSpec& data, const TaskHint& hint, Log& log);
 Dataset bin_tables(Comm& comm, const Tables& tables, Schema schema, const DataSpec& data,
-                   const BinOptions& options);
+                   const BinOptions& options, Log& log);
 
 }  // namespace coppice

@@ -13,7 +13,7 @@ namespace {
 using std::size_t;
 
 // A 2-D dataset is spoken of as a whole.
-const std::string& shown_name(const Column& column) {
+const std::string& shown_name(const CatalogColumn& column) {
   return column.in_matrix ? column.dataset : column.name;
 }
 
@@ -30,7 +30,7 @@ std::string some_names(std::span<const std::string> names) {
   return shown == names.size() ? text : fmt::format("{} and {} more", text, names.size() - shown);
 }
 
-Catalog::Catalog(std::string file, std::vector<Column> columns, std::string advice)
+Catalog::Catalog(std::string file, std::vector<CatalogColumn> columns, std::string advice)
     : file_(std::move(file)), columns_(std::move(columns)), advice_(std::move(advice)) {
   by_name_.reserve(columns_.size());
   for (size_t position = 0; position < columns_.size(); ++position) {
@@ -52,7 +52,7 @@ std::vector<size_t> Catalog::named(const std::string& name, bool prefer_matrix) 
 std::string Catalog::what_there_is(const std::string& wanted) const {
   std::vector<std::string> names;
   std::vector<std::string> shown;
-  for (const Column& column : columns_) {
+  for (const CatalogColumn& column : columns_) {
     if (column.dataset == wanted && column.name != wanted) {
       return fmt::format("that dataset holds several columns, so name one, such as {}",
                          in_quotes(column.name));
@@ -74,12 +74,12 @@ std::vector<size_t> Catalog::find(std::span<const std::string> names, bool prefe
       absent.push_back(name);
       continue;
     }
-    const Column& column = columns_[found[0]];
+    const CatalogColumn& column = columns_[found[0]];
     if (found.size() > 1) {
       throw InputError("{} has two columns named {}, in {} and in {}; give each a name of its own", file_,
                        in_quotes(name), in_quotes(column.dataset), in_quotes(columns_[found[1]].dataset));
     }
-    if (column.content == Column::Content::unreadable) {
+    if (column.content == CatalogColumn::Content::unreadable) {
       throw InputError("{}: {} is {}; store it as plain numbers, or leave it out with data.drop", file_,
                        in_quotes(shown_name(column)), column.problem);
     }
@@ -95,7 +95,7 @@ std::vector<size_t> Catalog::find(std::span<const std::string> names, bool prefe
 std::vector<size_t> Catalog::find_features(std::span<const std::string> names) const {
   std::vector<size_t> positions = find(names, true);
   for (const size_t position : positions) {
-    if (columns_[position].content != Column::Content::text) continue;
+    if (columns_[position].content != CatalogColumn::Content::text) continue;
     throw InputError(
         "{}: {} is text, and this version takes only numbers as features; code it as numbers, "
         "or leave it out with data.drop",
@@ -110,9 +110,9 @@ std::vector<size_t> Catalog::find_exact(std::span<const std::string> names) cons
 
 std::int64_t Catalog::common_rows(std::span<const size_t> positions) const {
   if (positions.empty()) return 0;
-  const Column& first = columns_[positions[0]];
+  const CatalogColumn& first = columns_[positions[0]];
   for (const size_t position : positions) {
-    const Column& other = columns_[position];
+    const CatalogColumn& other = columns_[position];
     if (other.rows == first.rows) continue;
     throw InputError("{}: {} has {} rows but {} has {}; every column in use needs one value for each row",
                      file_, in_quotes(shown_name(first)), first.rows, in_quotes(shown_name(other)),
@@ -130,8 +130,8 @@ std::vector<size_t> Catalog::matching(const std::string& entry) const {
       if (matches(columns_[position])) found.push_back(position);
     }
   };
-  collect([&](const Column& column) { return column.dataset == entry; });
-  collect([&](const Column& column) {
+  collect([&](const CatalogColumn& column) { return column.dataset == entry; });
+  collect([&](const CatalogColumn& column) {
     return column.rows >= 0 && (fnmatch(entry.c_str(), column.name.c_str(), 0) == 0 ||
                                 fnmatch(entry.c_str(), column.dataset.c_str(), 0) == 0);
   });
@@ -157,7 +157,7 @@ std::vector<size_t> Catalog::default_features(const std::vector<bool>& excluded)
   std::vector<size_t> in_matrices;
   std::vector<size_t> others;
   for (size_t position = 0; position < columns_.size(); ++position) {
-    const Column& column = columns_[position];
+    const CatalogColumn& column = columns_[position];
     if (excluded[position] || column.rows < 0) continue;
     if (column.in_matrix) add_once(matrices, column.dataset);
     (column.in_matrix ? in_matrices : others).push_back(position);
@@ -211,7 +211,7 @@ std::vector<std::string> Catalog::left_out(const FeatureChoice& choice,
   std::vector<std::string> names;
   for (size_t position = 0; position < columns_.size(); ++position) {
     if (accounted_for[position]) continue;
-    const Column& column = columns_[position];
+    const CatalogColumn& column = columns_[position];
     const bool partly_used = std::ranges::find(matrices_in_use, column.dataset) != matrices_in_use.end();
     add_once(names, partly_used ? column.name : shown_name(column));
   }

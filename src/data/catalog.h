@@ -9,7 +9,7 @@
 
 namespace coppice {
 
-struct Column {
+struct CatalogColumn {
   enum class Content : std::uint8_t { numbers, text, unreadable };
 
   std::string name;
@@ -33,9 +33,9 @@ class Catalog {
  public:
   Catalog() = default;
   // `advice` ends the message about a column that is not there.
-  Catalog(std::string file, std::vector<Column> columns, std::string advice = "");
+  Catalog(std::string file, std::vector<CatalogColumn> columns, std::string advice = "");
 
-  const std::vector<Column>& columns() const { return columns_; }
+  const std::vector<CatalogColumn>& columns() const { return columns_; }
 
   // Where a 2-D dataset has an index with the name of another column, features mean the former and exact
   // columns the latter.
@@ -60,7 +60,7 @@ class Catalog {
   std::string what_there_is(const std::string& wanted) const;
 
   std::string file_;
-  std::vector<Column> columns_;
+  std::vector<CatalogColumn> columns_;
   std::string advice_;
   std::unordered_multimap<std::string, std::size_t> by_name_;
 };

@@ -40,7 +40,7 @@ Dataset load_dataset(Comm& comm, const Job& job, const BinOptions& options, Log&
   const Tables tables = open_tables(comm, job.data, log);
   Schema schema = schema_of(comm, tables, job.data, job.task_hint, log);
   check_job_fits_task(job, schema.task);
-  Dataset dataset = bin_tables(comm, tables, std::move(schema), job.data, options);
+  Dataset dataset = bin_tables(comm, tables, std::move(schema), job.data, options, log);
   dataset.read_seconds = stopwatch.seconds() - dataset.bin_seconds;
   return dataset;
 }

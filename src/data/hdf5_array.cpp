@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <memory>
 
 #include "hdf5/file.h"
@@ -59,6 +61,33 @@ std::vector<H5Z_filter_t> filters_of(const Handle& creation) {
   return filters;
 }
 
+template <class Query>
+std::string text_from(const Query& query) {
+  std::string text(static_cast<size_t>(check(query(nullptr, 0), inspecting)), '\0');
+  check(query(text.data(), text.size() + 1), inspecting);
+  return text;
+}
+
+// HDF5 would silently read fill values in place of a file that is gone.
+void check_virtual_sources(const Handle& dataset, const Handle& creation) {
+  namespace fs = std::filesystem;
+  if (std::getenv("HDF5_VDS_PREFIX") != nullptr) return;  // they may then be anywhere
+  const fs::path own = text_from([&](char* to, size_t size) { return H5Fget_name(dataset.id(), to, size); });
+  size_t count = 0;
+  check(H5Pget_virtual_count(creation.id(), &count), inspecting);
+  for (size_t index = 0; index < count; ++index) {
+    const std::string name = text_from(
+        [&](char* to, size_t size) { return H5Pget_virtual_filename(creation.id(), index, to, size); });
+    if (name == "." || name.find('%') != std::string::npos) continue;  // this file, or a pattern
+    const fs::path source = name;
+    const fs::path relative = source.is_absolute() ? source.filename() : source;
+    const auto readable = [](const fs::path& path) { return hdf5::is_hdf5(path); };
+    if (std::ranges::any_of(std::array{source, relative, own.parent_path() / relative}, readable)) continue;
+    throw hdf5::Error(
+        fmt::format("it is virtual, and its source {} cannot be read; put that file back", name));
+  }
+}
+
 // The shuffle filter stores every element's first byte, then every second byte, and so on. With `Bytes`
 // known the loop vectorises; 0 stands for any `bytes`.
 template <size_t Bytes>
@@ -108,6 +137,7 @@ Hdf5Array::Hdf5Array(Handle dataset) : dataset_(std::move(dataset)), element_(el
   const H5D_layout_t layout = check(H5Pget_layout(creation.id()), inspecting);
   if (layout == H5D_CONTIGUOUS) inspect_contiguous(creation);
   if (layout == H5D_CHUNKED) inspect_chunked(creation);
+  if (layout == H5D_VIRTUAL) check_virtual_sources(dataset_, creation);
 }
 
 void Hdf5Array::inspect_contiguous(const Handle& creation) {

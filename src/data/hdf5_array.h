@@ -24,7 +24,7 @@ struct Box {
 // Its functions throw hdf5::Error.
 class Hdf5Array {
  public:
-  // Refuses a dataset that needs a filter which this HDF5 lacks.
+  // Refuses a dataset that needs a filter which this HDF5 lacks, or a file that is not there.
   explicit Hdf5Array(hdf5::Handle dataset);
 
   const Hdf5Element& element() const { return element_; }

@@ -70,7 +70,7 @@ Hdf5Field number_field(NumberType type, hid_t stored) {
 }
 
 Hdf5Field unreadable(std::string what) {
-  return {.content = Column::Content::unreadable, .problem = std::move(what)};
+  return {.content = CatalogColumn::Content::unreadable, .problem = std::move(what)};
 }
 
 Hdf5Field enum_field(const Handle& type) {
@@ -124,7 +124,7 @@ Member member_of(Handle type) {
     case H5T_ENUM:
       return {enum_field(type), std::move(type)};
     case H5T_STRING:
-      return {{.content = Column::Content::text}, {}, check(H5Tis_variable_str(id), action) == 0};
+      return {{.content = CatalogColumn::Content::text}, {}, check(H5Tis_variable_str(id), action) == 0};
     case H5T_ARRAY:
     case H5T_VLEN:
       return {unreadable("a list in each row"), {}, false};
@@ -141,7 +141,7 @@ void pack_numbers(Hdf5Element& element, const std::vector<Member>& members) {
   element.memory_type = Handle(H5Tcreate(H5T_COMPOUND, members.size() * sizeof(double)), action);
   for (size_t i = 0; i < members.size(); ++i) {
     Hdf5Field& field = element.fields[i];
-    if (field.content != Column::Content::numbers) continue;
+    if (field.content != CatalogColumn::Content::numbers) continue;
     field.offset = element.bytes;
     check(H5Tinsert(element.memory_type.id(), field.name.c_str(), field.offset, members[i].memory_type.id()),
           action);
@@ -159,7 +159,7 @@ Hdf5Element compound_element(Handle type) {
     Hdf5Field& field = element.fields.emplace_back(member.field);
     field.name = member_name(type, index);
     field.offset = H5Tget_member_offset(type.id(), index);
-    const bool fits = field.content != Column::Content::numbers || !member.as_stored ||
+    const bool fits = field.content != CatalogColumn::Content::numbers || !member.as_stored ||
                       field.offset + bytes_of(field.type) <= element.bytes;
     if (!fits) throw hdf5::Error("cannot read a dataset's type: a field lies outside its compound");
     element.as_stored = element.as_stored && member.as_stored;

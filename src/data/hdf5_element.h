@@ -13,8 +13,8 @@ namespace coppice {
 
 struct Hdf5Field {
   std::string name;  // empty unless the element is a compound
-  Column::Content content = Column::Content::numbers;
-  std::string problem;  // as in Column
+  CatalogColumn::Content content = CatalogColumn::Content::numbers;
+  std::string problem;  // as in CatalogColumn
   CellKind kind = CellKind::text;
 
   // For numbers.

@@ -126,7 +126,7 @@ Contents contents_of(const Handle& group) {
   for (const std::string& name : children.names) {
     if (is_dangling(group, name)) {
       // It counts as a column, so that a lost feature is an error and not a smaller model.
-      const Hdf5Field lost{.content = Column::Content::unreadable,
+      const Hdf5Field lost{.content = CatalogColumn::Content::unreadable,
                            .problem = "a link to something that is not there"};
       contents.entries.push_back({.name = name, .shape = {1}, .fields = {lost}});
     } else {
@@ -144,7 +144,7 @@ std::optional<int64_t> length_of_any(const std::vector<Entry>& entries, std::spa
   const std::unordered_set<std::string_view> wanted(names.begin(), names.end());
   for (const Entry& entry : entries) {
     const auto is_wanted = [&](const Hdf5Field& field) {
-      return field.content != Column::Content::unreadable &&
+      return field.content != CatalogColumn::Content::unreadable &&
              wanted.contains(entry.is_compound ? field.name : entry.name);
     };
     if (entry.length() && std::ranges::any_of(entry.fields, is_wanted)) return entry.length();
@@ -188,7 +188,7 @@ class ColumnLister {
     add_matrix(entry, rows, width, transposed);
   }
 
-  std::vector<Column> columns;
+  std::vector<CatalogColumn> columns;
   std::vector<ColumnPlace> places;
 
  private:
@@ -214,7 +214,7 @@ class ColumnLister {
   void add_unreadable(const Entry& entry, const std::string& problem) {
     const bool is_matrix = entry.is_sparse_matrix || entry.shape.size() == 2;
     columns.push_back(
-        {entry.name, entry.name, is_matrix, is_matrix ? 0 : -1, Column::Content::unreadable, problem});
+        {entry.name, entry.name, is_matrix, is_matrix ? 0 : -1, CatalogColumn::Content::unreadable, problem});
     places.emplace_back();
   }
 
@@ -255,7 +255,7 @@ bool holds_no_numbers(const std::vector<Entry>& entries) {
     if (entry.is_sparse_matrix) return false;
     if (entry.shape.empty()) continue;
     const bool is_empty = std::ranges::min(entry.shape) == 0;
-    const auto is_text = [](const Hdf5Field& field) { return field.content == Column::Content::text; };
+    const auto is_text = [](const Hdf5Field& field) { return field.content == CatalogColumn::Content::text; };
     if (!is_empty && !std::ranges::all_of(entry.fields, is_text)) return false;
     some_are_empty = some_are_empty || is_empty;
   }

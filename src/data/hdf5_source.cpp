@@ -61,6 +61,13 @@ class Hdf5Source final : public RowSource {
   SourceShape shape() const override { return shape_; }
   CellKind kind(size_t exact_column) const override { return field_of(exact_.at(exact_column)).kind; }
 
+  bool holds_integers(size_t feature) const override {
+    const auto after =
+        std::ranges::upper_bound(features_, static_cast<int64_t>(feature), {}, &Stretch::first_feature);
+    const CellKind stored = field_of(*std::prev(after)).kind;
+    return stored == CellKind::int64 || stored == CellKind::uint64;
+  }
+
   void read_features(RowRange rows, ReadBuffers& buffers, const TileSink& sink) const override {
     buffers.stored.resize(feature_stores_);
     for (size_t index = 0; index < feature_stores_; ++index) {
@@ -85,7 +92,7 @@ class Hdf5Source final : public RowSource {
     const Hdf5Field& field = field_of(column);
     const Box box = store.box(rows, column.first_index, 1);
     Cells cells{.kind = field.kind};
-    if (field.content == Column::Content::text) {
+    if (field.content == CatalogColumn::Content::text) {
       naming_failures(store, [&] { cells.texts = store.array.read_texts(box, field.name); });
       return cells;
     }

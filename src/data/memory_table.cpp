@@ -66,7 +66,7 @@ Dataset dataset_from_memory(Comm& comm, Task task, const RowsInMemory& train, co
   if (!train.weights.empty()) data.weight = "weight";
   Log log;
   Schema schema = schema_of(comm, tables, data, {.task = task, .source = "the caller"}, log);
-  return bin_tables(comm, tables, std::move(schema), data, options);
+  return bin_tables(comm, tables, std::move(schema), data, options, log);
 }
 
 }  // namespace coppice

@@ -52,6 +52,7 @@ class RowSource {
 
   virtual SourceShape shape() const = 0;
   virtual CellKind kind(std::size_t exact_column) const = 0;
+  virtual bool holds_integers(std::size_t /*feature*/) const { return false; }
 
   // Hands over at most block_rows rows, in order.
   virtual void read_features(RowRange rows, ReadBuffers& buffers, const TileSink& sink) const = 0;

@@ -60,6 +60,10 @@ size_t Table::file_of(int64_t row) const {
   return static_cast<size_t>(std::ranges::upper_bound(first_rows_, row) - first_rows_.begin()) - 1;
 }
 
+bool Table::holds_integers(size_t feature) const {
+  return open_files_->get(files_.at(0))->holds_integers(feature);
+}
+
 std::vector<RowRange> Table::blocks(RowRange rows, int64_t min_rows) const {
   std::vector<RowRange> all;
   for (int64_t begin = rows.begin; begin < rows.end; begin = all.back().end) {

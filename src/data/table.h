@@ -40,6 +40,8 @@ class Table {
   const std::vector<std::string>& feature_names() const { return feature_names_; }
   CellKind kind(size_t exact_column) const { return kinds_.at(exact_column); }  // it holds every file's
 
+  bool holds_integers(size_t feature) const;  // in the first file
+
   // Cuts rows into blocks that are cheap to read: whole chunks of one file, and at least `min_rows` rows
   // where the file has them.
   std::vector<RowRange> blocks(RowRange rows, int64_t min_rows = 1) const;

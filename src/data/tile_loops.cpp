@@ -16,32 +16,33 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+using Group = EdgeTable::Group;
 constexpr size_t fan_out = EdgeTable::fan_out;
 
 // Comparing with all 16 needs no gathers and no branches, unlike a binary search.
-HWY_INLINE size_t edges_below(const float* HWY_RESTRICT edges, float value) {
+HWY_INLINE size_t edges_below(const Group& group, float value) {
   const hn::CappedTag<float, fan_out> floats;
   const auto wanted = hn::Set(floats, value);
   size_t count = 0;
   for (size_t i = 0; i < fan_out; i += hn::Lanes(floats)) {
-    count += hn::CountTrue(floats, hn::Lt(hn::LoadU(floats, edges + i), wanted));
+    count += hn::CountTrue(floats, hn::Lt(hn::Load(floats, group.edges.data() + i), wanted));
   }
   return count;
 }
 
 template <bool TwoLevels>
-HWY_INLINE uint8_t code_of(const float* HWY_RESTRICT edges, uint8_t missing_code, float value) {
-  size_t code = edges_below(edges, value);
-  if constexpr (TwoLevels) code = code * fan_out + edges_below(edges + (code + 1) * fan_out, value);
+HWY_INLINE uint8_t code_of(const Group* HWY_RESTRICT groups, uint8_t missing_code, float value) {
+  size_t code = edges_below(groups[0], value);
+  if constexpr (TwoLevels) code = code * fan_out + edges_below(groups[code + 1], value);
   // No edge is below NaN, so its code so far is 0.
   return static_cast<uint8_t>(code | (value == value ? 0U : missing_code));
 }
 
 template <bool TwoLevels>
-HWY_INLINE void bin_down(const float* HWY_RESTRICT edges, uint8_t missing_code,
+HWY_INLINE void bin_down(const Group* HWY_RESTRICT groups, uint8_t missing_code,
                          const float* HWY_RESTRICT values, size_t end, size_t step,
                          uint8_t* HWY_RESTRICT codes) {
-  for (size_t i = 0; i < end; i += step) codes[i] = code_of<TwoLevels>(edges, missing_code, values[i]);
+  for (size_t i = 0; i < end; i += step) codes[i] = code_of<TwoLevels>(groups, missing_code, values[i]);
 }
 
 void bin_rows(const EdgeTable& table, const float* values, size_t rows, uint8_t* codes) {
@@ -51,12 +52,12 @@ void bin_rows(const EdgeTable& table, const float* values, size_t rows, uint8_t*
     const size_t end = std::min(rows_in_cache, rows - row) * width;
     for (size_t index = 0; index < width; ++index) {
       const EdgeTable::Feature feature = table.features[index];
-      const float* edges = table.edges.data() + feature.first;
+      const Group* groups = &table.groups[feature.first_group];
       const size_t at = row * width + index;
       if (feature.two_levels) {
-        bin_down<true>(edges, feature.missing_code, values + at, end, width, codes + at);
+        bin_down<true>(groups, feature.missing_code, values + at, end, width, codes + at);
       } else {
-        bin_down<false>(edges, feature.missing_code, values + at, end, width, codes + at);
+        bin_down<false>(groups, feature.missing_code, values + at, end, width, codes + at);
       }
     }
   }
@@ -66,10 +67,10 @@ void bin_some(const EdgeTable& table, const float* row, const int32_t* features,
               uint8_t* codes) {
   for (size_t i = 0; i < count; ++i) {
     const EdgeTable::Feature feature = table.features[features[i]];
-    const float* edges = table.edges.data() + feature.first;
+    const Group* groups = &table.groups[feature.first_group];
     const float value = row[features[i]];
-    codes[i] = feature.two_levels ? code_of<true>(edges, feature.missing_code, value)
-                                  : code_of<false>(edges, feature.missing_code, value);
+    codes[i] = feature.two_levels ? code_of<true>(groups, feature.missing_code, value)
+                                  : code_of<false>(groups, feature.missing_code, value);
   }
 }
 
@@ -133,20 +134,19 @@ HWY_EXPORT(find_unusual);
 HWY_EXPORT(flag_nans);
 
 EdgeTable::EdgeTable(std::span<const std::vector<float>> upper_edges, std::span<const FeatureBins> bins) {
-  const auto pad = [&] {
-    edges.resize(divide_up<size_t>(edges.size(), fan_out) * fan_out, std::numeric_limits<float>::infinity());
+  const auto add_group = [&](const std::vector<float>& edges, size_t first, size_t step) {
+    for (float& edge : groups.emplace_back().edges) {
+      edge = first < edges.size() ? edges[first] : std::numeric_limits<float>::infinity();
+      first += step;
+    }
   };
   for (size_t index = 0; index < bins.size(); ++index) {
-    const std::vector<float>& own = upper_edges[index];
+    const std::vector<float>& edges = upper_edges[index];
     // Should a file change while it is read, codes still stay within the feature's.
     const int missing_code = bins[index].has_missing ? bins[index].value_bins : 0;
-    features.push_back({std::ssize(edges), own.size() > fan_out, static_cast<uint8_t>(missing_code)});
-    if (features.back().two_levels) {
-      for (size_t last = fan_out - 1; last < own.size(); last += fan_out) edges.push_back(own[last]);
-      pad();
-    }
-    edges.insert(edges.end(), own.begin(), own.end());
-    pad();
+    features.push_back({std::ssize(groups), edges.size() > fan_out, static_cast<uint8_t>(missing_code)});
+    if (features.back().two_levels) add_group(edges, fan_out - 1, fan_out);
+    for (size_t first = 0; first < edges.size(); first += fan_out) add_group(edges, first, 1);
   }
 }
 

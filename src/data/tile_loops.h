@@ -1,6 +1,7 @@
 // The loops that touch every value of a table, vectorised for the CPU that they run on.
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -13,16 +14,21 @@ namespace coppice {
 struct EdgeTable {
   static constexpr int fan_out = 16;
 
+  // One cache line, padded with +infinity.
+  struct alignas(64) Group {
+    std::array<float, fan_out> edges;
+  };
+
   struct Feature {
-    int64_t first = 0;  // in `edges`
-    // If so, the last edge of each group of 16 comes first, and then the groups.
+    int64_t first_group = 0;
+    // If so, the first group holds the last edge of each of the others.
     bool two_levels = false;
     uint8_t missing_code = 0;
   };
 
   EdgeTable(std::span<const std::vector<float>> upper_edges, std::span<const FeatureBins> bins);
 
-  std::vector<float> edges;  // padded with +infinity
+  std::vector<Group> groups;
   std::vector<Feature> features;
 };
 

@@ -88,7 +88,8 @@ TEST_F(Paths, FilesThatOneRankLacksAreRefusedByAll) {
   if (comm.size() == 1) return;
   expect_refusal("train: '${COPPICE_TEST_DISK}'", {"rank 1", "b.h5"});
   expect_refusal("train: '${COPPICE_TEST_DISK}/b.h5'", {"rank 1", "b.h5"});
-  write_labels("there/a.h5", {0, 1, 0});
+  write_labels("here/a.h5", {0, 1, 0, 1, 0});
+  write_labels("there/a.h5", {0, 1, 0, 1, 0, 1});
   expect_refusal("train: '${COPPICE_TEST_DISK}/a.h5'", {"a.h5", "same file"});
 }
 
@@ -200,6 +201,37 @@ TEST_F(Reading, WhatWasNeverWrittenIsZero) {
   EXPECT_EQ(all_features(open_table(comm, {{"d.h5"}, {"a", "b"}}, log)), Floats(6, 0));
 }
 
+TEST_F(Reading, IntegersThatFloat32MergesGiveAWarning) {
+  write("d.h5", [](const Handle& file) {
+    put_column(file, "id", {-0x1p24, -0x1p24 - 1}, H5T_STD_I32LE);
+    put_column(file, "mass", {1e20, 2e20});
+    put_column(file, "y", {0, 1});
+  });
+  load("train: d.h5");
+  EXPECT_EQ(said.find("as in 'id';") != std::string::npos, comm.is_root());
+}
+
+TEST_F(Reading, ChunksTooTallToHoldAreReadInParts) {
+  constexpr hsize_t rows = 500'000;
+  constexpr hsize_t width = 9;
+  write("d.h5", [](const Handle& file) {
+    const Handle features =
+        put(file, "X", {rows, width}, {}, {H5T_IEEE_F64LE, {rows, 1}, {H5Z_FILTER_DEFLATE}});
+    const Handle last_column(H5Dget_space(features.id()), "select");
+    const std::array<hsize_t, 2> start = {0, width - 1};
+    const std::array<hsize_t, 2> size = {rows, 1};
+    const Handle memory(H5Screate_simple(2, size.data(), nullptr), "select");
+    H5Sselect_hyperslab(last_column.id(), H5S_SELECT_SET, start.data(), nullptr, size.data(), nullptr);
+    H5Dwrite(features.id(), H5T_NATIVE_DOUBLE, memory.id(), last_column.id(), H5P_DEFAULT,
+             counting(rows).data());
+  });
+  const Table table = open_table(comm, {{"d.h5"}, {"X_8"}}, log);
+  EXPECT_EQ(table.blocks({0, rows}), (std::vector<RowRange>{{0, 250'000}, {250'000, 500'000}}));
+  Floats values(2);
+  table.read_features({249'999, 250'001}, values);
+  EXPECT_EQ(values, (Floats{249'999, 250'000}));
+}
+
 TEST_F(Reading, SharesAndBlocksFollowChunksWhereThatKeepsThemEven) {
   write("d.h5", [](const Handle& file) {
     put_raw(file, "fine", {1'000'000}, H5T_NATIVE_FLOAT, nullptr, {H5T_IEEE_F32LE, {3000}});
@@ -306,6 +338,23 @@ TEST_F(Refusing, FilesThatDisagreeOrHaveNoRows) {
   expect_refusal("train: a.h5, test: none.h5", {"data.test", "no rows"});
   expect_refusal("train: [a.h5, wide.h5]", {"wide.h5", "'X_2'"});
   expect_refusal("train: [wide.h5, a.h5]", {"a.h5", "'X_2'"});
+}
+
+TEST_F(Refusing, AVirtualDatasetWhoseSourceIsGone) {
+  write_labels("d/source.h5", {0, 1, 1});
+  write("d/virtual.h5", [](const Handle& file) {
+    const std::array<hsize_t, 2> shape = {3, 2};
+    const Handle space(H5Screate_simple(2, shape.data(), nullptr), "make a space");
+    const Handle creation(H5Pcreate(H5P_DATASET_CREATE), "make properties");
+    H5Pset_virtual(creation.id(), space.id(), "source.h5", "X", space.id());
+    Handle(H5Dcreate2(file.id(), "X", H5T_IEEE_F32LE, space.id(), H5P_DEFAULT, creation.id(), H5P_DEFAULT),
+           "create X")
+        .close();
+    put_column(file, "y", {0, 1, 1});
+  });
+  EXPECT_EQ(load("train: d/virtual.h5").upper_edges[0], (Floats{0.5, 1.5, inf32}));
+  on_root([] { fs::remove("d/source.h5"); });
+  expect_refusal("train: d/virtual.h5", {"'X'", "source.h5"});
 }
 
 TEST_F(Refusing, TooManyRows) {
