@@ -53,10 +53,6 @@ def coppice(*arguments, ranks=1, status=0, program=COPPICE):
     return launch([*launcher, program, *arguments], status)
 
 
-def read_csv(path):
-    return pd.read_csv(path, float_precision="round_trip")
-
-
 @dataclass
 class Results:
     folder: Path
@@ -67,12 +63,12 @@ class Results:
         return json.loads((self.folder / "summary.json").read_text())
 
     def csv(self, name):
-        return read_csv(self.folder / f"{name}.csv")
+        return pd.read_csv(self.folder / f"{name}.csv")
 
     def predict(self, data, ranks=1):
         output = f"predictions-{next(_numbers)}.csv"
         coppice("predict", self.folder, data, "--output", output, ranks=ranks)
-        return read_csv(output)
+        return pd.read_csv(output)
 
     def bits(self):
         """Everything that the rows, the job and the seed alone decide."""

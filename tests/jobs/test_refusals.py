@@ -64,7 +64,7 @@ def test_one_message_on_any_number_of_ranks(changes, words):
 def test_a_mistake_in_a_job_file_is_given_with_its_line():
     Path("typo.yaml").write_text("data:\n  train: good.h5\n  lable: y\n")
     _, message = coppice("run", "typo.yaml", status=2)
-    assert "typo.yaml:3" in message
+    assert "typo.yaml, line 3" in message
     assert "label" in message
     assert not Path("runs").exists()
 
