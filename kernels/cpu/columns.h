@@ -45,6 +45,8 @@ struct Cut {
         limit(static_cast<uint8_t>(bin + shift)) {}
 
   bool goes_right(int code) const { return static_cast<uint8_t>(code + shift) > limit; }
+  // All ones for right, and zero for left.
+  int64_t right_mask(int code) const { return (int64_t{limit} - static_cast<uint8_t>(code + shift)) >> 63; }
 };
 
 }  // namespace coppice

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <cstring>
 #include <utility>
 
 #include "kernels/cpu/lanes.h"
@@ -136,22 +138,48 @@ constexpr int tile_features = 4 * group_features;
 constexpr int64_t dense_block_rows = 2047;
 constexpr int64_t table_stride = max_codes + 8;  // so that equal codes do not share a cache set
 
-// Returns the rows' packed total.
+// A row's codes for one group, in two words that may overlap. Shifts are cheaper than a load for each.
+template <int features>
+struct GroupCodes {
+  static constexpr int in_low = std::min(features, 8);
+  uint64_t low = 0;
+  uint64_t high = 0;
+
+  explicit GroupCodes(const uint8_t* codes) {
+    std::memcpy(&low, codes, in_low);
+    if constexpr (features > 8) std::memcpy(&high, codes + features - 8, 8);
+  }
+
+  void add(int64_t pair, int64_t* __restrict tables) const {
+#pragma GCC unroll 16
+    for (int feature = 0; feature < features; ++feature) {
+      const uint64_t word = feature < in_low ? low >> (8 * feature) : high >> (8 * (feature + 8 - features));
+      tables[feature * table_stride + static_cast<uint8_t>(word)] += pair;
+    }
+  }
+};
+
+// Returns the rows' packed total. The next row is loaded before this one's stores, so it need not wait for
+// them.
 template <int features>
 int64_t add_group(Segment rows, const uint8_t* codes, int64_t stride, int64_t last_code,
                   int64_t* __restrict tables) {
   int64_t total = 0;
-  for (int64_t i = 0; i < std::ssize(rows); ++i) {
-    const uint8_t* ahead = codes + row_ahead(rows, i) * stride;
+  GroupCodes<features> next(codes + rows[0].row * stride);
+  const auto add_row = [&](int64_t i, int64_t following) {
+    const auto current = std::exchange(next, GroupCodes<features>(codes + rows[following].row * stride));
+    const int64_t pair = packed(rows[i]);
+    current.add(pair, tables);
+    total += pair;
+  };
+  int64_t i = 0;
+  for (; i + prefetch_distance < std::ssize(rows); ++i) {
+    const uint8_t* ahead = codes + rows[i + prefetch_distance].row * stride;
     __builtin_prefetch(ahead);
     __builtin_prefetch(ahead + last_code);
-    const int64_t pair = packed(rows[i]);
-    const uint8_t* row_codes = codes + rows[i].row * stride;
-#pragma GCC unroll 16
-    for (int feature = 0; feature < features; ++feature)
-      tables[feature * table_stride + row_codes[feature]] += pair;
-    total += pair;
+    add_row(i, i + 1);
   }
+  for (; i < std::ssize(rows); ++i) add_row(i, std::min(i + 1, std::ssize(rows) - 1));
   return total;
 }
 
@@ -197,7 +225,11 @@ void add_packed_sparse(const NodeTask& task, std::vector<int64_t>& scratch) {
   const auto add = [&](Segment rows) {
     for_each_sparse_row(task.slab, rows, [&](Entry entry, auto slots) {
       const int64_t pair = packed(entry);
-#pragma GCC unroll 4
+      for (; slots.size() >= 4; slots = slots.subspan(4)) {
+        const std::array<int64_t, 4> four = {slots[0], slots[1], slots[2], slots[3]};
+        std::atomic_signal_fence(std::memory_order_seq_cst);  // keeps the loads ahead of the stores
+        for (const int64_t slot : four) table[slot] += pair;
+      }
       for (const auto slot : slots) table[slot] += pair;
       table[total_slot] += pair;
     });

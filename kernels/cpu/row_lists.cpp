@@ -1,6 +1,8 @@
 #include "kernels/cpu/row_lists.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <cstring>
 #include <stdexcept>
 
 #include "kernels/api/parallel.h"
@@ -15,15 +17,21 @@ constexpr int64_t rows_worth_a_thread = 2048;
 // Returns how many rows went left. Which way a row goes cannot be predicted, so nothing branches on it.
 template <class Code>
 int64_t move_apart(Segment from, Entry* to, Cut cut, const Code& code_of) {
-  int64_t left = 0;
-  auto unplaced = std::ssize(from);
-  for (const Entry& entry : from) {
-    const auto right = static_cast<int64_t>(cut.goes_right(code_of(entry.row)));
-    --unplaced;
-    to[left + (unplaced & -right)] = entry;
-    left += 1 - right;
+  constexpr auto entry_bytes = static_cast<int64_t>(sizeof(Entry));
+  auto* left_end = reinterpret_cast<std::byte*>(to);
+  auto gap = static_cast<int64_t>(from.size_bytes());  // between the two children so far
+#pragma GCC unroll 4
+  for (const Entry& source : from) {
+    const int32_t row = source.row;
+    const auto statistic = bits_as<int64_t>(source.statistic);
+    const int64_t right = cut.right_mask(code_of(row));
+    gap -= entry_bytes;
+    std::byte* place = left_end + (gap & right);
+    std::memcpy(place, &row, sizeof row);
+    std::memcpy(place + offsetof(Entry, statistic), &statistic, sizeof statistic);
+    left_end += entry_bytes & ~right;
   }
-  return left;
+  return reinterpret_cast<Entry*>(left_end) - to;
 }
 
 int64_t move_apart(const Slab& slab, const NodeSplit& split, Segment from, Entry* to) {

@@ -106,7 +106,7 @@ int choose_gradient_bits(Comm& comm, const TrainingRows& rows, const Params& par
                          std::span<const float> weights, bool reweighted) {
   constexpr double widest_narrow_spread = 1024;
   const int64_t count = comm.sum(std::ranges::count_if(weights, [](float weight) { return weight > 0; }));
-  const bool uniform = rows.has_classes() && rows.weights.empty() && !reweighted;
+  const bool uniform = rows.has_classes() && !rows.weights && !reweighted;
   const bool wide = (params.reg_lambda == 0 && params.min_child_weight == 0) ||
                     bits_per_term(count, small_sum_bits) < narrow_bits ||
                     (!uniform && gradient_spread(comm, rows, weights, count) > widest_narrow_spread);

@@ -107,7 +107,7 @@ int plan_draws(Comm& comm, const TrainingRows& rows, const Params& params, int64
         std::bit_width(static_cast<uint64_t>((2 * draws + chance_excess) / static_cast<double>(count))));
   }
   setup.draws.bootstrap = false;
-  if (rows.weights.empty() && params.class_weight.kind == ClassWeight::Kind::none) return 0;
+  if (!rows.weights && params.class_weight.kind == ClassWeight::Kind::none) return 0;
   const int bits = scale_weights(comm, setup.weights, count, setup.draws, setup.growth);
   setup.growth.weight_per_row = setup.draws.weight_scale * weight / static_cast<double>(count);
   return bits;

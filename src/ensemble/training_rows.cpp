@@ -30,8 +30,7 @@ double largest_over_ranks(Comm& comm, double value) {
 
 std::vector<float> weights_within(const TrainingRows& rows, std::span<const uint8_t> trained) {
   std::vector<float> weights(trained.begin(), trained.end());
-  for (size_t row = 0; row < rows.weights.size(); ++row)
-    weights[row] = trained[row] != 0 ? rows.weights[row] : 0;
+  if (rows.weights) std::ranges::transform(weights, *rows.weights, weights.begin(), std::multiplies());
   return weights;
 }
 

@@ -1,6 +1,7 @@
 // What a fit learns from.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -14,8 +15,9 @@ struct TrainingRows {
   const Slab& slab;
   const std::vector<std::vector<float>>& upper_edges;
   const Schema& schema;
-  std::span<const float> labels;   // as in the schema, but for a binary task 1 is the positive class
-  std::span<const float> weights;  // empty: all one
+  std::span<const float> labels;  // as in the schema, but for a binary task 1 is the positive class
+  // None: all one. A rank without rows has an empty span, yet must make the same choices as the others.
+  std::optional<std::span<const float>> weights;
 
   bool has_classes() const { return schema.task != Task::regression; }
   int classes() const { return static_cast<int>(schema.classes.size()); }

@@ -9,7 +9,8 @@ BinnedTable::BinnedTable(Comm& comm, Device& device, const Job& job, int max_bin
       threshold_(job.threshold),
       data_(load_dataset(comm, job, max_bin, threads, log)),
       folds_(make_folds(comm, job, data_, log)),
-      training_{data_.slab, data_.upper_edges, data_.schema, data_.labels, data_.weights} {
+      training_{data_.slab, data_.upper_edges, data_.schema, data_.labels} {
+  if (job.data.weight) training_.weights = data_.weights;
   const Stopwatch preparing;
   device.prepare(data_.slab, threads);
   data_.bin_seconds += preparing.seconds();

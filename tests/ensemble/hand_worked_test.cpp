@@ -82,7 +82,7 @@ TEST(Boosting, GradientsAreWideOnlyWhereFifteenBitsWouldBlurThem) {
   const auto is_wide = [](const Problem& problem, const std::string& yaml) {
     Comm comm = Comm::alone();
     const Slab slab = problem.table.slab({problem.table.all_rows()}, false);
-    const TrainingRows rows{slab, problem.upper_edges, problem.schema, problem.labels, problem.weights};
+    const TrainingRows rows = problem.rows(slab, problem.labels, problem.weights);
     return set_up_boosting(comm, rows, params_of(ModelType::boosting, yaml), problem.trained).gradient_bits >
            narrow_bits;
   };

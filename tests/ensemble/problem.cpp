@@ -74,7 +74,7 @@ std::vector<Trained> train(Comm& comm, const Problem& problem, ModelType type,
   const auto labels = local_part(slab, problem.labels);
   const auto weights = local_part(slab, problem.weights);
   const auto trained = local_part(slab, problem.trained);
-  const TrainingRows rows{slab, problem.upper_edges, problem.schema, labels, weights};
+  const TrainingRows rows = problem.rows(slab, labels, weights);
   const WorkbenchPlan plan = plan_for(comm, rows, type, candidates, schedule);
   Workbench bench(*device, slab, comm, plan);
   std::deque<Comm> alone;

@@ -13,6 +13,12 @@ struct Problem {
   // Labels follow a few of the features, with noise. Every fifth row is held out.
   Problem(const TableShape& shape, Task task, bool weighted = false);
 
+  TrainingRows rows(const Slab& slab, std::span<const float> slab_labels,
+                    std::span<const float> slab_weights) const {
+    return {slab, upper_edges, schema, slab_labels,
+            weights.empty() ? std::nullopt : std::optional(slab_weights)};
+  }
+
   CodeTable table;
   Schema schema;
   std::vector<std::vector<float>> upper_edges;

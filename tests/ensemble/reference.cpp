@@ -197,7 +197,7 @@ Model bag(Comm& comm, const Problem& problem, const TrainingRows& rows, const Pa
 Model reference_model(const Problem& problem, ModelType type, const Params& params) {
   Comm comm = Comm::alone();
   const Slab slab = problem.table.slab({problem.table.all_rows()}, false);
-  const TrainingRows rows{slab, problem.upper_edges, problem.schema, problem.labels, problem.weights};
+  const TrainingRows rows = problem.rows(slab, problem.labels, problem.weights);
   return (type == ModelType::boosting ? boost : bag)(comm, problem, rows, params);
 }
 
