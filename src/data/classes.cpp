@@ -114,7 +114,7 @@ Schema describe_labels(DistinctLabels labels, const DataSpec& data, const TaskHi
     schema.classes = std::move(labels.spellings);
     std::ranges::sort(schema.classes);
     check_class_count(schema, column, hint);
-    if (labels.kind != CellKind::text) std::ranges::stable_sort(schema.classes, {}, value_of);
+    if (labels.kind != CellKind::text) std::ranges::sort(schema.classes, {}, value_of);
   }
   if (schema.task == Task::binary) {
     schema.positive_class = data.positive_label

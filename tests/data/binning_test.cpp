@@ -241,6 +241,7 @@ void put_rows(const Handle& file, std::span<const float> values, hsize_t width, 
                                     H5T_IEEE_F64BE, half.id(),      H5T_NATIVE_LDOUBLE};
   const hsize_t rows = values.size() / width;
   std::vector<double> by_column;
+  by_column.reserve(values.size());
   for (hsize_t i = 0; i < values.size(); ++i) by_column.push_back(values[i % rows * width + i / rows]);
   put_column(file, "y", std::vector(rows, 0.5));
   const auto arrangement = rows == width ? Arrangement::matrix : static_cast<Arrangement>(draws.below(3));

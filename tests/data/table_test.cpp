@@ -346,6 +346,7 @@ TEST_F(Refusing, AVirtualDatasetWhoseSourceIsGone) {
     const std::array<hsize_t, 2> shape = {3, 2};
     const Handle space(H5Screate_simple(2, shape.data(), nullptr), "make a space");
     const Handle creation(H5Pcreate(H5P_DATASET_CREATE), "make properties");
+    H5Fset_libver_bounds(file.id(), H5F_LIBVER_V18, H5F_LIBVER_LATEST);
     H5Pset_virtual(creation.id(), space.id(), "source.h5", "X", space.id());
     Handle(H5Dcreate2(file.id(), "X", H5T_IEEE_F32LE, space.id(), H5P_DEFAULT, creation.id(), H5P_DEFAULT),
            "create X")
