@@ -7,37 +7,30 @@
 #include <utility>
 
 #include "kernels/cpu/lanes.h"
+#include "kernels/cpu/listed_codes.h"
 
 namespace coppice {
 namespace {
 
-constexpr int64_t prefetch_distance = 16;  // rows
-
-// The row that will be needed shortly, or the last.
-int64_t row_ahead(Segment rows, int64_t i) {
-  return rows[std::min(i + prefetch_distance, std::ssize(rows) - 1)].row;
-}
+constexpr int64_t dense_block_rows = 2047;  // they stay in L2 while each group of features visits them
 
 // ---- Any statistic, straight into 64-bit lanes
 
 template <class Lanes>
-void add_dense(const NodeTask& task, Segment rows) {
-  const int64_t stride = task.slab.feature_count;
+void add_dense(const NodeTask& task, Segment segment) {
   const int lanes = task.rule.lanes;
-  const uint8_t* const codes = task.slab.codes;
-  const std::span<const ListedFeature> features = task.features;
-  int64_t* const histogram = task.histogram;
-  int64_t* const total = task.total();
-  for (int64_t i = 0; i < std::ssize(rows); ++i) {
-    const uint8_t* ahead = codes + row_ahead(rows, i) * stride;
-    __builtin_prefetch(ahead);
-    __builtin_prefetch(ahead + stride - 1);
-    const Lanes row(rows[i].statistic, lanes);
-    const uint8_t* row_codes = codes + rows[i].row * stride;
-    for (const ListedFeature listed : features) {
-      row.add_to(histogram + int64_t{listed.offset + row_codes[listed.feature]} * Lanes::count(lanes));
+  for (int64_t begin = 0; begin < std::ssize(segment); begin += dense_block_rows) {
+    const Segment rows = segment.subspan(begin, std::min(dense_block_rows, std::ssize(segment) - begin));
+    for (auto rest = task.features; !rest.empty();) {
+      const auto group = rest.first(std::min(listed_together, rest.size()));
+      std::array<int64_t*, listed_together> bins{};
+      for (size_t k = 0; k < group.size(); ++k) bins[k] = task.histogram + int64_t{group[k].offset} * lanes;
+      visit_listed_codes<Lanes>(task, rows, group, [bins, lanes](const Lanes& row, size_t k, unsigned code) {
+        row.add_to(bins[k] + code * Lanes::count(lanes));
+      });
+      rest = rest.subspan(group.size());
     }
-    row.add_to(total);
+    add_all<Lanes>(rows, lanes, task.total());
   }
 }
 
@@ -132,10 +125,9 @@ void in_narrow_blocks(std::span<const Segment> segments, int64_t block_rows, con
   flush();
 }
 
-// A group's tables fill a 32 KiB L1 cache, and a tile's tables and a block's rows stay in L2.
+// A group's tables fill a 32 KiB L1 cache, and a tile's tables stay in L2.
 constexpr int group_features = 14;
 constexpr int tile_features = 4 * group_features;
-constexpr int64_t dense_block_rows = 2047;
 constexpr int64_t table_stride = max_codes + 8;  // so that equal codes do not share a cache set
 
 // A row's codes for one group, in two words that may overlap. Shifts are cheaper than a load for each.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <span>
 
 #include "kernels/api/split_rule.h"
 
@@ -58,6 +59,11 @@ class ClassLanes {
   int64_t weight_;
   int64_t last_;
 };
+
+template <class Lanes>
+void add_all(std::span<const Entry> rows, int lanes, int64_t* __restrict total) {
+  for (const Entry& entry : rows) Lanes(entry.statistic, lanes).add_to(total);
+}
 
 // Calls work.operator()<Lanes>() with the type that the rule needs.
 template <class Work>

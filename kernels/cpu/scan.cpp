@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "kernels/cpu/lanes.h"
+#include "kernels/cpu/listed_codes.h"
 
 namespace coppice {
 namespace {
@@ -38,19 +39,25 @@ class Scan {
  public:
   Scan(const NodeTask& task, ScanScratch& scratch, std::span<int64_t> sums)
       : task_(task), lanes_(task.rule.lanes), candidates_(scratch.candidates), sums_(sums) {
-    scratch.bins.resize(static_cast<size_t>(max_codes) * lanes_);
-    bins_ = scratch.bins.data();
+    scratch.bins.resize(listed_together * max_codes * lanes_);
+    scratch_bins_ = bins_ = scratch.bins.data();
     std::fill(sums.begin(), sums.end(), 0);
     find_totals();
     choose_lanes();
   }
 
   Split over(std::span<const ListedFeature> features) {
-    for (const ListedFeature listed : features) {
-      if (candidates_.count + 2 * max_codes > Candidates::capacity) keep_best();
-      const bool varies = add_feature(listed);
-      best_.varies |= varies && task_.rule.criterion != Criterion::gradient;
-      if (varies && task_.node.first_varying_only) break;
+    const bool from_rows = task_.node.summed == Summed::from_rows;
+    const size_t together = task_.node.first_varying_only ? 1 : listed_together;
+    while (!features.empty() && !(best_.varies && task_.node.first_varying_only)) {
+      const auto group = features.first(std::min(together, features.size()));
+      if (from_rows) sum_rows(group);
+      for (size_t k = 0; k < group.size(); ++k) {
+        if (candidates_.count + 2 * max_codes > Candidates::capacity) keep_best();
+        const bool varies = from_rows ? add_from_rows(group[k].feature, k) : add_from_histogram(group[k]);
+        best_.varies |= varies && task_.rule.criterion != Criterion::gradient;
+      }
+      features = features.subspan(group.size());
     }
     keep_best();
     return best_;
@@ -93,9 +100,7 @@ class Scan {
       return;
     }
     with_lanes(task_.rule, [&]<class Lanes>() {
-      for (const Segment rows : task_.rows) {
-        for (const Entry& entry : rows) Lanes(entry.statistic, lanes_).add_to(sums_.data());
-      }
+      for (const Segment rows : task_.rows) add_all<Lanes>(rows, lanes_, sums_.data());
     });
   }
 
@@ -110,10 +115,9 @@ class Scan {
     candidates_.left.reserve(lanes_ * Candidates::capacity);
   }
 
-  // Returns whether the feature varies.
-  bool add_feature(ListedFeature listed) {
+  // This and the other `add` calls return whether the feature varies.
+  bool add_from_histogram(ListedFeature listed) {
     const FeatureBins feature = task_.slab.features[listed.feature];
-    if (task_.node.summed == Summed::from_rows) return add_from_rows(listed.feature, feature);
     const int64_t* stored = task_.histogram + int64_t{listed.offset} * lanes_;
     if (feature.absent_code < 0)
       return add_bins<false>(listed.feature, feature, stored, EveryBin{feature.value_bins});
@@ -129,20 +133,23 @@ class Scan {
     return add_bins<true>(listed.feature, feature, bins_, EveryBin{feature.value_bins});
   }
 
-  bool add_from_rows(int32_t index, FeatureBins feature) {
-    CodeSet present{};
-    const uint8_t* codes = task_.slab.codes + index;
-    const int64_t stride = task_.slab.feature_count;
-    with_lanes(task_.rule, [&, bins = bins_, lanes = lanes_]<class Lanes>() {
-      for (const Segment rows : task_.rows) {
-        for (const Entry& entry : rows) {
-          const unsigned code = codes[entry.row * stride];
-          Lanes(entry.statistic, lanes).add_to(bins + code * Lanes::count(lanes));
-          present[code / 64] |= uint64_t{1} << (code % 64);
-        }
-      }
+  void sum_rows(std::span<const ListedFeature> group) {
+    present_ = {};
+    with_lanes(task_.rule, [&]<class Lanes>() {
+      const auto add = [bins = scratch_bins_, present = present_.data(), lanes = lanes_](
+                           const Lanes& row, size_t k, unsigned code) {
+        row.add_to(bins + (k * max_codes + code) * Lanes::count(lanes));
+        present[k][code / 64] |= uint64_t{1} << (code % 64);
+      };
+      for (const Segment rows : task_.rows) visit_listed_codes<Lanes>(task_, rows, group, add);
     });
+  }
+
+  bool add_from_rows(int32_t index, size_t in_group) {
+    const FeatureBins feature = task_.slab.features[index];
+    CodeSet& present = present_[in_group];
     present[feature.value_bins / 64] &= ~(uint64_t{1} << (feature.value_bins % 64));
+    bins_ = scratch_bins_ + in_group * max_codes * lanes_;
     return add_bins<true>(index, feature, bins_, BinsIn{present});
   }
 
@@ -269,7 +276,9 @@ class Scan {
   int lanes_;
   Candidates& candidates_;
   std::span<int64_t> sums_;
-  int64_t* bins_ = nullptr;
+  int64_t* scratch_bins_ = nullptr;
+  int64_t* bins_ = nullptr;  // the part of the scratch that holds the feature at hand
+  std::array<CodeSet, listed_together> present_;
   Split best_;
 };
 

@@ -11,7 +11,7 @@ namespace coppice {
 // One thread's.
 struct ScanScratch {
   Candidates candidates;
-  std::vector<int64_t> bins;  // one feature's [code][lane]; zeros between calls
+  std::vector<int64_t> bins;  // [feature of a group][code][lane]; zeros between calls
 };
 
 // Also writes `sums` as [total, left child][lane]. `one_slot_each` says that the slab is sparse and that no
