@@ -31,12 +31,15 @@ class Finished:
     summary: Json
 
 
-def run_job(job: Json, *, ranks: int = 1, threads: int | None = None, device: str = "cpu") -> Finished:
+def run_job(
+    job: Json, *, ranks: int = 1, threads: int | None = None, device: str = "cpu", output: Path | None = None
+) -> Finished:
+    """Without `output`, the results are thrown away."""
     launcher = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", str(ranks)] if ranks > 1 else []
     environment = MPI_DEFAULTS | dict(os.environ) if launcher else None
     flags = ["--device", device] + (["--threads", str(threads)] if threads else [])
     with tempfile.TemporaryDirectory() as scratch:
-        job_file, output = Path(scratch, "job.yaml"), Path(scratch, "out")
+        job_file, output = Path(scratch, "job.yaml"), output or Path(scratch, "out")
         job_file.write_text(json.dumps(job))  # JSON is YAML
         command = [*launcher, str(PROGRAM), "run", str(job_file), "--output", str(output), *flags]
         start = time.perf_counter()

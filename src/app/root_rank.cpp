@@ -30,19 +30,6 @@ Job load_job(Comm& comm, const std::string& path, const std::vector<std::string>
   return job;
 }
 
-std::string expand_variables(const std::string& path) {
-  const size_t open = path.find("${");
-  if (open == std::string::npos) return path;
-  const size_t close = path.find('}', open);
-  if (close == std::string::npos)
-    throw InputError("{}: '${{' is never closed; write ${{NAME}}", in_quotes(path));
-  const std::string name = path.substr(open + 2, close - open - 2);
-  const char* value = std::getenv(name.c_str());
-  if (value == nullptr)
-    throw InputError("{}: the environment variable {} is not set; export it", in_quotes(path), name);
-  return path.substr(0, open) + value + expand_variables(path.substr(close + 1));
-}
-
 std::string workers_text(const Comm& comm, int threads) {
   return count_text(comm.size(), "rank") + " of " + count_text(threads, "thread");
 }

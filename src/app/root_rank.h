@@ -21,9 +21,6 @@ void on_root(Comm& comm, const std::function<void()>& work);
 // Collective.
 Job load_job(Comm& comm, const std::string& path, const std::vector<std::string>& overrides, Log& log);
 
-// The path of something that rank 0 opens, with each ${NAME} replaced. Throws InputError.
-std::string expand_variables(const std::string& path);
-
 // Such as "4 ranks of 8 threads".
 std::string workers_text(const Comm& comm, int threads);
 

@@ -3,6 +3,7 @@
 
 #include "app/commands.h"
 #include "app/root_rank.h"
+#include "data/input_files.h"
 #include "gpu/choose_device.h"
 #include "report/closing_report.h"
 #include "report/results.h"

@@ -110,6 +110,15 @@ bool natural_less(std::string_view left, std::string_view right) {
 std::string number_text(double value) { return std::isnan(value) ? "nan" : fmt::format("{}", value); }
 std::string number_text(float value) { return std::isnan(value) ? "nan" : fmt::format("{}", value); }
 
+std::string count_text(std::int64_t count) {
+  if (count < 1000) return std::to_string(count);
+  return fmt::format("{},{:03}", count_text(count / 1000), count % 1000);
+}
+
+std::string count_text(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count_text(count), noun, count == 1 ? "" : "s");
+}
+
 std::string bytes_text(std::int64_t bytes) {
   constexpr std::array<std::string_view, 7> units = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   auto amount = static_cast<double>(bytes);

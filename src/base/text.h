@@ -20,6 +20,9 @@ bool natural_less(std::string_view left, std::string_view right);
 std::string number_text(double value);
 std::string number_text(float value);
 
+std::string count_text(std::int64_t count);                         // 1,234,567
+std::string count_text(std::int64_t count, std::string_view noun);  // 1 row, 2 rows
+
 // Such as "512 B" or "1.5 GiB".
 std::string bytes_text(std::int64_t bytes);
 

@@ -1,8 +1,8 @@
 #include "comm/node_limits.h"
 
 #include <fmt/core.h>
-#include <omp.h>
 #include <malloc.h>
+#include <omp.h>
 #include <sched.h>
 #include <unistd.h>
 

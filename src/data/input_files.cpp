@@ -20,23 +20,6 @@ namespace fs = std::filesystem;
 
 constexpr size_t max_patterns = 1'000'000;
 
-std::string with_variables(const std::string& entry) {
-  std::string text;
-  size_t done = 0;
-  for (size_t open = entry.find("${"); open != std::string::npos; open = entry.find("${", done)) {
-    const size_t close = entry.find('}', open);
-    if (close == std::string::npos) throw InputError("{}: '${{' is never closed; write ${{NAME}}", entry);
-    const std::string name = entry.substr(open + 2, close - open - 2);
-    const char* value = std::getenv(name.c_str());
-    if (value == nullptr) {
-      throw InputError("{}: the environment variable {} is not set; export it to every rank", entry, name);
-    }
-    text += entry.substr(done, open - done) + value;
-    done = close + 1;
-  }
-  return text + entry.substr(done);
-}
-
 bool is_there(const std::string& path) {
   std::error_code ignored;
   return fs::exists(path, ignored);
@@ -116,7 +99,7 @@ void add_files(const fs::path& path, std::vector<std::string>& files, Log& log) 
 }
 
 std::vector<InputFile> files_of(const std::string& entry, Log& log) {
-  const std::string expanded = with_variables(entry);
+  const std::string expanded = expand_variables(entry);
   const size_t colon = is_there(expanded) ? std::string::npos : expanded.rfind(":/");
   const std::string group = colon == std::string::npos ? "" : expanded.substr(colon + 1);
   const std::string shown = expanded == entry ? entry : fmt::format("{} ({})", entry, expanded);
@@ -160,6 +143,25 @@ void check_same_files(const std::vector<InputFile>& mine, ByteReader roots, int 
 }
 
 }  // namespace
+
+std::string expand_variables(const std::string& entry) {
+  std::string text;
+  size_t done = 0;
+  for (size_t open = entry.find("${"); open != std::string::npos; open = entry.find("${", done)) {
+    const size_t close = entry.find('}', open);
+    if (close == std::string::npos)
+      throw InputError("{}: '${{' is never closed; write ${{NAME}}", in_quotes(entry));
+    const std::string name = entry.substr(open + 2, close - open - 2);
+    const char* value = std::getenv(name.c_str());
+    if (value == nullptr) {
+      throw InputError("{}: the environment variable {} is not set; export it to every rank",
+                       in_quotes(entry), name);
+    }
+    text += entry.substr(done, open - done) + value;
+    done = close + 1;
+  }
+  return text + entry.substr(done);
+}
 
 std::vector<InputFile> list_files(const std::vector<std::string>& entries, Log& log) {
   std::vector<InputFile> files;

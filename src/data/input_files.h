@@ -16,6 +16,9 @@ struct InputFile {
   std::string name() const { return group.empty() ? path : path + ":" + group; }
 };
 
+// The path with each ${NAME} replaced from this rank's environment. Throws InputError.
+std::string expand_variables(const std::string& entry);
+
 // Expands ${NAME}, globs and folders on this rank's disk. Entries keep their order, the files of one entry
 // are in natural order, and a file that comes up twice is listed once. Throws InputError.
 std::vector<InputFile> list_files(const std::vector<std::string>& entries, Log& log);

@@ -12,20 +12,6 @@
 namespace coppice {
 namespace {
 
-std::string table_line(const Outcome& outcome) {
-  const Schema& schema = outcome.schema;
-  std::string text =
-      fmt::format("{} of {}; {}", count_text(outcome.rows.train, "training row"),
-                  count_text(std::ssize(schema.feature_names), "feature"), name_of(schema.task));
-  if (schema.task == Task::binary) {
-    text +=
-        fmt::format(", with {} as the positive class", in_quotes(schema.classes.at(schema.positive_class)));
-  } else if (schema.task == Task::multiclass) {
-    text += fmt::format(", with {} classes", schema.classes.size());
-  }
-  return text + "\n";
-}
-
 std::vector<int64_t> best_first(const std::vector<int64_t>& ranks, int64_t most) {
   std::vector<int64_t> order(ranks.size());
   std::iota(order.begin(), order.end(), 0);
@@ -135,7 +121,7 @@ std::string time_section(const Outcome& outcome, const RunFacts& facts) {
 }  // namespace
 
 std::string closing_report(const Job& job, const Outcome& outcome, const RunFacts& facts) {
-  std::string text = table_line(outcome);
+  std::string text;
   if (outcome.search) text += top_candidates(job, *outcome.search);
   if (outcome.final_fit) text += final_fit_sections(outcome, *outcome.final_fit);
   return text + time_section(outcome, facts);

@@ -16,15 +16,6 @@ size_t characters_in(std::string_view utf8) {
 
 }  // namespace
 
-std::string count_text(int64_t count) {
-  if (count < 1000) return std::to_string(count);
-  return fmt::format("{},{:03}", count_text(count / 1000), count % 1000);
-}
-
-std::string count_text(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count_text(count), noun, count == 1 ? "" : "s");
-}
-
 std::string duration_text(double seconds) {
   if (seconds < 9.995) return fmt::format("{:.2f} s", seconds);
   const int64_t whole = std::llround(seconds);

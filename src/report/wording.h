@@ -6,11 +6,11 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
+
 namespace coppice {
 
-std::string count_text(std::int64_t count);                         // 1,234,567
-std::string count_text(std::int64_t count, std::string_view noun);  // 1 row, 2 rows
-std::string duration_text(double seconds);                          // 0.25 s, 42 s, 3 min 05 s, 2 h 10 min
+std::string duration_text(double seconds);  // 0.25 s, 42 s, 3 min 05 s, 2 h 10 min
 
 // With as many decimals as suit `like`, so that a column of them lines up.
 std::string score_text(double score, double like);

@@ -1,13 +1,29 @@
 #include "search/run_job.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/stopwatch.h"
+#include "base/text.h"
 #include "search/cross_validation.h"
 #include "search/final_fit.h"
 
 namespace coppice {
 namespace {
+
+std::string table_line(const Schema& schema, int64_t rows) {
+  std::string text =
+      fmt::format("{} of {}; {}", count_text(rows, "training row"),
+                  count_text(std::ssize(schema.feature_names), "feature"), name_of(schema.task));
+  if (schema.task == Task::binary) {
+    text +=
+        fmt::format(", with {} as the positive class", in_quotes(schema.classes.at(schema.positive_class)));
+  } else if (schema.task == Task::multiclass) {
+    text += fmt::format(", with {} classes", schema.classes.size());
+  }
+  return text;
+}
 
 class JobRun {
  public:
@@ -37,6 +53,7 @@ class JobRun {
     table_ = std::make_unique<BinnedTable>(context_.comm, context_.device, context_.job, max_bin,
                                            context_.placement.threads, log);
     const Dataset& data = table_->data();
+    log.note(table_line(data.schema, table_->folds().rows.train));
     outcome_.schema = data.schema;
     outcome_.rows = table_->folds().rows;
     outcome_.local_rows = data.train.local_end - data.train.local_begin;
