@@ -1,6 +1,6 @@
 # coppice_gpu, which picks a job's device, and the CUDA back end and NCCL reducer under it where CUDA is at hand.
 set(COPPICE_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO if nvcc and nccl.h are found")
-option(COPPICE_CUDA_RELEASE "Compile the kernels for every GPU generation, not only for the oldest" OFF)
+option(COPPICE_CUDA_RELEASE "Compile the kernels for every GPU generation, not only for the oldest" ON)
 
 file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/gpu/*.cpp")
 add_library(coppice_gpu_common OBJECT ${sources})
@@ -89,9 +89,9 @@ endif()
 set_target_properties(coppice_cuda PROPERTIES CUDA_STANDARD 20 CUDA_ARCHITECTURES "${architectures}"
                                               CUDA_COMPILER_LAUNCHER "${CMAKE_CXX_COMPILER_LAUNCHER}")
 
-# A fused multiply-add would round otherwise than the CPU. A register spill is a fault in a kernel, not a warning.
-set(flags --fmad=false -Xptxas=--warn-on-spills,--warning-as-error -Xcompiler=-ffp-contract=off)
+# A fused multiply-add would round otherwise than the CPU. In checks, a register spill fails the build.
+set(flags --fmad=false -Xptxas=--warn-on-spills -Xcompiler=-ffp-contract=off)
 if(COPPICE_WERROR)
-  list(APPEND flags --Werror=all-warnings)
+  list(APPEND flags --Werror=all-warnings -Xptxas=--warning-as-error)
 endif()
 target_compile_options(coppice_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${flags}>")

@@ -27,6 +27,8 @@ configure() {
   cmake -S . -B build "$@"
 }
 
-configure_for_checks() { configure -DCOPPICE_TESTS=ON -DCOPPICE_BENCHMARKS=ON -DCOPPICE_WERROR=ON; }
+configure_for_checks() {
+  configure -DCOPPICE_TESTS=ON -DCOPPICE_BENCHMARKS=ON -DCOPPICE_WERROR=ON -DCOPPICE_CUDA_RELEASE=OFF
+}
 
 build() { cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(cores)}" "$@"; }

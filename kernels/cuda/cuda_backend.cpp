@@ -112,7 +112,15 @@ class CudaBackend final : public Backend {
   }
 
   void add_trees(std::span<const TreeView> trees) override {
-    cuda::add_trees(*stream_, slab_->view(), fits_, trees);
+    constexpr size_t piece_bytes = size_t{32} << 20U;  // a forest's batch may be gigabytes
+    while (!trees.empty()) {
+      size_t count = 0;
+      for (size_t bytes = 0; count < trees.size() && bytes < piece_bytes; ++count) {
+        bytes += trees[count].nodes.size_bytes() + trees[count].values.size_bytes();
+      }
+      cuda::add_trees(*stream_, slab_->view(), fits_, trees.first(count));
+      trees = trees.subspan(count);
+    }
   }
 
   std::span<const float> margins(FitSlot slot) override {

@@ -12,8 +12,7 @@ namespace {
 
 constexpr int classes = 3;
 
-Trial drawn_rows(uint64_t key) {
-  constexpr int32_t rows = 150;
+Trial drawn_rows(uint64_t key, int32_t rows = 150) {
   Trial trial{.outputs = classes, .depth = 1};
   trial.slab.rows = rows;
   trial.slab.runs = {{0, 0, rows}};
@@ -30,13 +29,23 @@ Trial drawn_rows(uint64_t key) {
   return trial;
 }
 
-// Between them, these two use exp and log, both widths of sums, and both ways to a split.
+// Between them, these use exp and log, both widths of sums, and both ways to a split.
 Trial boosting_trial(uint64_t key) {
   Trial trial = drawn_rows(key);
   constexpr float scale = 1 << narrow_bits;
   trial.trees = {{0,
                   GradientRule{Objective::softmax, 1, scale, scale, key},
                   {.narrow = true, .value_unit = 1 / scale, .weight_unit = 1 / scale, .lambda = 1}}};
+  return trial;
+}
+
+// Enough rows that several blocks add to one histogram, with carries.
+Trial wide_trial(uint64_t key) {
+  Trial trial = drawn_rows(key, 6000);
+  constexpr float scale = 1 << 30;
+  trial.trees = {{0,
+                  GradientRule{Objective::softmax, 0, scale, scale, key},
+                  {.value_unit = 1 / scale, .weight_unit = 1 / scale}}};
   return trial;
 }
 
@@ -59,7 +68,7 @@ Trial forest_trial(uint64_t key) {
 
 void test_kernels(Device& gpu, const ReadInts& read) {
   const std::unique_ptr<Device> cpu = make_cpu_device();
-  for (const Trial& trial : {boosting_trial(1), forest_trial(2)}) {
+  for (const Trial& trial : {boosting_trial(1), forest_trial(2), wide_trial(3)}) {
     if (const auto kernel = first_difference(run_trial(*cpu, trial), run_trial(gpu, trial, read)))
       fail(gpu, *kernel);
   }

@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <chrono>
+#include <future>
+#include <thread>
+
 #include "comm/bytes.h"
 #include "comm/nccl/library.h"
 
@@ -29,8 +33,14 @@ ncclUniqueId agree_on_id(Comm& comm) {
 
 void require_nccl() { nccl(); }
 
+// An abort ends this rank's kernels at once, but may then wait for peers that will never join it. The failure
+// that led here must still be reported, so the wait is cut short and the abort's own status is dropped.
 void NcclReducer::Abort::operator()(ncclComm* handle) const {
-  static_cast<void>(nccl().abort(handle));  // the failure that led here is the one to report
+  constexpr std::chrono::seconds patience(3);
+  std::packaged_task<ncclResult_t()> abort([handle] { return nccl().abort(handle); });
+  const std::future<ncclResult_t> ended = abort.get_future();
+  std::thread(std::move(abort)).detach();
+  ended.wait_for(patience);
 }
 
 NcclReducer::NcclReducer(Comm& comm) : comm_(comm) {
