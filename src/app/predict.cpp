@@ -137,12 +137,12 @@ void execute(Comm& comm, const PredictCommand& command, const Stopwatch& since_s
   const Model model = load_model(comm, command.model, threads);
   check_kept_columns(model, command.keep);
 
-  const TableRequest request{
-      .paths = source.data.train,
-      .features = model.schema.feature_names,
-      .exact = command.keep,
-      .missing = source.states_missing ? source.data.missing : model.schema.missing,
-      .label = source.data.label.empty() ? model.schema.label_name : source.data.label};
+  const TableRequest request{.paths = source.data.train,
+                             .features = model.schema.feature_names,
+                             .exact = command.keep,
+                             .missing = source.states_missing ? source.data.missing : model.schema.missing,
+                             .label = source.data.label.empty() ? model.schema.label_name : source.data.label,
+                             .numbered_columns = model.schema.numbered_columns};
   const Table table = open_table(comm, request, log);
   std::unique_ptr<AtomicFile> file;
   on_root(comm, [&] { file = open_output(command, source.data); });

@@ -16,6 +16,8 @@ struct Schema {
   std::vector<std::string> classes;
   int positive_class = 1;       // binary: the class whose probability the model's one output gives
   std::vector<double> missing;  // numbers that mean missing
+  // The width of the 2-D datasets whose features have no names but their indices; zero if there are none.
+  std::int64_t numbered_columns = 0;
 
   bool operator==(const Schema&) const = default;
 };

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
+#include "comm/bytes.h"
 #include "data/catalog.h"
 #include "data/data_limits.h"
 #include "data/labels.h"
@@ -95,21 +96,36 @@ void check_part_counts(Comm& comm, const Dataset& dataset, const Part& part, std
 }
 
 // Collective.
+void warn_of_rounded_targets(Comm& comm, TargetRounding rounding, const std::string& label, Log& log) {
+  for (const TargetRounding& theirs : all_gather_joined(comm, std::vector{rounding}))
+    rounding.include(theirs);
+  const double range = rounding.high - rounding.low;
+  if (range <= 0 || rounding.error * 1000 <= range) return;
+  log.warn(
+      fmt::format("targets are float32, which moves those of {} by up to {:.3g} in a range of {:.3g}; "
+                  "subtract an offset from them",
+                  in_quotes(label), rounding.error, range));
+}
+
+// Collective.
 void read_labels_and_weights(Comm& comm, Dataset& dataset, std::span<const Share> shares,
-                             const DataSpec& data) {
+                             const DataSpec& data, Log& log) {
+  TargetRounding rounding;
   agree_on_memory_too(comm, [&] {
     dataset.labels.resize(dataset.test.local_end);
     if (data.weight) dataset.weights.resize(dataset.labels.size());
   });
   for (const Share& share : shares) {
     agree_on_memory_too(comm, [&] {
-      read_labels(share, dataset.schema, shares.front().table->kind(label_column), dataset.labels);
+      rounding.include(
+          read_labels(share, dataset.schema, shares.front().table->kind(label_column), dataset.labels));
       if (data.weight) read_weights(share, *data.weight, dataset.labels, dataset.weights);
     });
   }
   check_part_counts(comm, dataset, dataset.train, "data.train", data);
   check_part_counts(comm, dataset, dataset.validation, "data.validation", data);
   check_part_counts(comm, dataset, dataset.test, "data.test", data);
+  warn_of_rounded_targets(comm, rounding, data.label, log);
 }
 
 void warn_of_rounded_integers(const Table& table, const BinPlan& plan, Log& log) {
@@ -134,6 +150,7 @@ Schema schema_of(Comm& comm, const Tables& tables, const DataSpec& data, const T
   const Share train = share_out(comm, tables).front();
   Schema schema = describe_labels(find_distinct_labels(comm, train, data), data, hint, log);
   schema.feature_names = tables.train.feature_names();
+  schema.numbered_columns = tables.train.numbered_columns();
   return schema;
 }
 
@@ -144,7 +161,7 @@ Dataset bin_tables(Comm& comm, const Tables& tables, Schema schema, const DataSp
   const std::vector<Share> shares = share_out(comm, tables);
   Dataset dataset{.schema = std::move(schema)};
   describe_parts(dataset, tables, shares);
-  read_labels_and_weights(comm, dataset, shares, data);
+  read_labels_and_weights(comm, dataset, shares, data, log);
 
   Survey survey;
   std::vector<int64_t> has_missing(dataset.schema.feature_names.size());

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -106,6 +107,14 @@ std::vector<size_t> Catalog::find_features(std::span<const std::string> names) c
 
 std::vector<size_t> Catalog::find_exact(std::span<const std::string> names) const {
   return find(names, false);
+}
+
+int64_t Catalog::numbered_columns(std::span<const std::string> features) const {
+  std::set<std::string_view> datasets;
+  for (const size_t position : find_features(features)) datasets.insert(columns_[position].dataset);
+  return std::ranges::count_if(columns_, [&](const CatalogColumn& column) {
+    return column.numbered && datasets.contains(column.dataset);
+  });
 }
 
 std::int64_t Catalog::common_rows(std::span<const size_t> positions) const {

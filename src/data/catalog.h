@@ -17,7 +17,8 @@ struct CatalogColumn {
   bool in_matrix = false;  // one index of a 2-D dataset
   std::int64_t rows = -1;  // -1 if the dataset has no shape that a table could use
   Content content = Content::numbers;
-  std::string problem;  // if unreadable, what it is instead: "a 3-D dataset"
+  std::string problem;    // if unreadable, what it is instead: "a 3-D dataset"
+  bool numbered = false;  // it has no name but its index in a 2-D dataset
 };
 
 // data.features and data.drop.
@@ -44,6 +45,9 @@ class Catalog {
 
   // The length of these columns, which must all have the same.
   std::int64_t common_rows(std::span<const std::size_t> positions) const;
+
+  // How many numbered columns there are in the datasets that these features come from.
+  std::int64_t numbered_columns(std::span<const std::string> features) const;
 
   std::vector<std::size_t> choose(const FeatureChoice& choice) const;
   void check_entries_match(const FeatureChoice& choice) const;  // each must match some column

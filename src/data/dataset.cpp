@@ -24,6 +24,7 @@ Tables open_tables(Comm& comm, const DataSpec& data, Log& log) {
   }
   Tables tables{with_rows(open_table(comm, request, choice, log), "data.train", data.train)};
   request.features = tables.train.feature_names();
+  request.numbered_columns = tables.train.numbered_columns();
   const auto open_like_train = [&](std::string_view key, const std::vector<std::string>& paths) {
     request.paths = paths;
     return with_rows(open_table(comm, request, log), key, paths);

@@ -240,6 +240,7 @@ class ColumnLister {
     for (int64_t index = 0; index < width; ++index) {
       add_column(entry, entry.feature_names ? (*entry.feature_names)[index] : default_name(entry, index),
                  true, rows, {0, index, transposed});
+      columns.back().numbered = !entry.feature_names;
     }
   }
 

@@ -108,11 +108,12 @@ std::vector<std::string> local_spellings(const Share& train, const DataSpec& dat
   return numbers.spellings();
 }
 
-void read_targets(const Share& share, const Schema& schema, std::span<float> labels) {
+TargetRounding read_targets(const Share& share, const Schema& schema, std::span<float> labels) {
   if (share.table->kind(label_column) == CellKind::text) {
     throw InputError("the label {} is text in {}, but numbers in data.train; give it one type",
                      in_quotes(schema.label_name), share.table->locate(0));
   }
+  TargetRounding rounding;
   for (const RowRange block : share.table->blocks(share.rows, rows_per_read)) {
     const Cells cells = share.table->read_cells(label_column, block);
     float* out = &labels[share.local_row(block.begin)];
@@ -120,8 +121,11 @@ void read_targets(const Share& share, const Schema& schema, std::span<float> lab
       out[row] =
           is_missing(cells, row, schema.missing) ? no_label : static_cast<float>(cells.number(row)) + 0.0F;
       check_finite(out[row], share, block.begin + row, schema.label_name);
+      const double exact = cells.number(row);
+      if (!std::isnan(out[row])) rounding.include({exact, exact, std::abs(exact - out[row])});
     }
   }
+  return rounding;
 }
 
 void read_classes(const Share& share, const Schema& schema, bool as_booleans, std::span<float> labels) {
@@ -158,12 +162,11 @@ DistinctLabels find_distinct_labels(Comm& comm, const Share& train, const DataSp
   return {train.table->kind(label_column), {all.begin(), all.end()}};
 }
 
-void read_labels(const Share& share, const Schema& schema, CellKind train_kind, std::span<float> labels) {
-  if (schema.task == Task::regression) {
-    read_targets(share, schema, labels);
-  } else {
-    read_classes(share, schema, train_kind == CellKind::boolean, labels);
-  }
+TargetRounding read_labels(const Share& share, const Schema& schema, CellKind train_kind,
+                           std::span<float> labels) {
+  if (schema.task == Task::regression) return read_targets(share, schema, labels);
+  read_classes(share, schema, train_kind == CellKind::boolean, labels);
+  return {};
 }
 
 void read_weights(const Share& share, const std::string& column, std::span<const float> labels,

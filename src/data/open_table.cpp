@@ -16,6 +16,7 @@ namespace {
 // What one rank learns of a file and tells the others.
 struct FileFacts {
   SourceShape shape;
+  int64_t numbered_columns = 0;
   std::vector<CellKind> kinds;
 };
 
@@ -73,7 +74,7 @@ FileFacts inspect(const InputFile& file, const TableRequest& request, const Feat
   if (layout.is_empty) return {};
   const auto source = open_hdf5_source(layout, request);
   if (choice != nullptr) check_no_extra_features(layout, request, *choice);
-  FileFacts facts{source->shape()};
+  FileFacts facts{source->shape(), layout.catalog.numbered_columns(request.features)};
   for (size_t column = 0; column < request.exact.size(); ++column)
     facts.kinds.push_back(source->kind(column));
   return facts;
@@ -90,13 +91,14 @@ std::vector<FileFacts> inspect_all(Comm& comm, const std::vector<InputFile>& fil
     for (int64_t index = first_of(comm.rank()); index < first_of(comm.rank() + 1); ++index) {
       const FileFacts facts = inspect(files[index], request, choice, log);
       writer.put(facts.shape);
+      writer.put(facts.numbered_columns);
       writer.put_all(facts.kinds);
     }
   });
   std::vector<FileFacts> all;
   for (const Bytes& part : comm.all_gather(writer.take())) {
     for (ByteReader reader(part); !reader.done();) {
-      all.push_back({reader.get<SourceShape>(), reader.get_all<CellKind>()});
+      all.push_back({reader.get<SourceShape>(), reader.get<int64_t>(), reader.get_all<CellKind>()});
     }
   }
   return all;
@@ -116,9 +118,24 @@ CellKind kind_in_all(const std::vector<InputFile>& files, const std::vector<File
   return kind.value_or(CellKind::float64);
 }
 
+// A column that is known only by its index may be another one in a dataset of another width.
+void check_numbered_columns(const std::vector<InputFile>& files, const std::vector<FileFacts>& facts,
+                            int64_t expected) {
+  for (size_t index = 0; index < files.size(); ++index) {
+    const int64_t here = facts[index].numbered_columns;
+    if (expected == 0) expected = here;
+    if (here == 0 || here == expected) continue;
+    throw InputError(
+        "{} has {} columns without names where the training rows have {}; give it the same columns, or "
+        "name them in a feature_names attribute",
+        files[index].name(), here, expected);
+  }
+}
+
 Table table_of(Comm& comm, const std::vector<InputFile>& files, const TableRequest& request,
                const FeatureChoice* choice, Log& log) {
   const std::vector<FileFacts> facts = inspect_all(comm, files, request, choice, log);
+  check_numbered_columns(files, facts, request.numbered_columns);
   std::vector<CellKind> kinds;
   kinds.reserve(request.exact.size());
   for (size_t column = 0; column < request.exact.size(); ++column) {
@@ -128,10 +145,12 @@ Table table_of(Comm& comm, const std::vector<InputFile>& files, const TableReque
   std::vector<TableFile> parts;
   parts.reserve(files.size());
   for (size_t index = 0; index < files.size(); ++index) {
-    parts.push_back({files[index].name(), facts[index].shape, [file = files[index], shared] {
+    parts.push_back({files[index].name(), facts[index].shape,
+                     [file = files[index], shared] {
                        Log said_already;
                        return open_hdf5_source(read_layout(file, *shared, said_already), *shared);
-                     }});
+                     },
+                     facts[index].numbered_columns});
   }
   return {std::move(parts), request.features, std::move(kinds)};
 }

@@ -60,6 +60,12 @@ size_t Table::file_of(int64_t row) const {
   return static_cast<size_t>(std::ranges::upper_bound(first_rows_, row) - first_rows_.begin()) - 1;
 }
 
+int64_t Table::numbered_columns() const {
+  return files_.empty()
+             ? 0
+             : std::ranges::max_element(files_, {}, &TableFile::numbered_columns)->numbered_columns;
+}
+
 bool Table::holds_integers(size_t feature) const {
   return open_files_->get(files_.at(0))->holds_integers(feature);
 }

@@ -19,12 +19,14 @@ struct TableRequest {
   std::vector<std::string> exact;     // columns to read as Cells, such as those of --keep
   std::vector<double> missing;        // numbers that mean missing in the features
   std::string label;                  // need not be there; if it is, its length shows which way round rows go
+  int64_t numbered_columns = 0;       // as in Schema, if the training rows had any
 };
 
 struct TableFile {
   std::string name;
   SourceShape shape;
   std::function<std::unique_ptr<RowSource>()> open;
+  int64_t numbered_columns = 0;
 };
 
 // No call on a table is collective, and any thread may make one. A read that fails throws InputError on this
@@ -40,6 +42,7 @@ class Table {
   const std::vector<std::string>& feature_names() const { return feature_names_; }
   CellKind kind(size_t exact_column) const { return kinds_.at(exact_column); }  // it holds every file's
 
+  int64_t numbered_columns() const;           // of each file that has any
   bool holds_integers(size_t feature) const;  // in the first file
 
   // Cuts rows into blocks that are cheap to read: whole chunks of one file, and at least `min_rows` rows

@@ -51,6 +51,7 @@ void write_description(const Handle& file, const Model& model, const std::string
   write_word_attribute(file, "model_type", name_of(model.type));
   write_word_attribute(file, "task", name_of(schema.task));
   hdf5::write_attribute<int32_t>(file, "positive_class", schema.positive_class);
+  if (schema.numbered_columns > 0) hdf5::write_attribute(file, "numbered_columns", schema.numbered_columns);
   hdf5::write_attribute<double>(file, "threshold", model.threshold);
   checked_hdf5::write_text_list(file, "feature_names", schema.feature_names);
   checked_hdf5::write_text_list(file, "label_name", std::span(&schema.label_name, 1));
@@ -102,6 +103,9 @@ Model read_contents(const Handle& file, int threads) {
                   .classes = read_text_list(file, "classes"),
                   .positive_class = hdf5::read_attribute<int32_t>(file, "positive_class"),
                   .missing = read_array<double>(file, "missing")};
+  if (hdf5::has_attribute(file, "numbered_columns")) {
+    model.schema.numbered_columns = hdf5::read_attribute<int64_t>(file, "numbered_columns");
+  }
   model.threshold = hdf5::read_attribute<double>(file, "threshold");
   model.intercept = read_array<float>(file, "intercept");
   model.job = read_text(file, "job");
