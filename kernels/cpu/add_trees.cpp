@@ -143,8 +143,8 @@ void blend(const Slab& slab, const Walk& walk, int32_t index, int32_t begin, int
 void add_blended(const Slab& slab, const Walk& walk, FitRows& fit, int32_t begin, int32_t end) {
   alignas(64) Answers answers;
   const float* __restrict values = walk.view.values.data();
-  for (; begin < end; begin += blend_rows) {
-    const int32_t rows = std::min(blend_rows, end - begin);
+  for (int32_t rows = 0; begin < end; begin += rows) {
+    rows = std::min(blend_rows, end - begin);
     blend(slab, walk, 0, begin, rows, answers);
     float* __restrict margins = fit.margins.data() + walk.view.first_output * fit.rows + begin;
     for (int32_t i = 0; i < rows; ++i) margins[i] += values[answers[i]];
@@ -185,8 +185,8 @@ void part_rows(const Slab& slab, const WalkNode& node, int32_t begin, int32_t wo
 
 RowSet tracked_rows(const FitRows& fit, int32_t begin, int32_t end) {
   RowSet rows{};
-  for (int32_t first = begin; first < end; first += 64) {
-    const int32_t count = std::min(64, end - first);
+  for (int32_t first = begin, count = 0; first < end; first += count) {
+    count = std::min(64, end - first);
     uint64_t& word = rows.bits[(first - begin) / 64];
     if (fit.tracked.empty()) word = ~uint64_t{0} >> (64 - count);
     for (int32_t i = 0; i < count && !fit.tracked.empty(); ++i) word |= uint64_t{fit.tracked[first + i]} << i;

@@ -152,7 +152,7 @@ int32_t best_candidate_for_target(const SplitRule& rule, const Candidates& candi
   }
   if (rule.counts_rows && rule.min_leaf_rows > 1) forbid_small_leaves(rule, candidates, scores.data());
   const double highest = highest_of(scores.data(), candidates.count);
-  if (highest <= best) return -1;
+  if (!(highest > best)) return -1;
   best = highest;
   return static_cast<int32_t>(std::find(scores.begin(), scores.begin() + candidates.count, highest) -
                               scores.begin());

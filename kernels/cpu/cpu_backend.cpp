@@ -154,8 +154,9 @@ class CpuBackend final : public Backend {
 
   // A histogram's fixed cost follows its bins, and subtraction saves more than half of the rows.
   int64_t from_rows_limit(int lanes, Summed instead_of) const override {
-    if (slab_.sparse) return 0;
     const int64_t sums_per_feature = int64_t{view_.slots} * lanes / std::max(view_.feature_count, 1);
+    // In a sparse row each code takes a search, and a histogram of every feature takes only the stored ones.
+    if (slab_.sparse) return instead_of == Summed::every_feature ? 0 : sums_per_feature / 16;
     return instead_of == Summed::every_feature ? sums_per_feature / 3 : sums_per_feature / 2;
   }
 

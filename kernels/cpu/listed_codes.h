@@ -1,4 +1,4 @@
-// Visits the codes that a dense slab's rows have in a few listed features.
+// Visits the codes that a node's rows have in a few listed features.
 #pragma once
 
 #include <array>
@@ -44,11 +44,23 @@ void visit_group(const NodeTask& task, Segment rows, const ListedFeature* listed
   }
 }
 
+template <class Lanes, class Add>
+void visit_sparse_group(const NodeTask& task, Segment rows, std::span<const ListedFeature> group,
+                        const Add& add) {
+  for (const Entry& entry : rows) {
+    const Lanes row(entry.statistic, task.rule.lanes);
+    for (size_t k = 0; k < group.size(); ++k) add(row, k, task.slab.code(entry.row, group[k].feature));
+  }
+}
+
 // Calls add(row's Lanes, position in `group`, code) for each row and each of at most `listed_together`
 // features.
 template <class Lanes, size_t count = listed_together, class Add>
 void visit_listed_codes(const NodeTask& task, Segment rows, std::span<const ListedFeature> group,
                         const Add& add) {
+  if constexpr (count == listed_together) {
+    if (task.slab.sparse) return visit_sparse_group<Lanes>(task, rows, group, add);
+  }
   if constexpr (count > 0) {
     if (group.size() < count) return visit_listed_codes<Lanes, count - 1>(task, rows, group, add);
     if (!rows.empty()) visit_group<count, Lanes>(task, rows, group.data(), add);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <stdexcept>
 
 #include "kernels/cpu/lanes.h"
 #include "kernels/cpu/listed_codes.h"
@@ -135,7 +134,6 @@ class Scan {
   }
 
   void sum_rows(std::span<const ListedFeature> group) {
-    if (task_.slab.sparse) throw std::logic_error("a sparse slab's nodes need histograms");
     present_ = {};
     with_lanes(task_.rule, [&]<class Lanes>() {
       const auto add = [bins = scratch_bins_, present = present_.data(), lanes = lanes_](

@@ -109,9 +109,9 @@ struct Comm::State {
   }
 
   // All ranks know the size.
-  void broadcast_sized(std::span<std::byte> bytes, int root, const char* what) {
+  void start_broadcast(std::span<std::byte> bytes, int root) {
     for_each_piece(bytes, [&](std::byte* data, int count) {
-      finish(MPI_Ibcast(data, count, MPI_BYTE, root, handle, new_request()), what);
+      check_mpi(MPI_Ibcast(data, count, MPI_BYTE, root, handle, new_request()), "a broadcast");
     });
   }
 
@@ -122,7 +122,8 @@ struct Comm::State {
     uint64_t length = buffer.size();
     finish(MPI_Ibcast(&length, 1, MPI_UINT64_T, root, handle, new_request()), "a broadcast");
     buffer.resize(length);
-    broadcast_sized(std::as_writable_bytes(std::span(buffer)), root, "a broadcast");
+    start_broadcast(std::as_writable_bytes(std::span(buffer)), root);
+    finish(MPI_SUCCESS, "a broadcast");
   }
 
   // Fills `parts`, which have their sizes and hold at most one piece together, in a single call.
@@ -249,20 +250,6 @@ int64_t Comm::min(int64_t value) {
   return value;
 }
 
-void Comm::sum_of_lower_ranks(std::span<int64_t> values) {
-  if (size() > 1) {
-    State& state = *state_;
-    state.count_collective(values.size_bytes());
-    for_each_piece(values, [&](int64_t* data, int count) {
-      state.scratch.assign(data, data + count);
-      state.finish(MPI_Iexscan(state.scratch.data(), data, count, MPI_INT64_T, MPI_SUM, state.handle,
-                               state.new_request()),
-                   "a running sum");
-    });
-  }
-  if (is_root()) std::ranges::fill(values, 0);
-}
-
 void Comm::broadcast(Bytes& bytes, int root) { state_->broadcast(bytes, root); }
 void Comm::broadcast(std::string& text, int root) { state_->broadcast(text, root); }
 
@@ -283,7 +270,8 @@ std::vector<Bytes> Comm::all_gather(std::span<const std::byte> mine) {
   if (std::reduce(lengths.begin(), lengths.end()) <= piece_bytes) {
     state.gather_small(mine, parts);
   } else {
-    for (int source = 0; source < size(); ++source) state.broadcast_sized(parts[source], source, "a gather");
+    for (int source = 0; source < size(); ++source) state.start_broadcast(parts[source], source);
+    state.finish(MPI_SUCCESS, "a gather");
   }
   return parts;
 }

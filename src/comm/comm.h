@@ -59,7 +59,6 @@ class Comm {
   void sum(std::span<int64_t> values);
   void max(std::span<int64_t> values);
   void min(std::span<int64_t> values);
-  void sum_of_lower_ranks(std::span<int64_t> values);  // zeros on rank 0
   int64_t sum(int64_t value);
   int64_t max(int64_t value);
   int64_t min(int64_t value);

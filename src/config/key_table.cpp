@@ -153,7 +153,7 @@ KeyBinding strategy() {
 }
 
 KeyBinding scoring() {
-  const KeyType<Scorer> one = choice<Scorer>(scorer_names());
+  const KeyType<Scorer> one = choice<Scorer>(scorer_names(), {"f1_micro", "precision_micro", "recall_micro"});
   const auto read = [one](const Field& field, Job& job) {
     if (field.is_null()) return;
     auto& search = part_of<SearchSpec>(job);

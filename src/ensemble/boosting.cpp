@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/error.h"
+#include "base/text.h"
 #include "ensemble/boosting_setup.h"
 #include "ensemble/finish_tree.h"
 
@@ -56,6 +58,7 @@ class Boosting final : public Fits {
     FitRequest request;
     BoostingSetup setup;
     std::vector<Tree> trees;
+    int64_t bytes = 0;  // of those
     bool diverged = false;
   };
 
@@ -133,9 +136,20 @@ class Boosting final : public Fits {
     bench_.backend().add_trees(views);
     for (size_t i = 0; i < planned.size(); ++i) {
       Fit& fit = fits_[planned[i].fit];
-      if (fit.request.keeps_trees) fit.trees.push_back(std::move(trees[i]));
+      if (fit.request.keeps_trees) keep(fit, std::move(trees[i]));
     }
     trees_grown_ += std::ssize(planned);
+  }
+
+  void keep(Fit& fit, Tree tree) const {
+    fit.bytes += bytes_of(tree);
+    if (fit.request.model_bytes > 0 && fit.bytes > fit.request.model_bytes) {
+      throw InputError(
+          "the model outgrew the {} of memory that is left for it on each rank, in round {}; lower "
+          "n_estimators or max_depth, or raise run.memory_limit if there is more",
+          bytes_text(fit.request.model_bytes), round_ + 1);
+    }
+    fit.trees.push_back(std::move(tree));
   }
 
   Workbench& bench_;

@@ -31,7 +31,7 @@ struct FitRequest {
   std::span<const uint8_t> trained;  // the rows to learn from
   std::span<const uint8_t> tracked;  // the rows whose margins will be read; empty: all
   bool keeps_trees = false;          // of the first variant
-  // Forests: refuse to go on once a variant's trees, all kept, look like taking more. Zero: no limit.
+  // The room for a variant's trees; zero: no limit. A forest is refused as soon as it looks like taking more.
   int64_t model_bytes = 0;
 };
 

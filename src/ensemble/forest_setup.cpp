@@ -4,6 +4,7 @@
 #include <bit>
 #include <charconv>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "base/error.h"
@@ -65,17 +66,15 @@ void apply_class_weight(Comm& comm, const TrainingRows& rows, const ClassWeight&
   }
 }
 
-double draws_per_tree(const Params& params, int64_t rows, double weight) {
+double draws_per_tree(const Params& params, int64_t rows) {
   if (!params.max_samples) return static_cast<double>(rows);
   const auto [kind, number] = *params.max_samples;
-  const double draws = kind == Amount::Kind::fraction ? std::max(1.0, std::floor(number * weight)) : number;
+  const double draws =
+      kind == Amount::Kind::fraction ? std::max(1.0, std::floor(number * static_cast<double>(rows))) : number;
   // A row's draws are counted in 32 bits, and take time in proportion.
   const double most = std::max(static_cast<double>(rows), 0x1p30);
   if (draws > most) {
-    throw InputError(
-        "max_samples asks for {} draws per tree, and the limit is {}. A fraction is one of the rows' "
-        "total weight; give a count instead",
-        draws, most);
+    throw InputError("max_samples asks for {} draws per tree; lower it to at most {}", draws, most);
   }
   return draws;
 }
@@ -98,7 +97,7 @@ int plan_draws(Comm& comm, const TrainingRows& rows, const Params& params, int64
                ForestSetup& setup) {
   setup.rows = count;
   if (params.bootstrap) {
-    const double draws = draws_per_tree(params, count, weight);
+    const double draws = draws_per_tree(params, count);
     setup.draws.weight_scale = draws / weight;
     const double mean_draws = draws / static_cast<double>(count);
     setup.growth.weight_per_row = mean_draws / std::max(1 - portable_exp(-mean_draws), 1e-9);
@@ -108,9 +107,26 @@ int plan_draws(Comm& comm, const TrainingRows& rows, const Params& params, int64
   }
   setup.draws.bootstrap = false;
   if (!rows.weights && params.class_weight.kind == ClassWeight::Kind::none) return 0;
-  const int bits = scale_weights(comm, setup.weights, count, setup.draws, setup.growth);
-  setup.growth.weight_per_row = setup.draws.weight_scale * weight / static_cast<double>(count);
-  return bits;
+  return scale_weights(comm, setup.weights, count, setup.draws, setup.growth);
+}
+
+// Targets far from zero keep their precision by being centred. Any others are left as they are, so that small
+// ones keep theirs, and a mean of zeros is zero.
+void scale_targets(Comm& comm, const TrainingRows& rows, const FitRequest& request, double mean, int bits,
+                   ForestSetup& setup) {
+  const bool far_from_zero = 2 * largest_distance(comm, rows.labels, setup.weights, mean) <= std::abs(mean);
+  setup.draws.centre = far_from_zero ? static_cast<float>(mean) : 0;
+  setup.leaves.prior = {static_cast<float>(mean - setup.draws.centre)};
+  const double farthest = largest_distance(comm, rows.labels, setup.weights, setup.draws.centre);
+  const int trees = std::ranges::max(request.variants, {}, &Variant::n_estimators).n_estimators;
+  if (2 * farthest * trees > std::numeric_limits<float>::max()) {
+    throw InputError(
+        "the targets in {} reach {:.3g}, so the sum of {} trees would leave the range of float32; scale them "
+        "down",
+        in_quotes(rows.schema.label_name), farthest, trees);
+  }
+  setup.draws.value_scale = scale_for(farthest, bits);
+  setup.growth.split.value_unit = 1 / setup.draws.value_scale;
 }
 
 SplitRule split_rule(const TrainingRows& rows, const Params& params, int64_t count,
@@ -119,7 +135,11 @@ SplitRule split_rule(const TrainingRows& rows, const Params& params, int64_t cou
   rule.min_leaf_rows = rows_in(params.min_samples_leaf, count, 1);
   if (!rows.has_classes()) return rule;
   rule.criterion = params.criterion == Impurity::entropy ? Criterion::entropy : Criterion::gini;
-  rule.counts_rows = rule.min_leaf_rows > 1 ||
+  // The schedule sizes nodes by their rows, and weights that are not draws say little about those.
+  const bool weighs_rows = params.bootstrap
+                               ? params.class_weight.kind == ClassWeight::Kind::balanced_subsample
+                               : rows.weights || params.class_weight.kind != ClassWeight::Kind::none;
+  rule.counts_rows = weighs_rows || rule.min_leaf_rows > 1 ||
                      std::ranges::any_of(limits, [](TreeLimits l) { return l.min_split_rows > 2; });
   rule.lanes = rows.classes() + (rule.counts_rows ? 1 : 0);
   return rule;
@@ -197,11 +217,7 @@ ForestSetup set_up_forest(Comm& comm, const TrainingRows& rows, const FitRequest
       setup.leaves.prior.push_back(static_cast<float>(total / labels.weight));
     }
   } else {
-    setup.leaves.prior = {0};
-    setup.draws.centre = static_cast<float>(labels.mean);
-    const double farthest = largest_distance(comm, rows.labels, setup.weights, setup.draws.centre);
-    setup.draws.value_scale = scale_for(farthest, bits_per_term(count, 62 - weight_bits));
-    setup.growth.split.value_unit = 1 / setup.draws.value_scale;
+    scale_targets(comm, rows, request, labels.mean, bits_per_term(count, 62 - weight_bits), setup);
   }
   return setup;
 }
@@ -216,7 +232,6 @@ std::vector<float> balance_draws(Comm& comm, const TrainingRows& rows, const For
   weigh_classes(rows.labels, balancing_factors(weight_by_class(comm, rows.labels, weights, rows.classes())),
                 weights);
   scale_weights(comm, weights, setup.rows, draws, growth);
-  growth.weight_per_row *= draws.weight_scale;
   return weights;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "ensemble/out_of_bag.h"
 #include "search/workshop.h"
 
@@ -30,6 +31,7 @@ TestRows collect_test_rows(const Slab& slab, const ScoredRows& test) {
     collected.global_rows.push_back(global_row);
     collected.labels.push_back(test.labels[row]);
   });
+  collected.margins.reserve(local_rows.size() * test.link.outputs());
   for (int64_t output = 0; output < test.link.outputs(); ++output) {
     for (const int32_t row : local_rows) collected.margins.push_back(test.margins[output * slab.rows + row]);
   }
@@ -63,7 +65,8 @@ double out_of_bag_score(const JobContext& context, const BinnedTable& table, con
   const OutOfBag bag = out_of_bag(context.comm, table.training(), request, model, threads);
   const int64_t uncovered = table.folds().rows.train - context.comm.sum(std::ranges::count(bag.covered, 1));
   if (uncovered > 0) {
-    log.warn(fmt::format("oob_score leaves out {} rows that every tree drew; raise n_estimators", uncovered));
+    log.warn(fmt::format("oob_score leaves out {} that every tree drew; raise n_estimators",
+                         count_text(uncovered, "row")));
   }
   const Scorer scorer = default_scorer(model.schema.task);
   return score(context.comm, threads, {bag.link, bag.margins, table.data().labels, {}, bag.covered},

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace coppice {
 namespace {
@@ -121,6 +122,15 @@ void check_held_out_sides(const Job& job, const Schema& schema, const FoldCensus
         "fewer folds or set search.cv.shuffle",
         fold);
   }
+  const std::vector<Scorer>& scorers = job.search.value().scoring;
+  const bool picks_by_r2 = (scorers.empty() ? default_scorer(schema.task) : scorers[0]) == Scorer::r2;
+  for (int fold = 0; fold < census.folds() && picks_by_r2 && !job.data.weight; ++fold) {
+    if (census.in_fold(fold) > 1) continue;
+    throw InputError(
+        "search.cv: fold {} holds out one row, and r2 needs two; use fewer folds, or a scorer such as "
+        "neg_mean_squared_error",
+        fold);
+  }
   const int positive_class = schema.task == Task::binary ? schema.positive_class : 1;
   for (const Scorer scorer : ranking_scorers(job)) {
     for (int label = 0; label < census.classes(); ++label) {
@@ -153,6 +163,19 @@ void warn_of_rare_classes(const Job& job, const FoldCensus& census, Log& log) {
                        rare.size() > 1 ? fmt::format("; {} classes are that rare", rare.size()) : ""));
 }
 
+// Collective.
+void warn_of_weightless_class(Comm& comm, const Dataset& data, const RowMask& train, Log& log) {
+  std::vector<int64_t> weighed(data.schema.classes.size());
+  for (size_t row = 0; row < train.size(); ++row) {
+    if (train[row] != 0 && has_weight(data, row)) weighed[static_cast<size_t>(data.labels[row])] = 1;
+  }
+  comm.max(weighed);
+  if (const auto none = std::ranges::find(weighed, 0); none != weighed.end()) {
+    log.warn(fmt::format("class {} has no training row of positive weight, so no fit sees it",
+                         in_quotes(data.schema.classes[none - weighed.begin()])));
+  }
+}
+
 // As happens with plain folds over rows that are sorted by class.
 void warn_of_unfitted_class(const FoldCensus& census, Log& log) {
   for (int label = 0; label < census.classes(); ++label) {
@@ -181,6 +204,8 @@ void check_folds(Comm& comm, const Job& job, const Dataset& data, const Folds& f
     check_zero_or_one(comm, data, data.validation, "data.validation", *setting);
     check_zero_or_one(comm, data, data.test, "data.test", *setting);
   }
+
+  if (job.data.weight && !regression) warn_of_weightless_class(comm, data, folds.train, log);
 
   if (folds.count == 0) return;
   const FoldCensus census(comm, data, folds);

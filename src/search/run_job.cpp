@@ -32,6 +32,9 @@ class JobRun {
 
   Outcome run() && {
     const Job& job = context_.job;
+    if (job.search && !job.search->refit && !(job.data.test.empty() && job.data.validation.empty())) {
+      log_.warn("with search.refit off there is no model to score on data.test or data.validation");
+    }
     const int64_t winner = job.search ? search() : 0;
     if (!job.search || job.search->refit) {
       const Params params = job.candidate(winner).params;

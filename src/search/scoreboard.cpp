@@ -55,8 +55,8 @@ SearchResults Scoreboard::take_results(Log& log) {
   const std::string_view scorer = name_of(results_.scorers[0]);
   if (!progress_.scorer) {
     throw InputError(
-        "no candidate has a {} score on every fold: each diverged, or the score is undefined on a fold. "
-        "Lower learning_rate, or use fewer folds or another scorer",
+        "no candidate has a score on every fold: {} is undefined on one, or the fits diverged. Use fewer "
+        "folds or another scorer; in boosting, lower learning_rate",
         scorer);
   }
   int64_t failed = 0;

@@ -31,6 +31,12 @@ double gain_of(const SplitRule& rule, double score, std::span<const int64_t> sum
   return std::max(gain, 0.0);
 }
 
+// Exactly: past 2^53, the score of such a split is rounding noise and not zero.
+bool have_equal_means(std::span<const int64_t> left, std::span<const int64_t> total) {
+  __extension__ using Wide = __int128;
+  return Wide{left[0]} * total[1] == Wide{total[0]} * left[1];
+}
+
 }  // namespace
 
 int64_t weight_of(const SplitRule& rule, std::span<const int64_t> sums) {
@@ -51,6 +57,8 @@ bool may_split(const GrowthRule& rule, std::span<const int64_t> sums, int depth)
 bool take_split(GrowingTree& tree, int32_t node, const Split& split, std::span<const int64_t> left_sums) {
   if (split.feature < 0) return false;
   const GrowthRule& rule = tree.rule;
+  if (rule.split.criterion == Criterion::variance && have_equal_means(left_sums, tree.sums_of(node)))
+    return false;
   const bool boosting = rule.split.criterion == Criterion::gradient;
   const double gain = gain_of(rule.split, split.score, tree.sums_of(node));
   if (boosting ? gain <= smallest_boosting_gain || gain < rule.min_gain

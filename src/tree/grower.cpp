@@ -53,8 +53,11 @@ void Grower::take_step() {
   subtractions_.clear();
   scanned_.clear();
   summaries_.clear();
-  while (!open_.empty() && std::ssize(scanned_) < limits_.step_nodes && add_to_step(open_.back()))
-    open_.pop_back();
+  constexpr size_t most_listed = size_t{1} << 20U;
+  const auto has_room = [&] {
+    return std::ssize(scanned_) < limits_.step_nodes && lists_.size() < most_listed;
+  };
+  while (!open_.empty() && has_room() && add_to_step(open_.back())) open_.pop_back();
 }
 
 bool Grower::add_to_step(const Family& family) {
@@ -278,6 +281,10 @@ bool Grower::goes_to_owner(const OpenNode& node) const {
   if (alone_ || !rule.features.permutes) return false;
   const int64_t rows = estimated_rows(rule, trees_[node.tree].sums_of(node.index));
   if (limits_.hand_over_rows) return rows <= *limits_.hand_over_rows;
+  // With many classes even a huge node is smaller than its histograms, but every owner needs a few nodes.
+  constexpr int64_t small_for_any_owner = 1024;
+  const int64_t batch_rows = std::ssize(trees_) * estimated_rows(rule, trees_[node.tree].sums_of(0));
+  if (rows > std::max(small_for_any_owner, batch_rows / (4 * limits_.owners))) return false;
   constexpr int most_levels = 5;
   const int levels = rule.max_depth == 0 ? most_levels : std::min(most_levels, rule.max_depth - node.depth);
   const int64_t histogram_bytes =

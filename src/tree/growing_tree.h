@@ -28,7 +28,7 @@ struct GrowthRule {
   bool best_first = false;
   double min_gain = 0;  // boosting: gamma. Forests: per unit of the root's weight
   int64_t min_split_rows = 2;
-  double weight_per_row = 1;  // forests: an estimate, in integer steps, that only the schedule uses
+  double weight_per_row = 1;  // forests without a lane of rows: the mean draws of a row in the bag
 };
 
 struct GrownNode {

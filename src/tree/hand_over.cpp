@@ -143,9 +143,10 @@ void hand_over(const Home& home, std::span<GrowingTree> trees, std::span<const O
   const StepLimits& limits = home.plan.steps;
   const int64_t owner_bytes =
       home.device.is_gpu() ? wave_bytes_per_gpu : wave_bytes_per_thread * home.plan.threads;
-  // A row may become two nodes, and every rank receives the nodes of all owners.
-  const int64_t wave_rows =
-      std::min(owner_bytes * ranks / limits.row_bytes, limits.tree_bytes / (4 * trees[0].node_bytes()));
+  // A row may become two nodes, every rank receives the nodes of all owners, and one rank may have to pack
+  // the rows of all.
+  const int64_t wave_rows = std::min(owner_bytes * ranks / limits.row_bytes,
+                                     limits.tree_bytes / (4 * trees[0].node_bytes() + limits.row_bytes));
   while (!nodes.empty()) {
     std::vector<SizedNode> wave;
     for (int64_t rows = 0; !nodes.empty() && rows <= wave_rows; nodes = nodes.subspan(1)) {

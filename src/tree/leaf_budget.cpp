@@ -35,7 +35,8 @@ std::vector<int32_t> LeafBudget::advance() {
     explore(node, to_explore);
     awaited_ = {tree_->nodes[node].left, tree_->nodes[node].left + 1};
   }
-  int ahead = (most - leaves_) / 3;
+  constexpr int most_ahead = 256;
+  int ahead = std::min((most - leaves_) / 3, most_ahead);
   for (auto next = queue_.begin(); next != queue_.end() && ahead > 0; ++next, --ahead)
     explore(next->second, to_explore);
   return to_explore;

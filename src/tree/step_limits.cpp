@@ -47,10 +47,11 @@ StepLimits plan_steps(HistogramNeeds needs, Parallelism parallelism, int64_t poo
   if (needs.kept > 0) {
     // Going deepest first leaves about a step's worth waiting at each level.
     constexpr int64_t levels = 12;
-    const int64_t wanted = levels * (limits.step_size / needs.kept + 2);
+    const int64_t wanted = levels * (limits.step_size / needs.kept + 2) + needs.waiting;
     limits.kept_count =
         static_cast<int32_t>(std::clamp<int64_t>((pool_size - limits.step_size) / needs.kept, 0, wanted));
   }
+  limits.owners = int64_t{parallelism.ranks} * (parallelism.gpu ? 1 : parallelism.threads);
   limits.tree_bytes = std::numeric_limits<int64_t>::max();
   return limits;
 }

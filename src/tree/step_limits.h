@@ -9,10 +9,11 @@ namespace coppice {
 
 int64_t widest_feature(const Slab& slab);  // in slots
 
-// In int64s.
+// Sizes are in int64s.
 struct HistogramNeeds {
   int64_t largest = 0;  // that a node builds
   int64_t kept = 0;     // of one that is kept for subtraction; zero if none is
+  int64_t waiting = 0;  // how many of those may wait for their turn under max_leaves
 
   void include(const Slab& slab, const FeatureRule& features, int lanes);
 };
@@ -24,6 +25,7 @@ struct StepLimits {
   int64_t kept_size = 0;
   int32_t kept_count = 0;
   int64_t tree_bytes = 0;  // for the nodes of the trees that grow together
+  int64_t owners = 1;      // the GPUs, or the threads of all ranks
   int64_t row_bytes = 1;   // what a row costs, on average, to send to an owner
   std::optional<int64_t>
       hand_over_rows;  // forests: nodes up to this size go to an owner; none: by their bytes

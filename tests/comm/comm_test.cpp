@@ -42,16 +42,11 @@ TEST(Comm, SumsBuffersOfAnySize) {
   for (const size_t size : {size_t{0}, size_t{3}, several_pieces / 8}) {
     std::vector<int64_t> total(size);
     std::iota(total.begin(), total.end(), comm.rank());
-    std::vector<int64_t> lower = total;
     comm.sum(Ints{.data = total.data(), .size = std::ssize(total)});
-    comm.sum_of_lower_ranks(lower);
 
-    const auto sum_over = [](int64_t first_ranks, int64_t i) {
-      return first_ranks * (2 * i + first_ranks - 1) / 2;
-    };
     int64_t wrong = 0;
     for (int64_t i = 0; i < std::ssize(total); ++i) {
-      if (total[i] != sum_over(ranks, i) || lower[i] != sum_over(comm.rank(), i)) ++wrong;
+      if (total[i] != ranks * (2 * i + ranks - 1) / 2) ++wrong;
     }
     EXPECT_EQ(wrong, 0) << size;
   }
@@ -151,10 +146,9 @@ TEST(Comm, ALoneCommunicatorWorksOnAnyThread) {
   std::thread([&] {
     Comm comm = Comm::alone();
     comm.barrier();
-    results = {comm.size(), comm.same_node().size(), comm.sum(7), 9};
-    comm.sum_of_lower_ranks(std::span(results).last(1));
+    results = {comm.size(), comm.same_node().size(), comm.sum(7)};
   }).join();
-  EXPECT_THAT(results, ElementsAre(1, 1, 7, 0));
+  EXPECT_THAT(results, ElementsAre(1, 1, 7));
 }
 
 TEST(Bytes, ReadsWhatWasWrittenAndNoMore) {

@@ -86,6 +86,11 @@ TEST(EqualsReference, OnFingerprints) {
   expect_reference(problem, forest, "{n_estimators: 1, max_features: 2}", some_schedules());
 }
 
+TEST(EqualsReference, OnASparseTableWithManyBins) {
+  const Problem problem({.features = 9, .most_bins = 255, .usual_share = 0.6}, Task::multiclass);
+  expect_reference(problem, forest, "{n_estimators: 2}", some_schedules());
+}
+
 TEST(EqualsReference, WithMoreSlotsThanSixteenBitsHold) {
   const Problem problem({.rows = 40, .features = 600, .most_bins = 255}, Task::regression);
   ASSERT_FALSE(problem.table.slab({}, true).view().has_short_slots());

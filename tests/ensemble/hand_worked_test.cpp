@@ -95,6 +95,11 @@ TEST(Boosting, GradientsAreWideOnlyWhereFifteenBitsWouldBlurThem) {
   EXPECT_TRUE(is_wide(one_feature(Task::regression, {0, 0, 0, 0, 0}, {0, 1, 2, 3, 9000}), "{}"));
 }
 
+TEST(Boosting, AModelThatOutgrowsMemoryNamesWhatToLower) {
+  EXPECT_THAT([] { fit(Problem({}, Task::binary), ModelType::boosting, "{}", {.model_bytes = 5000}); },
+              ThrowsMessage<InputError>(HasSubstr("n_estimators")));
+}
+
 TEST(Boosting, MarginsCanBeRebuiltFromTheTrees) {
   Comm comm = Comm::world();
   const Params params = params_of(ModelType::boosting, "{n_estimators: 5, subsample: 0.7}");
@@ -102,6 +107,7 @@ TEST(Boosting, MarginsCanBeRebuiltFromTheTrees) {
   const auto backend = make_cpu_device()->open(trained.slab, {});
   backend->open_fit(0, {trained.model.intercept});
   std::vector<TreeView> views;
+  views.reserve(trained.model.trees.size());
   for (const Tree& tree : trained.model.trees) views.push_back(view_of(tree, 0));
   backend->add_trees(views);
   EXPECT_TRUE(std::ranges::equal(backend->margins(0), trained.margins[0]));
@@ -125,6 +131,35 @@ TEST(Forest, AnImpureNodeSplitsAtZeroGainButEqualMeansDoNot) {
   EXPECT_EQ(
       fit(one_feature(Task::regression, codes, {1, 3, 0, 4}), ModelType::forest, yaml).trees[0].nodes.size(),
       1);
+}
+
+TEST(Forest, EqualTargetsDoNotSplitOnRoundingNoise) {
+  Problem problem({.rows = 3000}, Task::regression, true);
+  for (int32_t row = 0; row < problem.table.rows; ++row)
+    problem.labels[row] = problem.table.code(row, 0) < 7 ? 0.1F : 7.3F;
+  EXPECT_EQ(fit(problem, ModelType::forest, "{n_estimators: 1, bootstrap: false}").trees[0].nodes.size(), 3);
+}
+
+TEST(Forest, KeepsZerosExactAndSmallDifferencesFarFromZero) {
+  const auto leaves = [](const std::vector<float>& labels) {
+    const Model model = fit(one_feature(Task::regression, {0, 0, 1}, labels), ModelType::forest,
+                            "{n_estimators: 1, bootstrap: false}");
+    return std::vector{model.intercept[0], model.trees[0].values.at(0), model.trees[0].values.at(1)};
+  };
+  EXPECT_THAT(leaves({0, 0, 12345.6F}), ElementsAre(0, 0, 12345.6F));
+  EXPECT_THAT(leaves({1e7F, 1e7F + 1, 1e7F + 5}), ElementsAre(1e7F + 2, -1.5, 3));
+}
+
+TEST(Forest, RefusesTargetsWhoseSumWouldOverflow) {
+  EXPECT_THAT([] { fit(one_feature(Task::regression, {0, 1}, {-1e37F, 1e37F}), ModelType::forest, "{}"); },
+              ThrowsMessage<InputError>(HasSubstr("scale them down")));
+}
+
+TEST(Forest, MaxSamplesIsAShareOfTheRowsWhateverTheWeightsAddUpTo) {
+  Problem problem({.rows = 5000}, Task::binary);
+  problem.weights.assign(problem.table.rows, 1e-4F);
+  const Model model = fit(problem, ModelType::forest, "{n_estimators: 1, max_depth: 1, max_samples: 0.5}");
+  EXPECT_NEAR(model.trees[0].cover[0], 2000, 180);  // of the 4,000 rows that are not held out
 }
 
 TEST(Forest, ATreeThatDrawsNoRowPredictsTheClassShares) {

@@ -26,7 +26,7 @@ class PlainTree {
       const auto next = rule_.best_first ? std::ranges::max_element(
                                                queue_, {}, [](const Pending& p) { return p.split.gain; })
                                          : queue_.begin();
-      const Pending taken = *next;
+      const Pending taken = std::move(*next);
       queue_.erase(next);
       tree_.nodes[taken.node.index] = taken.split;
       for (const int side : {0, 1}) {

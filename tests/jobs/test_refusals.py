@@ -24,6 +24,8 @@ def files(in_an_empty_folder):
     tables.save("good.h5", **columns, debt=np.where(last_row, -1.0, 1.0), rare=last_row.astype(int))
     tables.save("uneven.h5", X=x, y=y[:1111])
     tables.save("narrow.h5", X=x[:, :5], y=y)
+    tables.save("wider.h5", X=np.column_stack([np.arange(1200), x]), y=y)
+    tables.save("six.h5", X=x[:6], y=np.arange(6) / 7)
     tables.save("grades.h5", X=x, y=np.arange(1200) % 7)
     tables.save("empty.h5", X=x[:0], y=y[:0])
     cut_short("truncated.h5")
@@ -46,6 +48,8 @@ def files(in_an_empty_folder):
         (["data.train=empty.h5"], ["rows"]),
         (["data.train=grades.h5"], ["model.task"]),
         (["data.test=narrow.h5"], ["narrow.h5"]),
+        (["data.test=wider.h5"], ["wider.h5", "without names"]),
+        (["data.train=six.h5", "search.cv=6"], ["r2", "one row"]),
         (["data.weight=debt"], ["debt"]),
     ],
     ids=lambda words: " ".join(words),
@@ -97,8 +101,40 @@ def test_a_forest_beyond_the_memory_limit_names_a_parameter_to_lower(ranks):
     assert run(job, "--set", "model.params.n_estimators=3", ranks=ranks).summary["status"] == "done"
 
 
-def test_predict_refuses_data_that_lacks_a_feature():
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_forest_search_with_many_cuts_keeps_to_the_memory_limit(ranks):
+    rng = np.random.default_rng(0)
+    noise = tables.save("noise.h5", X=rng.random((60_000, 3)), y=rng.random(60_000))
+    grid = {"max_depth": [30, 40, 50, None], "min_samples_split": [2, 3, 4, 5]}
+    limit = 200 << 20
+    job = tables.one_fit(noise, "forest", "regression", n_estimators=8) | {
+        "search": {"grid": grid, "cv": 2},
+        "run": {"memory_limit": f"{limit}B"},
+    }
+    assert max(run(job, ranks=ranks).summary["peak_memory_bytes"]) < limit
+
+
+def test_a_fit_with_no_room_says_what_the_limit_is():
+    assert "may use 1.5 MiB" in refuse(GOOD, "--set", "run.memory_limit=1.5MiB", ranks=2)
+
+
+def test_targets_that_float32_blurs_and_a_class_without_weight_are_warned_of():
+    x = tables.make("binary", 100)["X"]
+    odd = np.arange(100) % 2
+    tables.save("odd.h5", X=x, y=1e9 + x[:, 0].astype(float), plain=x[:, 0] + 0.1, odd=odd, weight=odd)
+
+    def warnings(**data):
+        job = tables.one_fit("odd.h5", n_estimators=1)
+        return " ".join(run(job | {"data": job["data"] | data}, ranks=2).summary["warnings"])
+
+    assert "subtract an offset" in warnings()
+    assert "offset" not in warnings(label="plain")
+    assert "class '0' has no training row" in warnings(label="odd", weight="weight")
+
+
+@pytest.mark.parametrize("data", ["narrow.h5", "wider.h5"])
+def test_predict_refuses_data_with_other_columns(data):
     model = run(GOOD).folder
-    _, message = coppice("predict", model, "narrow.h5", "--output", "p.csv", ranks=2, status=2)
-    assert "narrow.h5" in message
+    _, message = coppice("predict", model, data, "--output", "p.csv", ranks=2, status=2)
+    assert data in message
     assert not list(Path().glob("*p.csv*"))
