@@ -18,6 +18,11 @@ enum class Purpose : uint8_t {
   level_features = 9,
   node_features = 10,
   root_node = 11,
+  candidate = 12,
+  carved_rows = 13,
+  group_order = 14,
+  generated = 15,
+  shap_sample = 16,
 };
 
 // The finaliser of SplitMix64 (Steele, Lea and Flood, 2014): a bijection.

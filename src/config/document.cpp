@@ -19,10 +19,8 @@ using Kind = Value::Kind;
 void expand_fold_count(Value& document) {
   Value* cv = document.find("search.cv");
   if (cv == nullptr || cv->is(Kind::map) || cv->is(Kind::null)) return;
-  if (cv->text == "validation") {
-    Field{*cv, "search.cv"}.refuse(fmt::format("'validation' {}; give a number of folds", not_supported));
-  }
-  *cv = {.kind = Kind::map, .entries = {{text_scalar("folds", cv->place), *cv}}, .place = cv->place};
+  const std::string_view key = cv->text == "validation" ? "kind" : "folds";
+  *cv = {.kind = Kind::map, .entries = {{text_scalar(key, cv->place), *cv}}, .place = cv->place};
 }
 
 void apply_override(std::string_view assignment, Value& document) {
@@ -69,6 +67,7 @@ Names names_in(std::string_view section) {
 std::string advice_for(std::string_view name, const Names& known) {
   if (const JobKey* key = find_key_named(name)) return where_it_belongs(key->path);
   if (name == "cv") return where_it_belongs("search.cv");
+  if (name == "csv") return where_it_belongs("data.csv");
   if (!name.empty() && !names_in(name).empty()) return where_it_belongs(name);
   if (find_parameter(name, ModelType::boosting) != nullptr ||
       find_parameter(name, ModelType::forest) != nullptr) {
@@ -83,9 +82,6 @@ void check_section(const Value& map, const std::string& section) {
   if (!map.is(Kind::map)) Field{map, section}.expected("a map with keys among " + listed(known, "and"));
   for (const auto& [key, value] : map.entries) {
     const std::string path = section.empty() ? key.text : section + "." + key.text;
-    if (std::ranges::count(unbuilt_keys(), path) > 0) {
-      key.place.refuse(fmt::format("{} {}; leave it out", path, not_supported));
-    }
     if (std::ranges::count(known, key.text) == 0) {
       key.place.refuse(fmt::format("unknown key {}{}; {}", in_quotes(key.text),
                                    section.empty() ? "" : " in " + section, advice_for(key.text, known)));

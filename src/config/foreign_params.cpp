@@ -48,10 +48,6 @@ std::span<const ForeignParameter> foreign_parameters() {
       {"feature_types", boosting, {"null"}},
       {"feature_weights", boosting, {"null"}},
       {"callbacks", boosting, {"null"}},
-      {"max_cat_to_onehot", boosting, {"4"}},
-      {"max_cat_threshold", boosting, {"64"}},
-      {"early_stopping_rounds", boosting, {"null"}},
-      {"validation_fraction", boosting, {"0.1"}},
 
       {"max_batch_size", forest},
       {"output_type", forest},

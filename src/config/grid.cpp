@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <set>
-#include <stdexcept>
 
 #include "base/text.h"
 #include "config/foreign_params.h"
@@ -14,8 +13,6 @@ namespace coppice {
 namespace {
 
 using Kind = Value::Kind;
-
-constexpr std::int64_t max_candidates = 1'000'000;
 
 Setter default_setter(const Parameter& parameter, std::uint64_t seed) {
   if (parameter.name == "random_state") return [seed](Params& params) { params.random_state = seed; };
@@ -42,20 +39,21 @@ bool means_default(const Parameter& parameter, const Field& field) {
                                 key != nullptr ? where_it_belongs(key->path) : suggestion(name.text, known)));
 }
 
-GridValue shown(const std::string& name, const Value& value) {
+}  // namespace
+
+GridValue grid_value_of(const std::string& name, const Value& value) {
   const std::string python = python_text(value);
   if (value.is(Kind::null)) return {name, "", python, json_text(value)};
   return {name, value.is(Kind::text) ? value.text : python, python, json_text(value)};
 }
-
-}  // namespace
 
 const Axis* SubGrid::find(const Parameter& parameter) const {
   const auto found = std::ranges::find(axes, &parameter, &Axis::parameter);
   return found == axes.end() ? nullptr : &*found;
 }
 
-Grid::Grid(ModelType model, std::uint64_t seed, const Value& params, const Value& grid, const Log& log)
+Grid::Grid(ModelType model, std::uint64_t seed, const Value& params, const Value& grid,
+           std::optional<std::int64_t> draws, const Log& log)
     : model_(model), seed_(seed) {
   defaults_.scale_pos_weight = 1;  // in a forest too, where none would read as "balanced"
   for (const Parameter& parameter : parameters()) {
@@ -64,9 +62,10 @@ Grid::Grid(ModelType model, std::uint64_t seed, const Value& params, const Value
   read_params(params);
 
   const Field whole_grid{grid, "search.grid"};
-  for (const Field& sub_grid : whole_grid.items()) sub_grids_.push_back(read_sub_grid(sub_grid));
+  for (const Field& sub_grid : whole_grid.items())
+    sub_grids_.push_back(read_sub_grid(sub_grid, draws.has_value()));
   if (sub_grids_.empty()) whole_grid.refuse("is an empty list; leave it out to score model.params alone");
-  count_candidates(whole_grid);
+  count_candidates(whole_grid, draws, log);
   if (model == ModelType::forest) {
     for (const SubGrid& sub_grid : sub_grids_) check_bootstrap(sub_grid);
   }
@@ -113,43 +112,44 @@ void Grid::read_params(const Value& params) {
   }
 }
 
-SubGrid Grid::read_sub_grid(const Field& field) {
+Axis Grid::read_axis(const Value& name, const Value& list, bool is_random) {
+  const Parameter* parameter = identify(name);
+  if (parameter != nullptr) check_spelling(*parameter, name);
+  const Field values{list, "search.grid." + name.text};
+  if (values.is_null() || (list.is(Kind::list) && list.items.empty())) {
+    values.refuse("has no values; list at least one in [ ], which may be null");
+  }
+  Axis axis{.range = read_distribution(values)};
+  std::vector<Field> items = values.items();
+  if (axis.range) {
+    if (!is_random) values.refuse("is a range, which needs search.strategy: random; or list its values");
+    if (parameter == nullptr) values.refuse("has no effect here, so it cannot have a range; leave it out");
+    items.assign(axis.range->ends.begin(), axis.range->ends.end());
+  }
+  for (const Field& item : items) {
+    axis.settings.push_back(read_setting(parameter, name, item.unquoted()));
+    axis.shown.push_back(grid_value_of(name.text, axis.settings.back().field.value));
+  }
+  if (axis.range) {
+    // Whole ends do not show that the parameter takes the numbers between them.
+    for (const double share : {0.0, 0.371, 0.999}) {
+      Field between = axis.range->at(share);
+      between.key = fmt::format("a draw of {} (`int` draws whole numbers)", between.key);
+      parameter->type.read(between);
+    }
+  }
+  return axis;
+}
+
+SubGrid Grid::read_sub_grid(const Field& field, bool is_random) {
   if (!field.value.is(Kind::map) && !field.is_null()) {
     field.expected("a map such as {max_depth: [4, 8]}, or a list of such maps");
   }
   SubGrid sub_grid;
-  for (const auto& [name, list] : field.value.entries) {
-    const Parameter* parameter = identify(name);
-    if (parameter != nullptr) check_spelling(*parameter, name);
-    const Field values{list, "search.grid." + name.text};
-    if (values.is_null() || (list.is(Kind::list) && list.items.empty())) {
-      values.refuse("has no values; list at least one in [ ], which may be null");
-    }
-    Axis& axis = sub_grid.axes.emplace_back();
-    for (const Field& item : values.items()) {
-      axis.settings.push_back(read_setting(parameter, name, item.unquoted()));
-      axis.shown.push_back(shown(name.text, axis.settings.back().field.value));
-    }
-  }
+  for (const auto& [name, list] : field.value.entries)
+    sub_grid.axes.push_back(read_axis(name, list, is_random));
   std::ranges::sort(sub_grid.axes, {}, &Axis::name);
   return sub_grid;
-}
-
-void Grid::count_candidates(const Field& grid) {
-  const auto size_of = [](const SubGrid& sub_grid) {
-    double size = 1;  // an integer could overflow
-    for (const Axis& axis : sub_grid.axes) size *= static_cast<double>(axis.settings.size());
-    return size;
-  };
-  double total = 0;
-  for (const SubGrid& sub_grid : sub_grids_) total += size_of(sub_grid);
-  if (total > max_candidates) {
-    grid.refuse(fmt::format("has {} candidates, over the limit of 1,000,000; list fewer values", total));
-  }
-  for (SubGrid& sub_grid : sub_grids_) {
-    sub_grid.first_candidate = size_;
-    size_ += static_cast<std::int64_t>(size_of(sub_grid));
-  }
 }
 
 // A sub-grid holds every combination, so one value of each that clash is enough.
@@ -196,22 +196,6 @@ void Grid::note_unused(const Value& params, const Log& log) const {
   }
 }
 
-Candidate Grid::candidate(std::int64_t index) const {
-  if (index < 0 || index >= size_) throw std::out_of_range("no such candidate");
-  const SubGrid& sub_grid =
-      *std::prev(std::ranges::upper_bound(sub_grids_, index, {}, &SubGrid::first_candidate));
-  Candidate candidate{fixed_, std::vector<GridValue>(sub_grid.axes.size())};
-  auto rest = static_cast<std::size_t>(index - sub_grid.first_candidate);
-  for (std::size_t i = sub_grid.axes.size(); i-- > 0;) {  // the last name varies fastest
-    const Axis& axis = sub_grid.axes[i];
-    const std::size_t position = rest % axis.settings.size();
-    rest /= axis.settings.size();
-    axis.settings[position].set(candidate.params);
-    candidate.grid_values[i] = axis.shown[position];
-  }
-  return candidate;
-}
-
 std::vector<const Setting*> Grid::settings_in_use() const {
   std::vector<const Setting*> settings;
   for (const Setting& setting : fixed_settings_) {
@@ -245,18 +229,6 @@ Params Grid::defaults_with(const Setting& setting) const {
   Params params = defaults_;
   setting.set(params);
   return params;
-}
-
-std::int64_t Job::candidate_count() const { return grid->size(); }
-
-Candidate Job::candidate(std::int64_t index) const { return grid->candidate(index); }
-
-std::vector<std::string> Job::grid_names() const {
-  std::set<std::string> names;
-  for (const SubGrid& sub_grid : grid->sub_grids()) {
-    for (const Axis& axis : sub_grid.axes) names.insert(axis.name());
-  }
-  return {names.begin(), names.end()};
 }
 
 }  // namespace coppice

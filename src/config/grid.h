@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "config/distribution.h"
 #include "config/job.h"
 #include "config/param_table.h"
 
@@ -18,7 +19,8 @@ struct Setting {
 // The values that one sub-grid gives to one parameter.
 struct Axis {
   std::vector<Setting> settings;
-  std::vector<GridValue> shown;  // one for each setting
+  std::vector<GridValue> shown;       // one for each setting
+  std::optional<Distribution> range;  // then the settings are its ends
 
   const std::string& name() const { return shown.front().name; }
   const Parameter* parameter() const { return settings.front().parameter; }
@@ -31,10 +33,13 @@ struct SubGrid {
   const Axis* find(const Parameter& parameter) const;
 };
 
+GridValue grid_value_of(const std::string& name, const Value& value);
+
 class Grid {
  public:
-  // Either value may be null. Throws InputError.
-  Grid(ModelType model, std::uint64_t seed, const Value& params, const Value& grid, const Log& log);
+  // Either value may be null. With `draws`, so many candidates are drawn at random. Throws InputError.
+  Grid(ModelType model, std::uint64_t seed, const Value& params, const Value& grid,
+       std::optional<std::int64_t> draws, const Log& log);
 
   std::int64_t size() const { return size_; }
   Candidate candidate(std::int64_t index) const;
@@ -55,8 +60,11 @@ class Grid {
   void check_spelling(const Parameter& parameter, const Value& name);
   Setting read_setting(const Parameter* parameter, const Value& name, const Field& field) const;
   void read_params(const Value& params);
-  SubGrid read_sub_grid(const Field& field);
-  void count_candidates(const Field& grid);
+  Axis read_axis(const Value& name, const Value& list, bool is_random);
+  SubGrid read_sub_grid(const Field& field, bool is_random);
+  void count_candidates(const Field& grid, std::optional<std::int64_t> draws, const Log& log);
+  Candidate combination(std::int64_t number) const;
+  Candidate draw(std::int64_t index) const;
   void check_bootstrap(const SubGrid& sub_grid) const;
   void note_unused(const Value& params, const Log& log) const;
 
@@ -68,6 +76,10 @@ class Grid {
   std::vector<SubGrid> sub_grids_;
   std::map<const Parameter*, Value> spellings_;
   std::int64_t size_ = 0;
+  // As in scikit-learn, lists alone are drawn without replacement, and with a range each value is drawn by
+  // itself.
+  std::vector<std::int64_t> picks_;
+  bool draws_each_value_ = false;
 };
 
 }  // namespace coppice

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "config/document.h"
 #include "config/grid.h"
+#include "config/key_checks.h"
 #include "config/key_table.h"
 #include "config/task_demands.h"
 #include "config/yaml_reader.h"
@@ -38,17 +39,6 @@ void read_key(const JobKey& key, const Value& document, const std::string& path,
   key.binding.read({std::move(value), std::string(key.path)}, job);
 }
 
-void check_data(const DataSpec& data, const Value& document) {
-  const auto field = [&](const char* path) { return Field{value_at(document, path), path}; };
-  if (data.train.empty()) {
-    field("data.train").refuse("is required; name the files to train on, as in `data: {train: table.h5}`");
-  }
-  if (data.test_size && !data.test.empty()) {
-    field("data.test_size").refuse("and data.test are both set; keep one of them");
-  }
-  if (data.weight == data.label) field("data.weight").refuse("is the label's column; name another");
-}
-
 }  // namespace
 
 Job parse_job(const std::string& text, const std::string& path, const std::vector<std::string>& overrides,
@@ -62,11 +52,28 @@ Job parse_job(const std::string& text, const std::string& path, const std::vecto
     if (key.binding.read && (job.search || !key.path.starts_with("search.")))
       read_key(key, document, path, job);
   }
-  check_data(job.data, document);
+  if (job.data.train.empty()) {
+    Field{value_at(document, "data.train"), "data.train"}.refuse(
+        "is required; name the files to train on, as in `data: {train: table.h5}`");
+  }
+  std::optional<std::int64_t> draws;
+  if (job.search) {
+    if (job.search->strategy == Strategy::random) draws = job.search->n_iter;
+    if (job.search->cv.repeats > 1) job.search->cv.shuffle = true;
+  }
   job.grid = std::make_shared<const Grid>(job.type, job.seed, value_at(document, "model.params"),
-                                          value_at(document, "search.grid"), log);
+                                          value_at(document, "search.grid"), draws, log);
+  check_keys_agree(job, document, log);
   derive_task(document, job);
   return job;
+}
+
+FoldKind Job::fold_kind(Task task) const {
+  if (search && search->cv.kind != FoldKind::by_task) return search->cv.kind;
+  if (search && search->cv.column) return FoldKind::column;
+  if (data.time) return FoldKind::time;
+  if (task == Task::regression) return data.group ? FoldKind::group : FoldKind::kfold;
+  return data.group ? FoldKind::stratified_group : FoldKind::stratified;
 }
 
 DataSpec parse_data_overrides(DataSpec base, const std::vector<std::string>& overrides) {

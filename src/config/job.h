@@ -1,6 +1,7 @@
 // A job file, read and checked.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -14,36 +15,100 @@
 
 namespace coppice {
 
+enum class FileFormat : std::uint8_t { hdf5, parquet, csv, libsvm };
+enum class TableFormat : std::uint8_t { csv, h5, parquet };  // of output; the names are the files' extensions
+inline constexpr std::array<std::string_view, 3> table_format_names = {"csv", "h5", "parquet"};
+
+enum class Encoding : std::uint8_t { utf8, utf16, utf16le, utf16be, latin1, windows1252 };
+
+struct ColumnType {
+  enum class Kind : std::uint8_t { number, integer, text, date };
+  std::string columns;  // a name or a pattern
+  Kind kind = Kind::number;
+  std::string date_format;  // such as %m/%d/%Y
+
+  bool operator==(const ColumnType&) const = default;
+};
+
+// What is not set is detected.
+struct CsvSpec {
+  std::optional<char> separator;  // a space stands for any run of spaces
+  std::optional<char> decimal;
+  std::optional<bool> header;
+  std::optional<std::int64_t> skip_rows;
+  std::optional<Encoding> encoding;
+  std::optional<std::vector<std::string>> missing;
+  std::vector<std::string> columns;
+  std::vector<ColumnType> types;  // a name wins over a pattern, and else the first that matches
+
+  bool operator==(const CsvSpec&) const = default;
+};
+
 struct DataSpec {
   std::vector<std::string> train;  // files, folders or globs, with ${NAME} not yet expanded
   std::vector<std::string> test;
   std::vector<std::string> validation;
-  std::string label;
+  std::string label;                    // of a list, the first
+  std::vector<std::string> label_list;  // empty unless data.label is a list
+  std::optional<std::string> for_each;
   std::vector<std::string> features;  // names or patterns
   std::vector<std::string> drop;
   std::optional<std::string> weight;
+  std::optional<std::string> group;
+  std::optional<std::string> time;
+  std::vector<std::string> keep;
+  std::vector<std::string> categorical;  // names or patterns
   std::optional<double> test_size;
   std::optional<std::string> positive_label;  // as written
   std::vector<double> missing;
+  bool unpack_bits = false;
+  std::optional<bool> transpose;
+  CsvSpec csv;
+  std::optional<FileFormat> format;
+  std::optional<std::int64_t> max_files;
+  std::optional<std::int64_t> expect_files;
+  std::optional<std::string> sql_per_file;
+
+  std::vector<std::string> labels() const { return label_list.empty() ? std::vector{label} : label_list; }
+  bool has_many_searches() const { return !label_list.empty() || for_each; }
 
   bool operator==(const DataSpec&) const = default;
 };
 
-enum class FoldKind : std::uint8_t { by_task, stratified, kfold };
+enum class FoldKind : std::uint8_t {
+  by_task,
+  stratified,
+  kfold,
+  group,
+  stratified_group,
+  time,
+  column,
+  validation,  // one split, scored on data.validation
+};
 
 struct CvSpec {
-  int folds = 0;
+  int folds = 0;  // of each repeat; the kinds `column` and `validation` ignore it
   FoldKind kind = FoldKind::by_task;
-  bool shuffle = false;
+  bool shuffle = false;  // it is on if there are repeats
+  int repeats = 1;
+  double gap = 0;
+  std::optional<std::string> column;
 
   bool operator==(const CvSpec&) const = default;
 };
 
+// The candidates of `random` are drawn when the job is read, so from then on it is a list like any other.
+enum class Strategy : std::uint8_t { grid, random, halving };
+
 struct SearchSpec {
+  Strategy strategy = Strategy::grid;
+  std::int64_t n_iter = 0;
+  double factor = 0;
   CvSpec cv;
   std::vector<Scorer> scoring;   // empty: the task's default
   bool scoring_is_list = false;  // then result columns carry the scorers' names
   bool return_train_score = false;
+  bool oof_predictions = false;
   bool refit = true;
 
   bool operator==(const SearchSpec&) const = default;
@@ -51,11 +116,26 @@ struct SearchSpec {
 
 enum class DeviceChoice : std::uint8_t { automatic, cpu, cuda };
 
+struct TeamSize {
+  enum class Kind : std::uint8_t { all, smallest, given };
+  Kind kind = Kind::all;
+  int ranks = 0;  // if given
+
+  bool operator==(const TeamSize&) const = default;
+};
+
 struct RunSpec {
   DeviceChoice device = DeviceChoice::automatic;
   std::optional<int> threads;
   bool share_work = true;
   std::optional<std::int64_t> memory_limit_bytes;  // per rank
+  std::optional<std::int64_t> gpu_memory_limit_bytes;
+  TeamSize ranks_per_fit;
+  std::optional<double> time_limit_seconds;
+  double checkpoint_seconds = 0;
+  double collective_timeout_seconds = 0;
+  std::optional<std::string> scratch;
+  std::optional<TableFormat> predictions;  // none: no files of predictions
 
   bool operator==(const RunSpec&) const = default;
 };
@@ -68,6 +148,11 @@ struct GridValue {
   std::string json;
 
   bool operator==(const GridValue&) const = default;
+};
+
+struct GridEdge {
+  GridValue value;
+  bool is_largest = false;
 };
 
 struct Candidate {
@@ -103,10 +188,17 @@ struct Job {
   std::uint64_t seed = 0;
   std::string output;
 
+  std::string scratch() const { return run.scratch.value_or(output + "/scratch"); }
+  FoldKind fold_kind(Task task) const;  // never by_task
+
   // In ParameterGrid order; at least one. They are made on demand, because there may be a million.
   std::int64_t candidate_count() const;
   Candidate candidate(std::int64_t index) const;
   std::vector<std::string> grid_names() const;  // of every sub-grid, sorted
+
+  // For each numeric parameter with three or more values, or a range, at whose end this candidate lies while
+  // the parameter could go further.
+  std::vector<GridEdge> edges_at(std::int64_t index) const;
 
   std::shared_ptr<const Grid> grid;
   std::vector<TaskDemand> task_demands;

@@ -17,9 +17,7 @@ Job with_task_defaults(Job job, Task task) {
   if (!job.search) return job;
   SearchSpec& search = *job.search;
   if (search.scoring.empty()) search.scoring = {default_scorer(task)};
-  if (search.cv.kind == FoldKind::by_task) {
-    search.cv.kind = task == Task::regression ? FoldKind::kfold : FoldKind::stratified;
-  }
+  search.cv.kind = job.fold_kind(task);
   return job;
 }
 
@@ -46,7 +44,7 @@ Value grid_value(const Grid& grid) {
     for (const Axis& axis : sub_grid.axes) {
       Value values{.kind = Kind::list};
       for (const Setting& setting : axis.settings) values.items.push_back(setting.field.value);
-      map.entries.push_back({text_scalar(axis.name()), std::move(values)});
+      map.entries.push_back({text_scalar(axis.name()), axis.range ? axis.range->field.value : values});
     }
   }
   return list.items.size() == 1 ? list.items.front() : list;

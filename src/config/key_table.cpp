@@ -4,30 +4,26 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <type_traits>
 #include <utility>
 
 #include "base/text.h"
-#include "config/byte_size.h"
+#include "config/key_types.h"
 
 namespace coppice {
 namespace {
 
 using Kind = Value::Kind;
 
-template <class T>
-struct KeyType {
-  std::string accepts;
-  std::function<T(const Field&)> read;
-  std::function<Value(const T&)> write;
-};
+using namespace key_types;
 
 // The part of a job, const or not, that has the type Part.
 template <class Part>
 auto& part_of(auto& job) {
   if constexpr (std::is_same_v<Part, DataSpec>) {
     return job.data;
+  } else if constexpr (std::is_same_v<Part, CsvSpec>) {
+    return job.data.csv;
   } else if constexpr (std::is_same_v<Part, TaskHint>) {
     return job.task_hint;
   } else if constexpr (std::is_same_v<Part, SearchSpec>) {
@@ -49,107 +45,19 @@ KeyBinding stored_in(T Part::* member, const KeyType<T>& type) {
       [member, write = type.write](const Job& job) { return write(part_of<Part>(job).*member); }};
 }
 
-template <class T>
-KeyType<std::optional<T>> or_null(const KeyType<T>& type) {
-  return {type.accepts,
-          [read = type.read](const Field& field) {
-            return field.is_null() ? std::nullopt : std::optional(read(field));
-          },
-          [write = type.write](const std::optional<T>& value) { return value ? write(*value) : Value{}; }};
-}
-
-template <class T>
-KeyType<std::vector<T>> list_of(const KeyType<T>& type) {
-  return {type.accepts + ", or a list of them",
-          [read = type.read](const Field& field) {
-            std::vector<T> values;
-            if (field.is_null()) return values;
-            for (const Field& item : field.items()) values.push_back(read(item));
-            return values;
-          },
-          [write = type.write](const std::vector<T>& values) {
-            Value list{.kind = values.empty() ? Kind::null : Kind::list};
-            for (const T& value : values) list.items.push_back(write(value));
-            return list;
-          }};
-}
-
-KeyType<std::string> text(std::string accepts) {
-  return {std::move(accepts), &Field::text, [](const std::string& value) { return text_scalar(value); }};
-}
-
-KeyType<bool> flag() {
-  return {"true or false", &Field::boolean,
-          [](bool value) { return plain_scalar(value ? "true" : "false"); }};
-}
-
-Value number_value(double number) { return plain_scalar(number_text(number)); }
-
-KeyType<double> number(Range range) {
-  return {range.text("a number"), [=](const Field& field) { return field.number(range); }, number_value};
-}
-
-KeyType<double> any_number() {
-  const auto read = [](const Field& field) {
-    const Value plain = field.unquoted().value;
-    if (!plain.is_number()) field.expected("a number");
-    return plain.number;
+KeyBinding label() {
+  const auto names = list_of(text("a column"));
+  const auto read = [names](const Field& field, Job& job) {
+    std::vector<std::string> labels = names.read(field);
+    if (labels.empty()) field.refuse("is an empty list; name a column");
+    job.data.label = labels.front();
+    if (!field.value.is(Kind::list)) labels.clear();
+    job.data.label_list = std::move(labels);
   };
-  return {"a number", read, number_value};
-}
-
-template <class Integer>
-KeyType<Integer> whole(Range range) {
-  return {range.text("a whole number"),
-          [=](const Field& field) { return static_cast<Integer>(field.whole(range)); },
-          [](Integer value) { return plain_scalar(std::to_string(value)); }};
-}
-
-// `names` are in the order of the enumeration.
-template <class Enum>
-KeyType<Enum> choice(std::span<const std::string_view> names, const Names& unbuilt = {}) {
-  return {listed(names), [=](const Field& field) { return static_cast<Enum>(field.choice(names, unbuilt)); },
-          [=](Enum value) { return text_scalar(names[static_cast<std::size_t>(value)]); }};
-}
-
-KeyType<std::int64_t> byte_size() {
-  return {"a size, such as 8GiB or 500MB", read_byte_size,
-          [](std::int64_t bytes) { return text_scalar(exact_size_text(bytes)); }};
-}
-
-KeyType<std::vector<std::string>> feature_names() {
-  auto type = list_of(text("a name or pattern"));
-  type.read = [read = type.read](const Field& field) {
-    std::vector<std::string> names = read(field);
-    if (names.empty() && !field.is_null()) field.refuse("is an empty list; leave it out to use every column");
-    return names;
+  const auto write = [names](const Job& job) {
+    return job.data.label_list.empty() ? text_scalar(job.data.label) : names.write(job.data.label_list);
   };
-  return type;
-}
-
-// NaN is missing in any case, and it would make the list differ from itself.
-KeyType<std::vector<double>> missing_values() {
-  auto type = list_of(any_number());
-  type.read = [read = type.read](const Field& field) {
-    std::vector<double> numbers = read(field);
-    std::erase_if(numbers, [](double number) { return std::isnan(number); });
-    return numbers;
-  };
-  return type;
-}
-
-KeyType<std::string> label_name() {
-  auto type = text("a column");
-  type.read = [](const Field& field) {
-    if (field.value.is(Kind::list)) field.refuse(fmt::format("as a list {}; name one column", not_supported));
-    return field.text();
-  };
-  return type;
-}
-
-KeyBinding strategy() {
-  return {"grid", [](const Field& field, Job&) { field.choice(Names{"grid"}, {"random", "halving"}); },
-          [](const Job&) { return text_scalar("grid"); }};
+  return {names.accepts, read, write};
 }
 
 KeyBinding scoring() {
@@ -176,35 +84,81 @@ KeyBinding scoring() {
 }
 
 std::vector<JobKey> make_table() {
-  static constexpr std::array<std::string_view, 3> fold_kinds = {"auto", "stratified", "kfold"};
+  static constexpr std::array<std::string_view, 8> fold_kinds = {
+      "auto", "stratified", "kfold", "group", "stratified_group", "time", "column", "validation"};
+  static constexpr std::array<std::string_view, 3> strategies = {"grid", "random", "halving"};
+  static constexpr std::array<std::string_view, 4> formats = {"hdf5", "parquet", "csv", "libsvm"};
   static constexpr std::array<std::string_view, 3> devices = {"auto", "cpu", "cuda"};
-  const Names unbuilt_fold_kinds = {"group", "stratified_group", "time", "column"};
+  const auto column = or_null(text("a column"));
+  const auto columns = list_of(text("a column"));
+  const auto patterns = list_of(text("a name or pattern"));
+  const auto file_count = or_null(whole<std::int64_t>({.low = 1}));
   const auto paths = list_of(text("a file, folder or glob"));
   // clang-format off
   return {
       {"data.train", stored_in(&DataSpec::train, paths), "null", "required",
-       "The HDF5 files to train on; `file.h5:/group` names a group."},
-      {"data.label", stored_in(&DataSpec::label, label_name()), "y", "",
-       "What to predict. Rows with no label are left out and counted."},
+       "HDF5, Parquet, delimited text or LIBSVM to train on; `file.h5:/group` names a group."},
+      {"data.label", label(), "y", "",
+       "What to predict; a list is one search for each. Rows with no label are left out and counted."},
+      {"data.for_each", stored_in(&DataSpec::for_each, column), "null", "",
+       "One search for each of this column's values."},
       {"data.features", stored_in(&DataSpec::features, feature_names()), "null",
        "every column with no other role",
        "Columns or datasets, such as `ecfp_*`, taken in the order listed."},
-      {"data.drop", stored_in(&DataSpec::drop, list_of(text("a name or pattern"))), "null", "",
+      {"data.drop", stored_in(&DataSpec::drop, patterns), "null", "",
        "Columns or datasets that are not features."},
-      {"data.weight", stored_in(&DataSpec::weight, or_null(text("a column"))), "null", "",
+      {"data.weight", stored_in(&DataSpec::weight, column), "null", "",
        "Row weights, used in fitting and in scoring."},
+      {"data.group", stored_in(&DataSpec::group, column), "null", "",
+       "Rows with the same value stay together in every split."},
+      {"data.time", stored_in(&DataSpec::time, column), "null", "",
+       "The order for time folds and `test_size`. Equal times stay together."},
+      {"data.keep", stored_in(&DataSpec::keep, columns), "null", "",
+       "Columns to copy into the files of predictions."},
+      {"data.categorical", stored_in(&DataSpec::categorical, patterns), "null", "",
+       "Columns of numbers to treat as categories, as text columns are."},
       {"data.test", stored_in(&DataSpec::test, paths), "null", "",
        "Rows on which the final model is scored."},
       {"data.test_size", stored_in(&DataSpec::test_size, or_null(number({0, 1, false, false}))), "null", "",
-       "Instead of `data.test`: the share of the rows held out by `seed`, stratified for classes."},
+       "Instead of `data.test`: the share of the rows held out by `seed`: stratified for classes, in whole "
+       "groups, or the latest with `data.time`."},
       {"data.validation", stored_in(&DataSpec::validation, paths), "null", "",
-       "Rows that `history.csv` follows."},
+       "Rows that `history.csv` and early stopping watch."},
       {"data.positive_label", stored_in(&DataSpec::positive_label, or_null(text("a class"))), "null",
        "1, true or yes",
        "The positive one of two classes. Unless they are 0/1, -1/1, false/true or no/yes, it is required once "
        "`scale_pos_weight` or a scorer depends on it."},
       {"data.missing", stored_in(&DataSpec::missing, missing_values()), "null", "",
        "Numbers that mean missing, as NaN does."},
+      {"data.unpack_bits", stored_in(&DataSpec::unpack_bits, flag()), "false", "",
+       "The 2-D `uint8` features are `numpy.packbits` rows."},
+      {"data.transpose", stored_in(&DataSpec::transpose, or_null(flag())), "null", "detected",
+       "The 2-D dataset is features by rows."},
+      {"data.format", stored_in(&DataSpec::format, or_null(choice<FileFormat>(formats))), "null", "detected",
+       "For files whose content does not show it. `csv` is any delimited text."},
+      {"data.max_files", stored_in(&DataSpec::max_files, file_count), "null", "all",
+       "Use only the first files of `data.train`."},
+      {"data.expect_files", stored_in(&DataSpec::expect_files, file_count), "null", "any",
+       "Stop unless the ranks find exactly so many files of `data.train`."},
+      {"data.sql_per_file", stored_in(&DataSpec::sql_per_file, or_null(text("a DuckDB query"))), "null", "",
+       "Runs once for each file, which it sees as the view `part` and by `getvariable('file')`. Its rows are "
+       "the table."},
+      {"data.csv.separator", stored_in(&CsvSpec::separator, or_null(separator())), "null", "detected",
+       "What stands between the cells of text files."},
+      {"data.csv.decimal", stored_in(&CsvSpec::decimal, or_null(decimal_mark())), "null", "detected",
+       "The decimal mark."},
+      {"data.csv.header", stored_in(&CsvSpec::header, or_null(flag())), "null", "detected",
+       "Whether the first row names the columns."},
+      {"data.csv.skip_rows", stored_in(&CsvSpec::skip_rows, or_null(whole<std::int64_t>({.low = 0}))), "null",
+       "detected", "Lines to pass over before the header or the first row."},
+      {"data.csv.encoding", stored_in(&CsvSpec::encoding, or_null(encoding())), "null", "detected",
+       "How the text is encoded."},
+      {"data.csv.missing", stored_in(&CsvSpec::missing, missing_words()), "null", "NA, N/A, #N/A and ?",
+       "Words that mean missing where they have no quotes, as an empty cell does."},
+      {"data.csv.columns", stored_in(&CsvSpec::columns, list_of(text("a name"))), "null",
+       "column0, column1 and so on", "The names of the columns of files with no header."},
+      {"data.csv.types", stored_in(&CsvSpec::types, column_types()), "null", "detected",
+       "The types of columns."},
 
       {"model.type", stored_in(&Job::type, choice<ModelType>(model_type_names)), "boosting", "",
        "Gradient-boosted trees or a random forest."},
@@ -219,18 +173,32 @@ std::vector<JobKey> make_table() {
       {"search.grid", {"a map from parameter to a list of values, or a list of such maps"}, "null", "",
        "Every combination is a candidate, in the order of scikit-learn's `ParameterGrid`. With no grid, "
        "`model.params` alone is cross-validated."},
-      {"search.strategy", strategy(), "grid", "",
-       "How the candidates are chosen."},
+      {"search.strategy", stored_in(&SearchSpec::strategy, choice<Strategy>(strategies)), "grid", "",
+       "`random` draws candidates, and a value may then be `{uniform: [low, high]}`, `{log_uniform: ...}` or "
+       "`{int: ...}`, both ends included. `halving` gives more trees to fewer and fewer candidates."},
+      {"search.n_iter", stored_in(&SearchSpec::n_iter, whole<std::int64_t>({1, 1'000'000})), "10", "",
+       "The candidates that `random` draws, by `seed`. A larger number keeps the earlier draws."},
+      {"search.factor", stored_in(&SearchSpec::factor, number({.low = 1, .includes_low = false})), "3", "",
+       "At each rung of `halving`, one in so many candidates goes on, with so many times the trees."},
       {"search.cv.folds", stored_in(&CvSpec::folds, whole<int>({2, 1'000'000})), "5", "",
        "The number of folds. `cv: 3` is short for `cv: {folds: 3}`."},
-      {"search.cv.kind", stored_in(&CvSpec::kind, choice<FoldKind>(fold_kinds, unbuilt_fold_kinds)), "auto", "",
-       "`auto` is stratified for classes. Unshuffled folds hold the same rows as scikit-learn's."},
+      {"search.cv.kind", stored_in(&CvSpec::kind, choice<FoldKind>(fold_kinds)), "auto", "",
+       "`auto` is `time` with `data.time`; else it is stratified for classes, and grouped with `data.group`. "
+       "`cv: validation` is one split, scored on `data.validation`."},
       {"search.cv.shuffle", stored_in(&CvSpec::shuffle, flag()), "false", "",
        "Shuffle the rows, by `seed`, before they are dealt into folds."},
+      {"search.cv.repeats", stored_in(&CvSpec::repeats, whole<int>({1, 1'000'000})), "1", "",
+       "Deal the folds so many times, each with its own shuffle."},
+      {"search.cv.gap", stored_in(&CvSpec::gap, number({.low = 0})), "0", "",
+       "Left out between the sides of a time fold, in the unit of `data.time` (days for dates), or else in rows."},
+      {"search.cv.column", stored_in(&CvSpec::column, column), "null", "",
+       "Each row's fold number; -1 always trains."},
       {"search.scoring", scoring(), "null", "accuracy or r2",
        "The first picks the winner. `roc_auc` and `average_precision` also score a regression on 0/1 labels."},
       {"search.return_train_score", stored_in(&SearchSpec::return_train_score, flag()), "false", "",
        "Also score the training folds."},
+      {"search.oof_predictions", stored_in(&SearchSpec::oof_predictions, flag()), "false", "",
+       "Write the winner's out-of-fold predictions."},
       {"search.refit", stored_in(&SearchSpec::refit, flag()), "true", "",
        "Fit the winner on all training rows. Without it there is no model."},
 
@@ -242,6 +210,21 @@ std::vector<JobKey> make_table() {
        "`false` fits every candidate and fold by itself, to check that sharing changes nothing."},
       {"run.memory_limit", stored_in(&RunSpec::memory_limit_bytes, or_null(byte_size())), "null", "detected",
        "Memory for each rank. K, M, G and T alone are powers of 1024, as in Slurm."},
+      {"run.gpu_memory_limit", stored_in(&RunSpec::gpu_memory_limit_bytes, or_null(byte_size())), "null",
+       "detected", "GPU memory for each rank."},
+      {"run.ranks_per_fit", stored_in(&RunSpec::ranks_per_fit, team_size()), "all", "",
+       "Teams of this size each hold the data and take different fits. `auto` is the smallest team in which "
+       "the data fits."},
+      {"run.time_limit", stored_in(&RunSpec::time_limit_seconds, or_null(duration())), "null", "none",
+       "After this long, save and exit with status 75."},
+      {"run.checkpoint_every", stored_in(&RunSpec::checkpoint_seconds, duration()), "60s", "",
+       "How often the fits in flight are saved."},
+      {"run.collective_timeout", stored_in(&RunSpec::collective_timeout_seconds, duration()), "30m", "",
+       "How long a rank waits for the others before it ends the job."},
+      {"run.scratch", stored_in(&RunSpec::scratch, or_null(text("a folder"))), "null",
+       "scratch/ in the output folder", "Where each rank's SQL step writes. What it wrote is removed afterwards."},
+      {"run.predictions", stored_in(&RunSpec::predictions, predictions_format()), "csv", "",
+       "The format of the test and out-of-fold predictions."},
 
       {"seed", stored_in(&Job::seed, whole<std::uint64_t>({.low = 0})), "0", "",
        "Seeds the test rows, shuffled folds and the trees."},
@@ -256,35 +239,6 @@ std::vector<JobKey> make_table() {
 std::span<const JobKey> job_keys() {
   static const std::vector<JobKey> table = make_table();
   return table;
-}
-
-std::span<const std::string_view> unbuilt_keys() {
-  static const Names paths = {"data.for_each",
-                              "data.group",
-                              "data.time",
-                              "data.keep",
-                              "data.categorical",
-                              "data.unpack_bits",
-                              "data.transpose",
-                              "data.csv",
-                              "data.format",
-                              "data.max_files",
-                              "data.expect_files",
-                              "data.sql_per_file",
-                              "search.n_iter",
-                              "search.factor",
-                              "search.oof_predictions",
-                              "search.cv.repeats",
-                              "search.cv.gap",
-                              "search.cv.column",
-                              "run.ranks_per_fit",
-                              "run.gpu_memory_limit",
-                              "run.time_limit",
-                              "run.checkpoint_every",
-                              "run.collective_timeout",
-                              "run.scratch",
-                              "run.predictions"};
-  return paths;
 }
 
 std::string_view section_of(std::string_view path) {

@@ -24,8 +24,7 @@ struct JobKey {
   std::string_view help;
 };
 
-std::span<const JobKey> job_keys();                // in the order of job.yaml
-std::span<const std::string_view> unbuilt_keys();  // reserved, and refused by name
+std::span<const JobKey> job_keys();  // in the order of job.yaml
 
 // For data.train: "data" and "train". The top level's section is empty.
 std::string_view section_of(std::string_view path);

@@ -53,6 +53,10 @@ struct Params {
   std::optional<double> scale_pos_weight;  // none: balanced
   std::optional<double> base_score;
   std::vector<EvalMetric> eval_metrics;  // empty: the task's usual one
+  int max_cat_to_onehot = 0;
+  int max_cat_threshold = 0;
+  int early_stopping_rounds = 0;  // 0: never
+  double validation_fraction = 0;
 
   // Forests
   Amount min_samples_split;

@@ -60,6 +60,8 @@ class Collector {
         add_scorer(job_.search->scoring[i], names[i]);
       if (job_.search->cv.kind == FoldKind::stratified) {
         demand(classes_only, field("search.cv.kind"), "for regression, use kfold");
+      } else if (job_.search->cv.kind == FoldKind::stratified_group) {
+        demand(classes_only, field("search.cv.kind"), "for regression, use group");
       }
     }
     if (job_.data.positive_label) demand(binary_only, field("data.positive_label"));

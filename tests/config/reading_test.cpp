@@ -60,8 +60,15 @@ output: out/here
   EXPECT_EQ(job.type, ModelType::forest);
   EXPECT_EQ(job.task_hint.task, Task::binary);
   EXPECT_EQ(job.threshold, 0.25);
-  EXPECT_EQ(job.search,
-            (SearchSpec{{3, FoldKind::kfold, true}, {Scorer::f1, Scorer::roc_auc}, true, true, false}));
+  EXPECT_EQ(job.search, (SearchSpec{Strategy::grid,
+                                    10,
+                                    3,
+                                    {3, FoldKind::kfold, true},
+                                    {Scorer::f1, Scorer::roc_auc},
+                                    true,
+                                    true,
+                                    false,
+                                    false}));
   EXPECT_EQ(job.run, (RunSpec{DeviceChoice::cpu, 3, false, 1'610'612'736}));
   EXPECT_EQ(job.seed, 9223372036854775807U);
   EXPECT_EQ(job.output, "out/here");

@@ -120,21 +120,12 @@ TEST(Refusal, UnknownKeysGetTheNearestNameOrTheirSection) {
 }
 
 TEST(Refusal, WhatIsNotBuiltIsRefusedByName) {
-  std::vector<Refusal> cases = {
-      {"data.label=[a, b]", {"data.label", "not supported"}},
-      {"search.cv=validation", {"'validation'", "not supported"}},
-      {"search.cv.kind=time", {"'time'", "not supported"}},
-      {"search.strategy=random", {"'random'", "not supported"}},
-      {"model.params.early_stopping_rounds=10", {"early_stopping_rounds", "not supported"}},
-      {"model.params.max_cat_to_onehot=1", {"max_cat_to_onehot", "not supported"}},
+  const std::vector<Refusal> cases = {
       {"model.params.tree_method=exact", {"tree_method", "hist"}},
       {"model.params.missing=-999", {"data.missing"}},
       {"model.params.objective=reg:logistic", {"reg:logistic", "not supported"}},
       {"search.grid.booster=[gbtree, dart]", {"booster", "not supported"}},
   };
-  for (const std::string_view key : unbuilt_keys()) {
-    cases.push_back({fmt::format("{}=1", key), {fmt::format("{} is not supported", key)}});
-  }
   expect_refusals(as_override, cases);
 }
 
