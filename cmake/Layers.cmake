@@ -18,9 +18,10 @@ endfunction()
 
 # coppice_layer(src/tree PUBLIC ... PRIVATE ...) makes the target coppice_tree from the folder's .cpp files.
 function(coppice_layer folder)
-  cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
+  cmake_parse_arguments(ARG "" "VARIANT" "PUBLIC;PRIVATE" ${ARGN})
   cmake_path(GET folder FILENAME name)
-  file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${folder}/*.cpp")
+  file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${folder}/*.cpp"
+                                      "${PROJECT_SOURCE_DIR}/${folder}/${ARG_VARIANT}/*.cpp")
   if(sources)
     add_library(coppice_${name} STATIC ${sources})
     target_link_libraries(coppice_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
@@ -29,4 +30,13 @@ function(coppice_layer folder)
     target_link_libraries(coppice_${name} INTERFACE ${ARG_PUBLIC})
   endif()
   coppice_expose_headers(coppice_${name} ${folder})
+endfunction()
+
+# A layer whose folders with_arrow and without_arrow hold what differs between the two builds.
+function(coppice_arrow_layer folder)
+  if(TARGET coppice_arrow)
+    coppice_layer(${folder} ${ARGN} VARIANT with_arrow PRIVATE coppice_arrow)
+  else()
+    coppice_layer(${folder} ${ARGN} VARIANT without_arrow)
+  endif()
 endfunction()

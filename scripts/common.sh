@@ -28,7 +28,8 @@ configure() {
 }
 
 configure_for_checks() {
-  configure -DCOPPICE_TESTS=ON -DCOPPICE_BENCHMARKS=ON -DCOPPICE_WERROR=ON -DCOPPICE_CUDA_RELEASE=OFF
+  configure -DCOPPICE_TESTS=ON -DCOPPICE_BENCHMARKS=ON -DCOPPICE_WERROR=ON -DCOPPICE_CUDA_RELEASE=OFF \
+    -DCOPPICE_ARROW=ON
 }
 
 build() { cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(cores)}" "$@"; }

@@ -17,6 +17,7 @@ struct FeatureBins {
   int16_t value_bins = 1;    // 1 to 255
   int16_t absent_code = -1;  // sparse slabs: the code that is not stored and has no slot; dense: -1
   bool has_missing = false;  // whether any row of any rank has the missing code
+  bool categorical = false;  // its value codes have no order
 
   COPPICE_SHARED int codes() const { return value_bins + (has_missing ? 1 : 0); }
   COPPICE_SHARED int slots() const { return codes() - (absent_code >= 0 ? 1 : 0); }

@@ -13,10 +13,6 @@ namespace coppice {
 namespace {
 
 constexpr std::string_view version_line = "coppice " COPPICE_VERSION "\n";
-constexpr std::array<std::string_view, 2> commands = {"run", "predict"};
-constexpr std::array<std::string_view, 5> later_commands = {"plan", "convert", "export", "generate",
-                                                            "doctor"};
-constexpr std::array<std::string_view, 2> later_flags = {"--shap", "--fresh"};
 
 constexpr std::string_view overview =
     R"(Tunes and trains boosted trees and random forests, alone or under mpirun or srun.
@@ -24,7 +20,12 @@ Usage: coppice COMMAND ...
 
 Commands:
   run JOB.yaml                           Search the job's grid, refit the best candidate and score it
-  predict MODEL DATA --output FILE.csv   Apply a model to rows
+  plan JOB.yaml                          Show the columns, the work and the memory, and train nothing
+  predict MODEL DATA --output FILE       Apply a model to rows
+  convert DATA --output FILE.h5          Write any input as one HDF5 table
+  export MODEL --output FILE.json        Write a model as XGBoost's JSON
+  generate SHAPE --rows N --output PATH  Make synthetic data of any size
+  doctor                                 Check the ranks, their GPUs and the network
 
 Options:
   -h,--help                              Print this help, or after a command its own
@@ -34,7 +35,8 @@ Example:
   mpirun -n 4 coppice run job.yaml --output runs/first
   coppice predict runs/first new.h5 --output predictions.csv
 
-Exit status: 0 done, 2 the flags, job or data are wrong, 1 anything else.
+Exit status: 0 done; 2 the flags, job or data are wrong, or the job cannot fit; 75 stopped early
+with progress saved; 1 anything else.
 )";
 
 constexpr std::string_view run_example = R"(Example:
@@ -48,35 +50,61 @@ where job.yaml is
 
 )";
 
-constexpr std::string_view predict_example = R"(Example:
-  mpirun -n 4 coppice predict runs/first new.h5 --keep id --output predictions.csv)";
-
 std::string suggestion(std::string_view word, std::span<const std::string_view> names) {
   const std::optional<std::string> nearest = nearest_name(word, names);
   return nearest ? fmt::format(" (did you mean {}?)", *nearest) : "";
 }
 
-struct SharedFlags {
-  std::vector<std::string> overrides;
-  std::optional<std::string> device;
-  std::optional<int> threads;
-  bool quiet = false;
-};
-
-void add_shared_flags(CLI::App& app, SharedFlags& flags, const std::string& set_help,
-                      const std::string& device_help) {
+void add_threads(CLI::App& app, std::optional<int>& threads) {
   constexpr int most_threads = 1 << 16;
-  app.add_option("--set", flags.overrides, set_help)->option_text("KEY=VALUE")->allow_extra_args(false);
-  app.add_option("--device", flags.device, device_help)
-      ->option_text("DEVICE")
-      ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
-  app.add_option("--threads", flags.threads, "Threads on each rank (default: its share of the cores)")
+  app.add_option("--threads", threads, "Threads on each rank (default: its share of the cores)")
       ->option_text("N")
       ->check(CLI::Range(1, most_threads));
-  app.add_flag("--quiet", flags.quiet, "Print only warnings and errors");
-  app.set_version_flag("--version", "", "Print the version");
-  app.allow_extras();
 }
+
+void add_device(CLI::App& app, std::string& device,
+                const std::string& help = "auto (the default), cpu or cuda") {
+  app.add_option("--device", device, help)
+      ->option_text("DEVICE")
+      ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
+}
+
+void add_overrides(CLI::App& app, std::vector<std::string>& overrides, const std::string& help) {
+  app.add_option("--set", overrides, help + "; repeatable")
+      ->option_text("KEY=VALUE")
+      ->allow_extra_args(false);
+}
+
+template <class Text>
+void add_required(CLI::App& app, const std::string& name, Text& text, const std::string& help,
+                  const std::string& placeholder = " ") {
+  app.add_option(name, text, help)->required()->option_text(placeholder);
+}
+
+// The flags of the commands that take a job and all of its keys.
+struct JobFlags {
+  std::vector<std::string> overrides;
+  std::optional<std::string> output;
+  std::string device;
+  std::optional<int> threads;
+
+  void add_to(CLI::App& app, std::string& job) {
+    add_required(app, "JOB.yaml", job, "The job file; only rank 0 needs it");
+    app.add_option("--output", output, "Where the results go (default: runs/<the job file's stem>)")
+        ->option_text("FOLDER");
+    add_overrides(app, overrides, "Override a dotted key of the job with a YAML value");
+    add_device(app, device);
+    add_threads(app, threads);
+  }
+
+  std::vector<std::string> as_overrides() const {
+    std::vector<std::string> all = overrides;
+    if (output) all.push_back("output=" + yaml_quoted(*output));
+    if (!device.empty()) all.push_back("run.device=" + device);
+    if (threads) all.push_back(fmt::format("run.threads={}", *threads));
+    return all;
+  }
+};
 
 void refuse_extras(const CLI::App& app) {
   std::vector<std::string> extras = app.remaining();
@@ -87,9 +115,6 @@ void refuse_extras(const CLI::App& app) {
                      in_quotes(extras[0]));
   }
   const std::string flag = extras[0].substr(0, extras[0].find('='));
-  if (std::ranges::find(later_flags, flag) != later_flags.end()) {
-    throw InputError("{} is not in this version of coppice; leave it out", flag);
-  }
   std::vector<std::string> known;
   for (const CLI::Option* option : app.get_options()) {
     if (option->nonpositional()) known.push_back(option->get_name());
@@ -99,7 +124,10 @@ void refuse_extras(const CLI::App& app) {
 }
 
 // Returns what to print instead, if the words ask for help or the version.
-std::optional<PrintCommand> parse(CLI::App& app, std::span<const std::string> words) {
+std::optional<PrintCommand> parse(CLI::App& app, std::span<const std::string> words, bool& quiet) {
+  app.add_flag("--quiet", quiet, "Print only warnings and errors");
+  app.set_version_flag("--version", "", "Print the version");
+  app.allow_extras();
   try {
     app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
   } catch (const CLI::CallForHelp&) {
@@ -117,69 +145,140 @@ std::optional<PrintCommand> parse(CLI::App& app, std::span<const std::string> wo
 Command parse_run(std::span<const std::string> words) {
   CLI::App app("Searches the job's grid, refits the best candidate and scores the test rows.", "coppice run");
   RunCommand run;
-  SharedFlags flags;
-  std::optional<std::string> output;
-  app.add_option("JOB.yaml", run.job, "The job file; only rank 0 needs it")->required()->option_text(" ");
-  app.add_option("--output", output, "Where the results go (default: runs/<the job file's stem>)")
-      ->option_text("FOLDER");
-  add_shared_flags(app, flags, "Override a dotted key of the job with a YAML value; repeatable",
-                   "auto (the default), cpu or cuda");
+  JobFlags flags;
+  flags.add_to(app, run.job);
+  app.add_flag("--fresh", run.fresh, "Discard coppice's own files in the output folder, and start again");
   app.footer([] { return std::string(run_example) + job_reference_text(); });
-  if (auto print = parse(app, words)) return *std::move(print);
-
-  run.overrides = flags.overrides;
-  if (output) run.overrides.push_back("output=" + yaml_quoted(*output));
-  if (flags.device) run.overrides.push_back("run.device=" + *flags.device);
-  if (flags.threads) run.overrides.push_back(fmt::format("run.threads={}", *flags.threads));
-  run.quiet = flags.quiet;
+  if (auto print = parse(app, words, run.quiet)) return *std::move(print);
+  run.overrides = flags.as_overrides();
   return run;
 }
+
+Command parse_plan(std::span<const std::string> words) {
+  CLI::App app("Shows a job's columns, who reads which rows, its fits and its memory. It trains nothing.",
+               "coppice plan");
+  PlanCommand plan;
+  JobFlags flags;
+  flags.add_to(app, plan.job);
+  app.add_option("--ranks", plan.ranks, "Plan for so many ranks (default: those that run this command)")
+      ->option_text("N")
+      ->check(CLI::Range(1, 1 << 20));
+  app.add_flag("--json", plan.json, "Print JSON");
+  app.footer("Example:\n  coppice plan job.yaml --ranks 8 --set run.memory_limit=32GiB");
+  if (auto print = parse(app, words, plan.quiet)) return *std::move(print);
+  plan.overrides = flags.as_overrides();
+  return plan;
+}
+
+constexpr const char* model_help = "A model.h5, or the folder that holds it";
+constexpr const char* data_help = "Files, folders or globs; or a JOB.yaml, for its data.train";
 
 Command parse_predict(std::span<const std::string> words) {
   CLI::App app("Writes a model's predictions for some rows, in their order.", "coppice predict");
   PredictCommand predict;
-  SharedFlags flags;
-  app.add_option("MODEL", predict.model, "A model.h5, or the folder that holds it")
-      ->required()
-      ->option_text(" ");
-  app.add_option("DATA", predict.inputs, "Files, folders or globs; or a JOB.yaml, for its data.train")
-      ->required()
-      ->option_text(" ");
-  app.add_option("--output", predict.output, "The file to write or replace")
-      ->required()
-      ->option_text("FILE.csv");
+  std::string device;
+  add_required(app, "MODEL", predict.model, std::string(model_help) + ", or a folder of several searches");
+  add_required(app, "DATA", predict.inputs, data_help);
+  add_required(app, "--output", predict.output, "The .csv, .h5 or .parquet file to write or replace", "FILE");
   app.add_option("--keep", predict.keep, "Copy this column of the data to the output; repeatable")
       ->option_text("COLUMN")
       ->allow_extra_args(false);
-  add_shared_flags(app, flags, "Such as data.missing=[-999], in place of the model's; repeatable",
-                   "auto or cpu: predictions are made on the CPU");
-  app.footer(std::string(predict_example));
-  if (auto print = parse(app, words)) return *std::move(print);
-
-  if (flags.device == "cuda") {
+  app.add_flag("--shap", predict.shap, "Add each feature's exact SHAP value");
+  add_overrides(app, predict.overrides,
+                "A key of data, such as data.missing=[-999], in place of the model's");
+  add_device(app, device, "auto or cpu: predictions are made on the CPU");
+  add_threads(app, predict.threads);
+  app.footer(
+      "Example:\n  mpirun -n 4 coppice predict runs/first new.parquet --keep id --output predictions.csv");
+  if (auto print = parse(app, words, predict.quiet)) return *std::move(print);
+  if (device == "cuda") {
     throw InputError("predict --device cuda is not in this version of coppice; leave it out to use the CPU");
   }
-  predict.overrides = flags.overrides;
-  predict.threads = flags.threads;
-  predict.quiet = flags.quiet;
   return predict;
 }
+
+Command parse_convert(std::span<const std::string> words) {
+  CLI::App app("Writes any input, after its SQL step, as one HDF5 table that trains to the same model.",
+               "coppice convert");
+  ConvertCommand convert;
+  add_required(app, "DATA", convert.inputs, data_help);
+  add_required(app, "--output", convert.output,
+               "The file to write or replace; every rank must see its folder", "FILE.h5");
+  add_overrides(app, convert.overrides, "A key of data, such as data.csv.header=false");
+  add_threads(app, convert.threads);
+  app.footer("Example:\n  mpirun -n 8 coppice convert inputs/mortgage.yaml --output mortgage.h5");
+  if (auto print = parse(app, words, convert.quiet)) return *std::move(print);
+  return convert;
+}
+
+Command parse_export(std::span<const std::string> words) {
+  CLI::App app("Writes a model as XGBoost's JSON, which SHAP and Treelite read too.", "coppice export");
+  ExportCommand exported;
+  add_required(app, "MODEL", exported.model, model_help);
+  add_required(app, "--output", exported.output, "The file to write or replace", "FILE.json");
+  app.footer("Example:\n  coppice export runs/first --output model.json");
+  if (auto print = parse(app, words, exported.quiet)) return *std::move(print);
+  return exported;
+}
+
+Command parse_generate(std::span<const std::string> words) {
+  CLI::App app("Makes synthetic data for the jobs in inputs/. It is the same on any number of ranks.",
+               "coppice generate");
+  GenerateCommand generate;
+  const auto count = CLI::Range(std::int64_t{1}, std::int64_t{1} << 40U);
+  app.add_option("SHAPE", generate.shape, "dense, fingerprints or mortgage")
+      ->required()
+      ->option_text(" ")
+      ->check(CLI::IsMember({"dense", "fingerprints", "mortgage"}));
+  app.add_option("--rows", generate.rows, "How many rows")->required()->option_text("N")->check(count);
+  add_required(app, "--output", generate.output, "The file or folder to make", "PATH");
+  app.add_option("--features", generate.features,
+                 "Columns of dense (default: 100), or bits of fingerprints (2048)")
+      ->option_text("N")
+      ->check(CLI::Range(1, 1 << 22));
+  app.add_option("--part-rows", generate.part_rows, "Rows in each file of a folder")
+      ->option_text("N")
+      ->check(count);
+  app.add_option("--format", generate.format,
+                 "dense: parquet, h5 or csv; fingerprints: packed, csr or libsvm (default: by --output, else "
+                 "the first)")
+      ->option_text("FORMAT");
+  app.add_option("--seed", generate.seed, "Another seed gives other rows of the same problem (default: 0)")
+      ->option_text("N");
+  add_threads(app, generate.threads);
+  app.footer("Example:\n  mpirun -n 4 coppice generate dense --rows 1000000 --output data/shards/train");
+  if (auto print = parse(app, words, generate.quiet)) return *std::move(print);
+  return generate;
+}
+
+Command parse_doctor(std::span<const std::string> words) {
+  CLI::App app("Shows what each rank has, tests the collectives, and says what is wrong and the fix.",
+               "coppice doctor");
+  DoctorCommand doctor;
+  add_device(app, doctor.device);
+  add_threads(app, doctor.threads);
+  app.footer("Example:\n  srun --mpi=pmix --nodes=2 --ntasks-per-node=4 --gpus-per-node=4 coppice doctor");
+  if (auto print = parse(app, words, doctor.quiet)) return *std::move(print);
+  return doctor;
+}
+
+constexpr std::array<std::string_view, 7> commands = {"run",    "plan",     "predict", "convert",
+                                                      "export", "generate", "doctor"};
+constexpr std::array parsers = {parse_run,    parse_plan,     parse_predict, parse_convert,
+                                parse_export, parse_generate, parse_doctor};
 
 }  // namespace
 
 Command parse_command_line(const std::vector<std::string>& words) {
   if (words.empty()) throw InputError("give a command, as in: coppice run JOB.yaml; see coppice --help");
   const std::string& first = words[0];
-  const auto rest = std::span(words).subspan(1);
-  if (first == "run") return parse_run(rest);
-  if (first == "predict") return parse_predict(rest);
+  if (const auto* const found = std::ranges::find(commands, first); found != commands.end()) {
+    return parsers.at(found - commands.begin())(std::span(words).subspan(1));
+  }
   if (first == "--help" || first == "-h") return PrintCommand{std::string(overview)};
   if (first == "--version") return PrintCommand{std::string(version_line)};
-  if (std::ranges::find(later_commands, first) != later_commands.end()) {
-    throw InputError("the command {} is not in this version of coppice, which has run and predict", first);
-  }
-  throw InputError("{} is not a command{}; start with run or predict, or see coppice --help",
-                   in_quotes(first), suggestion(first, commands));
+  throw InputError("{} is not a command{}; see coppice --help", in_quotes(first),
+                   suggestion(first, commands));
 }
 
 }  // namespace coppice

@@ -1,6 +1,7 @@
 // What the user asked for.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <variant>
@@ -11,6 +12,15 @@ namespace coppice {
 struct RunCommand {
   std::string job;
   std::vector<std::string> overrides;  // KEY=VALUE; those of --output, --device and --threads come last
+  bool fresh = false;
+  bool quiet = false;
+};
+
+struct PlanCommand {
+  std::string job;
+  std::vector<std::string> overrides;
+  std::optional<int> ranks;
+  bool json = false;
   bool quiet = false;
 };
 
@@ -19,7 +29,40 @@ struct PredictCommand {
   std::vector<std::string> inputs;  // data, or one job file
   std::string output;
   std::vector<std::string> keep;
+  bool shap = false;
   std::vector<std::string> overrides;
+  std::optional<int> threads;
+  bool quiet = false;
+};
+
+struct ConvertCommand {
+  std::vector<std::string> inputs;  // data, or one job file
+  std::string output;
+  std::vector<std::string> overrides;
+  std::optional<int> threads;
+  bool quiet = false;
+};
+
+struct ExportCommand {
+  std::string model;
+  std::string output;
+  bool quiet = false;
+};
+
+struct GenerateCommand {
+  std::string shape;  // dense, fingerprints or mortgage
+  std::int64_t rows = 0;
+  std::string output;
+  std::optional<std::int64_t> features;
+  std::optional<std::int64_t> part_rows;
+  std::optional<std::string> format;
+  std::uint64_t seed = 0;
+  std::optional<int> threads;
+  bool quiet = false;
+};
+
+struct DoctorCommand {
+  std::string device = "auto";
   std::optional<int> threads;
   bool quiet = false;
 };
@@ -29,7 +72,8 @@ struct PrintCommand {
   std::string text;
 };
 
-using Command = std::variant<RunCommand, PredictCommand, PrintCommand>;
+using Command = std::variant<RunCommand, PlanCommand, PredictCommand, ConvertCommand, ExportCommand,
+                             GenerateCommand, DoctorCommand, PrintCommand>;
 
 // `words` follow the program's name. Throws InputError.
 Command parse_command_line(const std::vector<std::string>& words);

@@ -9,5 +9,10 @@ namespace coppice {
 
 void execute(Comm& comm, const RunCommand& command, const Stopwatch& since_start);
 void execute(Comm& comm, const PredictCommand& command, const Stopwatch& since_start);
+void execute(Comm& comm, const PlanCommand& command, const Stopwatch& since_start);
+void execute(Comm& comm, const ConvertCommand& command, const Stopwatch& since_start);
+void execute(Comm& comm, const ExportCommand& command, const Stopwatch& since_start);
+void execute(Comm& comm, const GenerateCommand& command, const Stopwatch& since_start);
+void execute(Comm& comm, const DoctorCommand& command, const Stopwatch& since_start);
 
 }  // namespace coppice

@@ -1,12 +1,34 @@
 // What a table's columns are, as far as a model must remember them.
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/task.h"
 
 namespace coppice {
+
+// The values of a categorical feature. In a tile, a slab and a tree, a value is its code. One that is not
+// listed is missing.
+struct Categories {
+  std::int32_t feature = 0;
+  bool are_text = true;             // else numbers that data.categorical names
+  std::vector<std::string> values;  // ordered by their bytes
+  std::vector<std::uint8_t> codes;  // beside the values; the rarest share the last, if there are too many
+  std::int32_t code_count = 0;      // at most 255
+
+  bool operator==(const Categories&) const = default;
+};
+
+// The rows that one search of data.for_each learns from.
+struct Subset {
+  std::string column;
+  std::string value;  // as Cells::spell has it
+
+  bool operator==(const Subset&) const = default;
+};
 
 struct Schema {
   std::vector<std::string> feature_names;
@@ -18,6 +40,8 @@ struct Schema {
   std::vector<double> missing;  // numbers that mean missing
   // The width of the 2-D datasets whose features have no names but their indices; zero if there are none.
   std::int64_t numbered_columns = 0;
+  std::vector<Categories> categories;  // by ascending feature
+  std::optional<Subset> subset;
 
   bool operator==(const Schema&) const = default;
 };

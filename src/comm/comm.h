@@ -5,6 +5,7 @@
 #include <cstring>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -15,6 +16,11 @@
 namespace coppice {
 
 using Bytes = std::vector<std::byte>;
+
+struct Letter {
+  int source = 0;
+  Bytes bytes;
+};
 
 struct Traffic {
   int64_t collectives = 0;
@@ -53,6 +59,9 @@ class Comm {
   void wait_until(const std::function<bool()>& done, const char* what);
 
   Comm same_node();  // the ranks that share this one's memory
+  // The ranks that give the same `team`, in their order here. It has this one's timeout, and no device
+  // reducer.
+  Comm split(int team);
 
   void barrier();
   void sum(Ints values);  // in host or device memory
@@ -71,6 +80,11 @@ class Comm {
   // Between two ranks; messages arrive in order.
   void send(std::span<const std::byte> bytes, int destination);
   Bytes receive(int source);
+
+  // Letters are apart from all other traffic. `post` does not wait for the receiver, and `take_letter`
+  // returns at once, with any sender's oldest. Neither is collective, and a rank may write to itself.
+  void post(Bytes letter, int destination);
+  std::optional<Letter> take_letter();
 
   // Runs `work`, which must not communicate. If it throws InputError on any rank, all ranks throw that of
   // the lowest.

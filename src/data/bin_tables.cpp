@@ -8,10 +8,10 @@
 #include "base/stopwatch.h"
 #include "base/text.h"
 #include "comm/bytes.h"
-#include "data/catalog.h"
-#include "data/data_limits.h"
 #include "data/labels.h"
 #include "data/slab_builder.h"
+#include "source/catalog.h"
+#include "source/data_limits.h"
 
 #ifdef __GLIBC__
 #include <malloc.h>

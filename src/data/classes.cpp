@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "data/catalog.h"
-#include "data/data_limits.h"
+#include "source/catalog.h"
+#include "source/data_limits.h"
 
 namespace coppice {
 namespace {

@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "base/schema.h"
 #include "config/job.h"
-#include "data/cells.h"
+#include "source/cells.h"
 
 namespace coppice {
 

@@ -7,6 +7,7 @@
 #include "base/schema.h"
 #include "comm/comm.h"
 #include "config/job.h"
+#include "data/input.h"
 #include "kernels/api/slab.h"
 
 namespace coppice {
@@ -19,7 +20,19 @@ struct Part {
   std::vector<RowRun> runs;  // ascending; they cover [local_begin, local_end)
 };
 
+// What one rank read of data.train, which need not be the rows that it holds.
+struct RankReading {
+  int64_t rows = 0;
+  std::vector<std::string> files;
+};
+
+// `schema`, `labels` and `weights` are those of the chosen search, which at first is search 0.
 struct Dataset {
+  // One for each label and each value of data.for_each, or just one. They have no name if there is just one.
+  std::vector<std::string> search_names() const;
+  // Not collective. Rows of other data.for_each values get no label.
+  void choose_search(size_t search);
+
   Schema schema;
   // [feature][value bin]: the largest value that falls in the bin. A feature's last is +infinity.
   std::vector<std::vector<float>> upper_edges;
@@ -29,6 +42,20 @@ struct Dataset {
   Part test;
   std::vector<float> labels;   // a position in schema.classes, or a target; NaN if there is none
   std::vector<float> weights;  // empty without data.weight
+  // Of the chosen search, over all ranks: the rows of data.train that lack a label, without those of other
+  // data.for_each values.
+  int64_t unlabelled_rows = 0;
+
+  // By slab row, for the rows of data.train; each is empty unless the job names its column.
+  std::vector<int64_t> groups;  // whole numbers as they are, and anything else as a hash
+  std::vector<double> times;
+  std::vector<int32_t> fold_numbers;
+  std::vector<Cells> kept;  // data.keep, by slab row, test rows too
+
+  // Of every row's features, labels, weights, groups, times and fold numbers. It does not depend on ranks,
+  // threads or max_bin.
+  std::string content_digest;
+  RankReading reading;
 
   double read_seconds = 0;
   double bin_seconds = 0;
@@ -40,7 +67,22 @@ struct BinOptions {
   int max_bin = max_codes;
   int threads = 1;
   SlabForm form = SlabForm::smaller;  // it changes no result
+  // Each run of so many consecutive ranks holds all rows, and the k-th ranks of all runs hold the same ones.
+  // It divides the number of ranks. Zero: all of them.
+  int team_ranks = 0;
 };
+
+// Found once, so that the SQL step is not repeated for another max_bin.
+struct JobInputs {
+  Input train;
+  std::optional<Input> validation;
+  std::optional<Input> test;
+};
+
+// Both are collective, and throw InputError on all ranks.
+JobInputs find_inputs(const Reading& reading);
+Dataset load_dataset(const Reading& reading, const JobInputs& inputs, const Job& job,
+                     const BinOptions& options);
 
 // Collective. Streams the rows twice, for the edges and to bin them. Throws InputError on all ranks.
 Dataset load_dataset(Comm& comm, const Job& job, const BinOptions& options, Log& log);

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "data/hdf5_element.h"
-#include "data/row_source.h"
+#include "source/row_source.h"
 
 namespace coppice {
 

@@ -10,9 +10,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "data/data_limits.h"
 #include "data/hdf5_element.h"
 #include "hdf5/file.h"
+#include "source/data_limits.h"
 
 namespace coppice {
 namespace {

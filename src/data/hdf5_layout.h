@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "base/log.h"
-#include "data/catalog.h"
 #include "data/input_files.h"
 #include "data/table.h"
 #include "hdf5/handle.h"
+#include "source/catalog.h"
 
 namespace coppice {
 

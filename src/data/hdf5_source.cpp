@@ -86,7 +86,7 @@ class Hdf5Source final : public RowSource {
     }
   }
 
-  Cells read_cells(size_t exact_column, RowRange rows) const override {
+  Cells read_cells(size_t exact_column, RowRange rows, ReadBuffers& /*buffers*/) const override {
     const Stretch& column = exact_.at(exact_column);
     const Store& store = stores_[column.store];
     const Hdf5Field& field = field_of(column);

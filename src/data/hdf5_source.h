@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "data/hdf5_layout.h"
-#include "data/row_source.h"
+#include "source/row_source.h"
 
 namespace coppice {
 

@@ -9,9 +9,9 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "comm/bytes.h"
-#include "data/catalog.h"
-#include "data/data_limits.h"
 #include "kernels/api/random.h"
+#include "source/catalog.h"
+#include "source/data_limits.h"
 
 namespace coppice {
 namespace {

@@ -29,7 +29,7 @@ class MemorySource final : public RowSource {
     sink({rows, buffers.tile.data()});
   }
 
-  Cells read_cells(size_t exact_column, RowRange rows) const override {
+  Cells read_cells(size_t exact_column, RowRange rows, ReadBuffers& /*buffers*/) const override {
     return to_cells(
         stored(exact_column == label_column ? rows_.labels : rows_.weights, rows.begin, rows.size()));
   }

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-#include "data/cells.h"
+#include "source/cells.h"
 
 namespace coppice {
 

@@ -6,9 +6,9 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "comm/bytes.h"
-#include "data/data_limits.h"
 #include "data/hdf5_source.h"
 #include "data/input_files.h"
+#include "source/data_limits.h"
 
 namespace coppice {
 namespace {

@@ -7,7 +7,7 @@
 #include <mutex>
 
 #include "base/error.h"
-#include "data/data_limits.h"
+#include "source/data_limits.h"
 
 namespace coppice {
 
@@ -91,7 +91,8 @@ int64_t Table::nearest_chunk_start(int64_t row) const {
   return row - before <= after - row ? before : after;
 }
 
-void Table::stream_features(RowRange rows, ReadBuffers& buffers, const TileSink& sink) const {
+void Table::stream_features(RowRange rows, ReadBuffers& buffers, const TileSink& sink,
+                            TileForm /*form*/) const {
   for (const RowRange block : blocks(rows)) {
     const size_t file = file_of(block.begin);
     const int64_t first = first_rows_[file];
@@ -114,11 +115,13 @@ void Table::read_features(RowRange rows, std::span<float> values) const {
 
 Cells Table::read_cells(size_t exact_column, RowRange rows) const {
   Cells cells{.kind = kind(exact_column)};
+  ReadBuffers buffers;
   for (int64_t begin = rows.begin; begin < rows.end;) {
     const size_t file = file_of(begin);
     const int64_t first = first_rows_[file];
     const int64_t end = std::min(rows.end, first_rows_.at(file + 1));
-    cells.append(open_files_->get(files_[file])->read_cells(exact_column, {begin - first, end - first}));
+    cells.append(
+        open_files_->get(files_[file])->read_cells(exact_column, {begin - first, end - first}, buffers));
     begin = end;
   }
   return cells;

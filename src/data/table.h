@@ -8,8 +8,10 @@
 #include <vector>
 
 #include "base/log.h"
+#include "base/schema.h"
 #include "comm/comm.h"
-#include "data/row_source.h"
+#include "data/input.h"
+#include "source/row_source.h"
 
 namespace coppice {
 
@@ -20,7 +22,20 @@ struct TableRequest {
   std::vector<double> missing;        // numbers that mean missing in the features
   std::string label;                  // need not be there; if it is, its length shows which way round rows go
   int64_t numbered_columns = 0;       // as in Schema, if the training rows had any
+  // With `features`: those of the training rows. Other features must be numbers.
+  std::vector<Categories> categories;
+  std::vector<std::string> text_columns;  // exact columns that were text in training
+  // With a FeatureChoice, the categories come from the rows, and have at most so many codes.
+  int max_category_codes = 255;
 };
+
+// Rows, and the rank that should read them.
+struct ReadRun {
+  RowRange rows;
+  int rank = 0;
+};
+
+enum class TileForm : uint8_t { dense, as_stored };  // as_stored tiles may be sparse
 
 struct TableFile {
   std::string name;
@@ -42,6 +57,16 @@ class Table {
   const std::vector<std::string>& feature_names() const { return feature_names_; }
   CellKind kind(size_t exact_column) const { return kinds_.at(exact_column); }  // it holds every file's
 
+  // A categorical feature's values in a tile are its codes, and tiles have no words.
+  const std::vector<Categories>& categories() const;
+
+  bool is_everywhere() const;  // every rank can read every row
+  // Ascending, and they cover the rows. Each rank can read its own, and they are as even as the files' places
+  // and pieces allow.
+  const std::vector<ReadRun>& read_runs() const;
+  // The names of the files that hold these rows, each once.
+  std::vector<std::string> file_names(RowRange rows) const;
+
   int64_t numbered_columns() const;           // of each file that has any
   bool holds_integers(size_t feature) const;  // in the first file
 
@@ -55,8 +80,11 @@ class Table {
   // Fills [row][feature]. Missing values are NaN, and -0 is 0.
   void read_features(RowRange rows, std::span<float> values) const;
   // The same values a tile at a time, in order.
-  void stream_features(RowRange rows, ReadBuffers& buffers, const TileSink& sink) const;
+  void stream_features(RowRange rows, ReadBuffers& buffers, const TileSink& sink,
+                       TileForm form = TileForm::dense) const;
   Cells read_cells(size_t exact_column, RowRange rows) const;
+  // Text is parsed once for the features and cells of the same rows, if they share the buffers.
+  Cells read_cells(size_t exact_column, RowRange rows, ReadBuffers& buffers) const;
 
   std::string locate(int64_t row) const;  // "row 7 of part-2.h5", for messages
 
@@ -74,5 +102,6 @@ class Table {
 
 // Collective. Checks every file for the columns asked for. Throws InputError on all ranks.
 Table open_table(Comm& comm, const TableRequest& request, Log& log);
+Table open_table(const Reading& reading, const Input& input, const TableRequest& request);
 
 }  // namespace coppice

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "data/row_source.h"
 #include "kernels/api/slab.h"
+#include "source/row_source.h"
 
 namespace coppice {
 

@@ -7,6 +7,7 @@
 
 #include "comm/comm.h"
 #include "search/outcome.h"
+#include "search/predicted_rows.h"
 
 namespace coppice {
 
@@ -31,5 +32,10 @@ class PredictionColumns {
 // Collective. Only rank 0 uses `path`.
 void write_test_predictions(Comm& comm, int threads, const std::filesystem::path& path, const Model& model,
                             const TestRows& rows);
+
+// Collective. test_predictions or, if the rows have folds, oof_predictions. Only rank 0 uses `path`.
+void write_predictions(Comm& comm, int threads, const std::filesystem::path& path, TableFormat format,
+                       const Schema& schema, std::span<const std::string> kept_names,
+                       const PredictedRows& rows, bool with_folds);
 
 }  // namespace coppice

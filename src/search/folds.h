@@ -17,7 +17,7 @@ struct RowCounts {
 
 // Rows without a label are in no mask.
 struct Folds {
-  int count = 0;  // zero without a search
+  int count = 0;  // of all repeats; zero without a search
   RowMask train;
   RowMask test;  // data.test, or the rows of data.test_size
   RowMask validation;
@@ -27,6 +27,12 @@ struct Folds {
   RowMask held_out(int fold) const;
   RowMask fitted(int fold) const;
 };
+
+// Collective. The rows, among `fitted`, that early stopping watches when there is no data.validation: about
+// `fraction` of them, stratified, in whole groups, or the latest with time folds. They depend on those rows
+// and the seed alone. Throws InputError on all ranks if either side would be empty, or lack a class.
+RowMask carve_validation(Comm& comm, const Job& job, const Dataset& data, const RowMask& fitted,
+                         double fraction);
 
 // Collective. Throws InputError on all ranks if the rows cannot be split as the job asks, or if a side of a
 // fold lacks weight or a class that a scorer needs.

@@ -1,4 +1,4 @@
-#include "data/catalog.h"
+#include "source/catalog.h"
 
 #include <fnmatch.h>
 

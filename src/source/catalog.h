@@ -19,6 +19,8 @@ struct CatalogColumn {
   Content content = Content::numbers;
   std::string problem;    // if unreadable, what it is instead: "a 3-D dataset"
   bool numbered = false;  // it has no name but its index in a 2-D dataset
+  bool is_date = false;   // its numbers are days since 1970, with a fraction for the time of day
+  bool is_index = false;  // pandas' nameless index: no feature, unless data.features names it
 };
 
 // data.features and data.drop.

@@ -1,4 +1,4 @@
-#include "data/cells.h"
+#include "source/cells.h"
 
 #include <cmath>
 #include <iterator>
@@ -17,8 +17,8 @@ std::optional<CellKind> common_kind(CellKind a, CellKind b) {
 
 std::string Cells::spell(std::size_t row) const {
   if (kind == CellKind::text) return texts[row];
+  if (is_missing(row)) return "";
   if (holds_reals()) {
-    if (std::isnan(reals[row])) return "";
     return kind == CellKind::float32 ? number_text(static_cast<float>(reals[row])) : number_text(reals[row]);
   }
   const std::int64_t value = integers[row];
@@ -32,6 +32,11 @@ void Cells::append(Cells more) {
   } else if (holds_reals()) {
     for (std::size_t row = 0; row < more.size(); ++row) reals.push_back(more.number(row));
   } else {
+    if (!absent.empty() || !more.absent.empty()) {
+      absent.resize(integers.size());
+      more.absent.resize(more.integers.size());
+      absent.insert(absent.end(), more.absent.begin(), more.absent.end());
+    }
     integers.insert(integers.end(), more.integers.begin(), more.integers.end());
     texts.insert(texts.end(), std::make_move_iterator(more.texts.begin()),
                  std::make_move_iterator(more.texts.end()));

@@ -1,12 +1,15 @@
 // What every file format provides: some rows of chosen columns.
 #pragma once
 
+#include <any>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
+#include <string>
 #include <vector>
 
-#include "data/cells.h"
+#include "source/cells.h"
 
 namespace coppice {
 
@@ -24,6 +27,7 @@ struct ReadBuffers {
   std::vector<std::byte> compressed;
   std::vector<std::byte> inflated;
   std::vector<float> tile;
+  std::any cursor;  // whatever lets the latest source go on where it stopped
 };
 
 // A few rows of features, [row][feature], that fit the cache. Missing is the one quiet NaN, and no zero is
@@ -31,6 +35,17 @@ struct ReadBuffers {
 struct Tile {
   RowRange rows;
   const float* values = nullptr;
+
+  // A source of sparse rows may set these. Row r, counted from the tile's first, then has the entries
+  // [row_starts[r], row_starts[r + 1]) of `values`, by ascending feature, and its other features are zero.
+  const std::int64_t* row_starts = nullptr;
+  const std::int32_t* features = nullptr;
+
+  // By feature, or empty. A feature that is read as words has positions in its list for values. A number is
+  // spelt as Cells::spell does, and an empty text is missing. A tile with words is never sparse.
+  std::span<const std::vector<std::string>* const> words;
+
+  bool is_sparse() const { return row_starts != nullptr; }
 };
 
 using TileSink = std::function<void(const Tile&)>;
@@ -51,12 +66,16 @@ class RowSource {
   virtual ~RowSource() = default;
 
   virtual SourceShape shape() const = 0;
+  // If a file comes in pieces of any sizes, such as row groups: their first rows, in place of chunk_rows and
+  // block_rows. A piece is best read by one thread, from its start.
+  virtual std::vector<std::int64_t> piece_starts() const { return {}; }
   virtual CellKind kind(std::size_t exact_column) const = 0;
   virtual bool holds_integers(std::size_t /*feature*/) const { return false; }
 
-  // Hands over at most block_rows rows, in order.
+  // The rows lie within one block or piece. With the same buffers, a read of the same rows as the last, or of
+  // those that follow, does not start the piece again. Tiles come in order, in bounded memory.
   virtual void read_features(RowRange rows, ReadBuffers& buffers, const TileSink& sink) const = 0;
-  virtual Cells read_cells(std::size_t exact_column, RowRange rows) const = 0;
+  virtual Cells read_cells(std::size_t exact_column, RowRange rows, ReadBuffers& buffers) const = 0;
 };
 
 }  // namespace coppice

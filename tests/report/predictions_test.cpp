@@ -104,7 +104,7 @@ class CountingSource : public RowSource {
     sink({rows, values.data()});
   }
 
-  Cells read_cells(size_t /*column*/, RowRange rows) const override {
+  Cells read_cells(size_t /*column*/, RowRange rows, ReadBuffers& /*buffers*/) const override {
     Cells cells{.kind = CellKind::int64};
     for (int64_t row = rows.begin; row < rows.end; ++row) cells.integers.push_back(row);
     return cells;

@@ -1,0 +1,49 @@
+// What a rerun resumes from: values under keys, in one folder that one process writes.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/log.h"
+
+namespace coppice {
+
+// What the saved values depend on, such as {"the data", digest} or {"seed", "42"}. Messages show the names.
+using Identity = std::map<std::string, std::string>;
+
+// Any thread may call. What is torn or corrupt reads as absent, with a warning. A write that fails throws
+// std::system_error and leaves the earlier state usable.
+class Checkpoint {
+ public:
+  // The caller holds the claim on the output folder. Throws InputError if the format is newer than this
+  // program's, or if `identity` differs from the saved one; it then says what differs, and names --fresh.
+  Checkpoint(const std::filesystem::path& folder, const Identity& identity, Log& log);
+  Checkpoint(const Checkpoint&) = delete;
+  Checkpoint& operator=(const Checkpoint&) = delete;
+  ~Checkpoint();
+
+  // Small values that are final, such as a finished fit's scores. They reach the journal at once, so that
+  // they outlive the process, and the disk by the next `sync`.
+  void record(std::string_view key, std::span<const std::byte> value);
+  std::optional<std::vector<std::byte>> find(std::string_view key) const;
+
+  // Large values that grow, such as the trees of a fit in flight. `load` gives the pieces, joined, up to the
+  // first that is damaged, and the next `append` goes on from there.
+  void append(std::string_view key, std::span<const std::byte> piece);
+  std::vector<std::byte> load(std::string_view key);
+  void forget(std::string_view key);
+
+  void sync();  // all of the above now outlasts a power cut
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace coppice

@@ -1,0 +1,23 @@
+// The files behind data.train, data.validation or data.test, wherever they lie, after the SQL step.
+#pragma once
+
+#include "source/file_table.h"
+
+namespace coppice {
+
+enum class InputRole : uint8_t { train, validation, test };
+
+struct Input {
+  std::string key;  // such as data.train, for messages
+  std::vector<FoundFile> files;
+  std::shared_ptr<void> scratch;  // keeps the SQL step's results
+  double sql_seconds = 0;
+  // With `first_file_only`: the bytes of all files over those of the ones that are here.
+  double scale = 1;
+};
+
+// Collective. Ranks list what they see and agree on the union. `first_file_only` is for estimates, and
+// applies only where there is an SQL step. Throws InputError on all ranks.
+Input find_input(const Reading& reading, InputRole role, bool first_file_only = false);
+
+}  // namespace coppice

@@ -1,0 +1,79 @@
+// What every file format provides: the columns of a file, and a way to read chosen ones.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/log.h"
+#include "comm/comm.h"
+#include "config/job.h"
+#include "source/catalog.h"
+#include "source/row_source.h"
+
+namespace coppice {
+
+// What the steps of reading share.
+struct Reading {
+  Comm& comm;
+  const DataSpec& data;
+  Log& log;
+  int threads = 1;
+  int64_t memory_bytes = 0;  // of a rank; zero: no limit
+  std::string scratch;       // for the SQL step, with ${NAME} not yet expanded; empty: a temporary folder
+  // Called by the main thread of any rank.
+  std::function<void(std::string_view stage, double fraction)> progress = [](std::string_view, double) {};
+};
+
+// A file that at least one rank can see. Only `path` differs between ranks.
+struct FoundFile {
+  std::string name;   // for messages, and its identity: the path before ${NAME} is expanded, and the group
+  std::string path;   // on this rank; empty if it lacks the file
+  std::string group;  // of file.h5:/group; empty for the root
+  int64_t bytes = 0;
+  FileFormat format = FileFormat::hdf5;
+  std::vector<int> holders;  // the ranks that see it, ascending; empty if all do
+  int inspector = 0;         // the holder that does work which one rank must do; spread evenly by bytes
+  std::vector<std::pair<std::string, std::string>> folder_columns;  // of key=value folders
+
+  bool is_here() const { return !path.empty(); }
+};
+
+// What is known of the columns before a file is opened.
+struct ColumnHints {
+  std::string label;                 // need not be there; if it is, its length shows which way round rows go
+  std::vector<std::string> wanted;   // the features and exact columns, as far as they are known
+  std::vector<std::string> texts;    // columns that were text in training, whatever they look like here
+  std::vector<std::string> numbers;  // and those that were not
+  bool for_sql = false;              // undeclared dates, and digits with a leading zero, are text
+};
+
+struct ColumnRequest {
+  std::vector<std::string> features;  // by name, in the order wanted
+  std::vector<uint8_t> as_words;      // by feature, or empty: see Tile::words. Text features have it set
+  std::vector<std::string> exact;     // columns to read as Cells
+  std::vector<double> missing;        // numbers that mean missing in the features
+};
+
+// One file seen as a table. It is small and holds nothing open. Any thread may use it, and a failure is an
+// InputError that names the file.
+class FileTable {
+ public:
+  FileTable() = default;
+  FileTable(const FileTable&) = delete;
+  FileTable& operator=(const FileTable&) = delete;
+  virtual ~FileTable() = default;
+
+  // It has no columns if the file holds nothing, and such a file need not have the right ones.
+  virtual Catalog catalog(Log& log) const = 0;
+  virtual std::unique_ptr<RowSource> open(const ColumnRequest& request) const = 0;
+};
+
+// Each format has a collective function of this type. It is given all of an input's files of that format, and
+// returns a table for each, which is null on the ranks that lack the file. It throws InputError on all ranks.
+using FileTables = std::vector<std::shared_ptr<const FileTable>>;
+using DescribeFiles = FileTables(const Reading&, std::span<const FoundFile>, const ColumnHints&);
+
+}  // namespace coppice

@@ -1,0 +1,19 @@
+// data.sql_per_file: one DuckDB query for each file, on a rank that has it.
+#pragma once
+
+#include "source/file_table.h"
+
+namespace coppice {
+
+struct SqlResults {
+  // Parquet, one for each file and in their order, with that file's name. Its holders are the ranks that can
+  // see the result.
+  std::vector<FoundFile> files;
+  std::shared_ptr<void> scratch;  // the last copy removes what this rank wrote
+};
+
+// Collective. `tables` lie beside `files`, and were described with ColumnHints::for_sql. Throws InputError on
+// all ranks.
+SqlResults run_sql_step(const Reading& reading, std::span<const FoundFile> files, const FileTables& tables);
+
+}  // namespace coppice
