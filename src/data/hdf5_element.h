@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "data/numbers.h"
 #include "hdf5/handle.h"
 #include "source/catalog.h"
+#include "source/numbers.h"
 
 namespace coppice {
 

@@ -144,25 +144,6 @@ void check_same_files(const std::vector<InputFile>& mine, ByteReader roots, int 
 
 }  // namespace
 
-std::string expand_variables(const std::string& entry) {
-  std::string text;
-  size_t done = 0;
-  for (size_t open = entry.find("${"); open != std::string::npos; open = entry.find("${", done)) {
-    const size_t close = entry.find('}', open);
-    if (close == std::string::npos)
-      throw InputError("{}: '${{' is never closed; write ${{NAME}}", in_quotes(entry));
-    const std::string name = entry.substr(open + 2, close - open - 2);
-    const char* value = std::getenv(name.c_str());
-    if (value == nullptr) {
-      throw InputError("{}: the environment variable {} is not set; export it to every rank",
-                       in_quotes(entry), name);
-    }
-    text += entry.substr(done, open - done) + value;
-    done = close + 1;
-  }
-  return text + entry.substr(done);
-}
-
 std::vector<InputFile> list_files(const std::vector<std::string>& entries, Log& log) {
   std::vector<InputFile> files;
   std::set<std::pair<fs::path, std::string>> seen;

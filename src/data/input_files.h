@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "comm/comm.h"
+#include "source/variables.h"
 
 namespace coppice {
 
@@ -15,9 +16,6 @@ struct InputFile {
 
   std::string name() const { return group.empty() ? path : path + ":" + group; }
 };
-
-// The path with each ${NAME} replaced from this rank's environment. Throws InputError.
-std::string expand_variables(const std::string& entry);
 
 // Expands ${NAME}, globs and folders on this rank's disk. Entries keep their order, the files of one entry
 // are in natural order, and a file that comes up twice is listed once. Throws InputError.

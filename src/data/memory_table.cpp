@@ -4,7 +4,7 @@
 
 #include "data/bin_tables.h"
 #include "data/labels.h"
-#include "data/numbers.h"
+#include "source/numbers.h"
 
 namespace coppice {
 namespace {

@@ -1,4 +1,4 @@
-#include "data/numbers.h"
+#include "source/numbers.h"
 
 #include <array>
 #include <cstring>
@@ -8,7 +8,7 @@
 #include "kernels/api/portable.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "data/numbers.cpp"
+#define HWY_TARGET_INCLUDE "source/numbers.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
