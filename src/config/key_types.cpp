@@ -171,12 +171,14 @@ KeyType<Encoding> encoding() {
   return type;
 }
 
-// An empty list is not the default, and `null` in the list is that word.
+// An empty list is not the default.
 KeyType<std::optional<std::vector<std::string>>> missing_words() {
   const auto read = [](const Field& field) {
     std::vector<std::string> words;
     for (const Field& item : field.items()) {
       if (item.value.is_collection()) item.expected("a word");
+      // The parser keeps no spelling of null, NULL and ~.
+      if (item.is_null() && item.value.text.empty()) item.refuse("has a null; put the word in quotes");
       words.push_back(item.value.text);
     }
     return words;

@@ -17,7 +17,9 @@ TEST(Job, NeedsOnlyItsTrainingFile) {
   EXPECT_EQ(job.type, ModelType::boosting);
   EXPECT_EQ(job.threshold, 0.5);
   EXPECT_FALSE(job.search);
-  EXPECT_EQ(job.run, RunSpec{});
+  EXPECT_EQ(job.run, (RunSpec{.checkpoint_seconds = 60,
+                              .collective_timeout_seconds = 1800,
+                              .predictions = TableFormat::csv}));
   EXPECT_EQ(job.seed, 0U);
   EXPECT_EQ(job.output, "runs/example");
   EXPECT_EQ(job.candidate_count(), 1);
@@ -69,13 +71,19 @@ output: out/here
                                     true,
                                     false,
                                     false}));
-  EXPECT_EQ(job.run, (RunSpec{DeviceChoice::cpu, 3, false, 1'610'612'736}));
+  EXPECT_EQ(job.run, (RunSpec{.device = DeviceChoice::cpu,
+                              .threads = 3,
+                              .share_work = false,
+                              .memory_limit_bytes = 1'610'612'736,
+                              .checkpoint_seconds = 60,
+                              .collective_timeout_seconds = 1800,
+                              .predictions = TableFormat::csv}));
   EXPECT_EQ(job.seed, 9223372036854775807U);
   EXPECT_EQ(job.output, "out/here");
 }
 
 TEST(Job, AnEmptySearchCrossValidatesTheParams) {
-  EXPECT_EQ(job_with("search: {}").search, (SearchSpec{.cv = {.folds = 5}}));
+  EXPECT_EQ(job_with("search: {}").search, (SearchSpec{.n_iter = 10, .factor = 3, .cv = {.folds = 5}}));
   EXPECT_FALSE(job_with("search: null").search);
 }
 
@@ -153,7 +161,10 @@ TEST(Params, DefaultsAreXgboostsAndScikitLearns) {
                         .colsample_bytree = 1,
                         .colsample_bylevel = 1,
                         .colsample_bynode = 1,
-                        .scale_pos_weight = 1};
+                        .scale_pos_weight = 1,
+                        .max_cat_to_onehot = 4,
+                        .max_cat_threshold = 64,
+                        .validation_fraction = 0.1};
   const Params forest{.n_estimators = 100,
                       .max_bin = 256,
                       .scale_pos_weight = 1,
@@ -170,7 +181,8 @@ TEST(Params, EachBoostingParameterHasItsOwnField) {
       "grow_policy: lossguide, min_child_weight: 2, gamma: 3, reg_lambda: 4, reg_alpha: 5, max_delta_step: "
       "6, "
       "subsample: 0.1, colsample_bytree: 0.2, colsample_bylevel: 0.3, colsample_bynode: 0.4, "
-      "scale_pos_weight: balanced, base_score: 0.6, eval_metric: [error, auc]}");
+      "scale_pos_weight: balanced, base_score: 0.6, eval_metric: [error, auc], max_cat_to_onehot: 10, "
+      "max_cat_threshold: 11, early_stopping_rounds: 12, validation_fraction: 0.7}");
   const Params expected{7,
                         0,
                         2,
@@ -189,7 +201,11 @@ TEST(Params, EachBoostingParameterHasItsOwnField) {
                         0.4,
                         std::nullopt,
                         0.6,
-                        {EvalMetric::error, EvalMetric::auc}};
+                        {EvalMetric::error, EvalMetric::auc},
+                        10,
+                        11,
+                        12,
+                        0.7};
   EXPECT_EQ(read, expected);
 }
 

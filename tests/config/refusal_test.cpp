@@ -103,7 +103,7 @@ TEST(Refusal, UnknownKeysGetTheNearestNameOrTheirSection) {
           {"Seed: 1", {"did you mean seed?"}},
           {"search:\n  param_grid: {}", {"line 3", "did you mean grid?"}},
           {"search: {cv: {n_folds: 3}}", {"search.cv", "did you mean folds?"}},
-          {"run: {zzz: 1}", {"device, threads, share_work or memory_limit"}},
+          {"run: {zzz: 1}", {"device, threads, share_work, memory_limit"}},
           {"run: {threads:2}", {"space after the colon"}},
           {"label: y", {"inside data"}},
           {"cv: 3", {"inside search"}},
