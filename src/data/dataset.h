@@ -1,6 +1,7 @@
 // This rank's share of a job's rows, read and binned.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "base/log.h"
@@ -26,9 +27,21 @@ struct RankReading {
   std::vector<std::string> files;
 };
 
+// What the searches of a label list or data.for_each are cut from. Its columns go by slab row.
+struct SearchColumns {
+  std::vector<Schema> schemas;  // of each label, without features
+  std::vector<std::vector<float>> labels;
+  std::vector<float> weights;
+  bool labels_are_listed = false;
+  std::vector<Subset> subsets;
+  std::vector<int32_t> subset_of_row;    // -1 where the value is missing, or not one of data.train's
+  std::vector<int64_t> unlabelled_rows;  // by search
+};
+
 // `schema`, `labels` and `weights` are those of the chosen search, which at first is search 0.
 struct Dataset {
-  // One for each label and each value of data.for_each, or just one. They have no name if there is just one.
+  // One for each label and, within it, each value of data.for_each. Without a label list or data.for_each
+  // there is one, whose name is empty.
   std::vector<std::string> search_names() const;
   // Not collective. Rows of other data.for_each values get no label.
   void choose_search(size_t search);
@@ -56,12 +69,15 @@ struct Dataset {
   // threads or max_bin.
   std::string content_digest;
   RankReading reading;
+  SearchColumns searches;  // empty without a label list or data.for_each
 
   double read_seconds = 0;
   double bin_seconds = 0;
 };
 
 enum class SlabForm : uint8_t { smaller, dense, sparse };
+
+struct TableEstimate;
 
 struct BinOptions {
   int max_bin = max_codes;
@@ -70,6 +86,9 @@ struct BinOptions {
   // Each run of so many consecutive ranks holds all rows, and the k-th ranks of all runs hold the same ones.
   // It divides the number of ranks. Zero: all of them.
   int team_ranks = 0;
+  // If set, all ranks call it before the passes over the rows. It returns what stands in for `team_ranks`, or
+  // throws InputError on all ranks.
+  std::function<int(const TableEstimate&)> admit;
 };
 
 // Found once, so that the SQL step is not repeated for another max_bin.

@@ -1,6 +1,7 @@
 // Which rows are held out for the test, and which fold each of the others is in.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "data/dataset.h"
@@ -15,22 +16,31 @@ struct RowCounts {
   int64_t left_out = 0;  // for want of a label
 };
 
-// Rows without a label are in no mask.
+using FoldNumbers = std::vector<int32_t>;  // by local row: the fold that holds it out, or -1
+
+// Rows without a label are in no mask. It does not refer to the dataset, and any thread may ask for a mask.
 struct Folds {
   int count = 0;  // of all repeats; zero without a search
   RowMask train;
   RowMask test;  // data.test, or the rows of data.test_size
   RowMask validation;
-  std::vector<int32_t> fold_of_row;  // -1 outside `train`; empty without a search
-  RowCounts rows;                    // over all ranks
+  FoldNumbers fold_of_row;  // in the first repeat; empty without a search
+  RowCounts rows;           // over all ranks
 
+  int repeats = 1;  // each has count / repeats consecutive folds
+  // Works out the numbers of a later repeat, which are not kept. They count from the repeat's first fold.
+  std::function<FoldNumbers(int repeat)> deal;
+  // Time folds: the first fold that fits the row, as do all later ones. Empty for other kinds.
+  std::vector<int32_t> first_fitted;
+
+  FoldNumbers numbers_in(int repeat) const { return repeat == 0 ? fold_of_row : deal(repeat); }
   RowMask held_out(int fold) const;
   RowMask fitted(int fold) const;
 };
 
 // Collective. The rows, among `fitted`, that early stopping watches when there is no data.validation: about
 // `fraction` of them, stratified, in whole groups, or the latest with time folds. They depend on those rows
-// and the seed alone. Throws InputError on all ranks if either side would be empty, or lack a class.
+// and the seed alone. Throws InputError on all ranks if a side would be empty, or lack a class that it needs.
 RowMask carve_validation(Comm& comm, const Job& job, const Dataset& data, const RowMask& fitted,
                          double fraction);
 
