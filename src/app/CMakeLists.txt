@@ -12,4 +12,3 @@ set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O1) # C
 add_executable(coppice)
 target_link_libraries(coppice PRIVATE coppice_app coppice_gpu)
 set_target_properties(coppice PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
-install(TARGETS coppice)

@@ -222,7 +222,8 @@ std::string read_job_file(const std::string& path);
 // Throws InputError if a scorer, metric, objective, criterion, fold kind or parameter does not fit the task.
 void check_job_fits_task(const Job& job, Task task);
 
-// The job with every default filled in. Running it gives the same result.
-std::string to_yaml(const Job& job, Task task);
+// The job with every default filled in. Running it gives the same result. Without a task, as for labels of
+// several kinds, the defaults that depend on it stay open.
+std::string to_yaml(const Job& job, std::optional<Task> task);
 
 }  // namespace coppice

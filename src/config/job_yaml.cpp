@@ -12,21 +12,23 @@ namespace {
 
 using Kind = Value::Kind;
 
-Job with_task_defaults(Job job, Task task) {
+Job with_task_defaults(Job job, std::optional<Task> task) {
+  if (!task) return job;
   job.task_hint.task = task;
   if (!job.search) return job;
   SearchSpec& search = *job.search;
-  if (search.scoring.empty()) search.scoring = {default_scorer(task)};
-  search.cv.kind = job.fold_kind(task);
+  if (search.scoring.empty()) search.scoring = {default_scorer(*task)};
+  search.cv.kind = job.fold_kind(*task);
   return job;
 }
 
-Value default_value(const Parameter& parameter, Task task) {
-  const std::string_view for_task = parameter.fallback.by_task.at(static_cast<std::size_t>(task));
+Value default_value(const Parameter& parameter, std::optional<Task> task) {
+  const std::string_view for_task =
+      task ? parameter.fallback.by_task.at(static_cast<std::size_t>(*task)) : "";
   return plain_scalar(for_task.empty() ? parameter.fallback.value : for_task);
 }
 
-Value params_value(const Job& job, Task task) {
+Value params_value(const Job& job, std::optional<Task> task) {
   Value map{.kind = Kind::map};
   for (const Parameter& parameter : parameters()) {
     if (!parameter.belongs_to(job.type) || job.grid->always_varies(parameter)) continue;
@@ -50,7 +52,7 @@ Value grid_value(const Grid& grid) {
   return list.items.size() == 1 ? list.items.front() : list;
 }
 
-Value value_of(const JobKey& key, const Job& job, Task task) {
+Value value_of(const JobKey& key, const Job& job, std::optional<Task> task) {
   if (key.path == "model.params") return params_value(job, task);
   if (key.path == "search.grid") return grid_value(*job.grid);
   return key.binding.write(job);
@@ -84,7 +86,7 @@ void write_block(const Value& map, std::size_t depth, std::string& text) {
 
 }  // namespace
 
-std::string to_yaml(const Job& job, Task task) {
+std::string to_yaml(const Job& job, std::optional<Task> task) {
   const Job filled = with_task_defaults(job, task);
   Value document;
   for (const JobKey& key : job_keys()) {

@@ -42,7 +42,7 @@ KeyBinding stored_in(T Part::* member, const KeyType<T>& type) {
   return {
       type.accepts,
       [member, read = type.read](const Field& field, Job& job) { part_of<Part>(job).*member = read(field); },
-      [member, write = type.write](const Job& job) { return write(part_of<Part>(job).*member); }};
+      [member, write = type.write](const Job& job) { return write(part_of<Part>(job).*member); }, type.shape};
 }
 
 KeyBinding label() {
@@ -57,7 +57,7 @@ KeyBinding label() {
   const auto write = [names](const Job& job) {
     return job.data.label_list.empty() ? text_scalar(job.data.label) : names.write(job.data.label_list);
   };
-  return {names.accepts, read, write};
+  return {names.accepts, read, write, names.shape};
 }
 
 KeyBinding scoring() {
@@ -80,7 +80,8 @@ KeyBinding scoring() {
     const bool is_single = search.scoring.size() == 1 && !search.scoring_is_list;
     return is_single ? one.write(search.scoring.front()) : list_of(one).write(search.scoring);
   };
-  return {"one or a list of " + listed(scorer_names(), "and"), read, write};
+  return {"one or a list of " + listed(scorer_names(), "and"), read, write,
+          json_shape::one_or_list(one.shape)};
 }
 
 std::vector<JobKey> make_table() {

@@ -14,6 +14,7 @@ struct KeyBinding {
   std::string accepts;
   std::function<void(const Field&, Job&)> read;
   std::function<Value(const Job&)> write;
+  std::string shape;  // as JSON Schema
 };
 
 struct JobKey {

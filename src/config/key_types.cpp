@@ -24,7 +24,7 @@ KeyType<double> any_number() {
     if (!plain.is_number()) field.expected("a number");
     return plain.number;
   };
-  return {"a number", read, number_value};
+  return {"a number", read, number_value, json_shape::any_number};
 }
 
 Value character_value(char character) { return text_scalar({&character, 1}); }
@@ -53,12 +53,13 @@ KeyType<std::string> text(std::string accepts) {
 }
 
 KeyType<bool> flag() {
-  return {"true or false", &Field::boolean,
-          [](bool value) { return plain_scalar(value ? "true" : "false"); }};
+  return {"true or false", &Field::boolean, [](bool value) { return plain_scalar(value ? "true" : "false"); },
+          json_shape::flag};
 }
 
 KeyType<double> number(Range range) {
-  return {range.text("a number"), [=](const Field& field) { return field.number(range); }, number_value};
+  return {range.text("a number"), [=](const Field& field) { return field.number(range); }, number_value,
+          json_shape::number(range)};
 }
 
 KeyType<std::int64_t> byte_size() {
@@ -104,7 +105,8 @@ KeyType<TeamSize> team_size() {
     if (size.kind == TeamSize::Kind::given) return plain_scalar(std::to_string(size.ranks));
     return text_scalar(size.kind == TeamSize::Kind::all ? "all" : "auto");
   };
-  return {std::string(accepts), read, write};
+  return {std::string(accepts), read, write,
+          json_shape::either(json_shape::one_of(Names{"all", "auto"}), json_shape::whole({.low = 1}))};
 }
 
 KeyType<std::optional<TableFormat>> predictions_format() {
@@ -117,7 +119,7 @@ KeyType<std::optional<TableFormat>> predictions_format() {
   const auto write = [](const std::optional<TableFormat>& format) {
     return text_scalar(format ? names.at(static_cast<std::size_t>(*format)) : names.back());
   };
-  return {listed(names), read, write};
+  return {listed(names), read, write, json_shape::one_of(names)};
 }
 
 KeyType<char> separator() {
@@ -160,6 +162,7 @@ KeyType<Encoding> encoding() {
       {"cp1252", Encoding::windows1252},
   }};
   auto type = choice<Encoding>(names);
+  type.shape = json_shape::suggesting(names);
   type.read = [](const Field& field) {
     std::string bare = lower_case(field.text());
     std::erase_if(bare, [](char character) { return character == '-' || character == '_'; });
@@ -188,7 +191,8 @@ KeyType<std::optional<std::vector<std::string>>> missing_words() {
     for (const std::string& word : words) list.items.push_back(text_scalar(word));
     return list;
   };
-  return or_null<std::vector<std::string>>({"a word, or a list of them", read, write});
+  return or_null<std::vector<std::string>>(
+      {"a word, or a list of them", read, write, json_shape::one_or_list(json_shape::any_scalar)});
 }
 
 KeyType<std::vector<ColumnType>> column_types() {
@@ -212,7 +216,7 @@ KeyType<std::vector<ColumnType>> column_types() {
     }
     return map;
   };
-  return {accepts, read, write};
+  return {accepts, read, write, json_shape::map_of(json_shape::suggesting(type_names))};
 }
 
 }  // namespace coppice::key_types

@@ -8,6 +8,7 @@
 
 #include "config/field.h"
 #include "config/job.h"
+#include "config/json_shape.h"
 
 namespace coppice::key_types {
 
@@ -16,6 +17,7 @@ struct KeyType {
   std::string accepts;
   std::function<T(const Field&)> read;
   std::function<Value(const T&)> write;
+  std::string shape = json_shape::any_scalar;
 };
 
 template <class T>
@@ -24,7 +26,8 @@ KeyType<std::optional<T>> or_null(const KeyType<T>& type) {
           [read = type.read](const Field& field) {
             return field.is_null() ? std::nullopt : std::optional(read(field));
           },
-          [write = type.write](const std::optional<T>& value) { return value ? write(*value) : Value{}; }};
+          [write = type.write](const std::optional<T>& value) { return value ? write(*value) : Value{}; },
+          type.shape};
 }
 
 template <class T>
@@ -40,21 +43,23 @@ KeyType<std::vector<T>> list_of(const KeyType<T>& type) {
             Value list{.kind = values.empty() ? Value::Kind::null : Value::Kind::list};
             for (const T& value : values) list.items.push_back(write(value));
             return list;
-          }};
+          },
+          json_shape::one_or_list(type.shape)};
 }
 
 template <class Integer>
 KeyType<Integer> whole(Range range) {
   return {range.text("a whole number"),
           [=](const Field& field) { return static_cast<Integer>(field.whole(range)); },
-          [](Integer value) { return plain_scalar(std::to_string(value)); }};
+          [](Integer value) { return plain_scalar(std::to_string(value)); }, json_shape::whole(range)};
 }
 
 // `names` are in the order of the enumeration.
 template <class Enum>
 KeyType<Enum> choice(std::span<const std::string_view> names, const Names& unbuilt = {}) {
   return {listed(names), [=](const Field& field) { return static_cast<Enum>(field.choice(names, unbuilt)); },
-          [=](Enum value) { return text_scalar(names[static_cast<std::size_t>(value)]); }};
+          [=](Enum value) { return text_scalar(names[static_cast<std::size_t>(value)]); },
+          json_shape::one_of(names)};
 }
 
 KeyType<std::string> text(std::string accepts);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "config/json_shape.h"
 
 namespace coppice {
 namespace {
@@ -25,14 +26,17 @@ constexpr std::array<std::string_view, 2> grow_policies = {"depthwise", "lossgui
 constexpr std::array<std::string_view, 2> balancings = {"balanced", "balanced_subsample"};
 
 template <class Member, class Read>
-ParameterType stored_in(Member Params::* member, std::string accepts, Read read) {
-  return {std::move(accepts), [=](const Field& field) -> Setter {
+ParameterType stored_in(Member Params::* member, std::string accepts, std::string shape, Read read) {
+  return {std::move(accepts),
+          [=](const Field& field) -> Setter {
             return [member, value = Member(read(field))](Params& params) { params.*member = value; };
-          }};
+          },
+          std::move(shape)};
 }
 
 ParameterType number(double Params::* member, Range range) {
-  return stored_in(member, range.text("a number"), [=](const Field& field) { return field.number(range); });
+  return stored_in(member, range.text("a number"), json_shape::number(range),
+                   [=](const Field& field) { return field.number(range); });
 }
 
 int read_int(const Field& field, const Range& range) {
@@ -42,12 +46,13 @@ int read_int(const Field& field, const Range& range) {
 }
 
 ParameterType whole(int Params::* member, Range range) {
-  return stored_in(member, range.text("a whole number"),
+  return stored_in(member, range.text("a whole number"), json_shape::whole(range),
                    [=](const Field& field) { return read_int(field, range); });
 }
 
 ParameterType flag(bool Params::* member) {
-  return stored_in(member, "true or false", [](const Field& field) { return field.boolean(); });
+  return stored_in(member, "true or false", json_shape::flag,
+                   [](const Field& field) { return field.boolean(); });
 }
 
 ParameterType with_null_as_a_value(ParameterType type) {
@@ -65,6 +70,10 @@ struct AmountRule {
     return fmt::format("a count >= {}, or {}{}", least_count, shares.text("a share"), others);
   }
 
+  std::string shape() const {
+    return json_shape::either(json_shape::whole({.low = least_count}), json_shape::number(shares));
+  }
+
   Amount read(const Field& field) const {
     const double number = field.value.number;
     if (field.value.is(Kind::integer) && number >= least_count) return {Amount::Kind::count, number};
@@ -74,7 +83,7 @@ struct AmountRule {
 };
 
 ParameterType amount(Amount Params::* member, const AmountRule& rule) {
-  return stored_in(member, rule.text(), [=](const Field& field) { return rule.read(field); });
+  return stored_in(member, rule.text(), rule.shape(), [=](const Field& field) { return rule.read(field); });
 }
 
 ParameterType max_features() {
@@ -86,33 +95,37 @@ ParameterType max_features() {
     if (field.value.text == "log2") return Amount{Amount::Kind::log2};
     return rule.read(field);
   };
-  return with_null_as_a_value(stored_in(&Params::max_features, rule.text(), read));
+  return with_null_as_a_value(
+      stored_in(&Params::max_features, rule.text(),
+                json_shape::either(json_shape::one_of(Names{"sqrt", "log2", "auto"}), rule.shape()), read));
 }
 
 ParameterType max_samples() {
   static constexpr AmountRule rule{1, share};
-  return stored_in(&Params::max_samples, rule.text(), [](const Field& field) -> std::optional<Amount> {
-    if (field.is_null()) return std::nullopt;
-    return rule.read(field);
-  });
+  return stored_in(&Params::max_samples, rule.text(), rule.shape(),
+                   [](const Field& field) -> std::optional<Amount> {
+                     if (field.is_null()) return std::nullopt;
+                     return rule.read(field);
+                   });
 }
 
 ParameterType forest_depth() {
   static constexpr std::string_view accepts = "a whole number >= 1, or null for no limit";
-  return stored_in(&Params::max_depth, std::string(accepts), [](const Field& field) {
-    if (field.is_null()) return 0;
-    if (field.value.number < 1) field.expected(accepts);
-    return read_int(field, {.low = 1});
-  });
+  return stored_in(&Params::max_depth, std::string(accepts), json_shape::whole({.low = 1}),
+                   [](const Field& field) {
+                     if (field.is_null()) return 0;
+                     if (field.value.number < 1) field.expected(accepts);
+                     return read_int(field, {.low = 1});
+                   });
 }
 
 ParameterType random_state() {
-  return stored_in(&Params::random_state, from_zero.text("a whole number"),
+  return stored_in(&Params::random_state, from_zero.text("a whole number"), json_shape::whole(from_zero),
                    [](const Field& field) { return static_cast<std::uint64_t>(field.whole(from_zero)); });
 }
 
 ParameterType grow_policy() {
-  return stored_in(&Params::grow_policy, listed(grow_policies),
+  return stored_in(&Params::grow_policy, listed(grow_policies), json_shape::one_of(grow_policies),
                    [](const Field& field) { return static_cast<GrowPolicy>(field.choice(grow_policies)); });
 }
 
@@ -123,22 +136,28 @@ ParameterType scale_pos_weight() {
     if (!(field.value.number > 0)) field.expected(accepts);
     return field.number(from_zero);
   };
-  return stored_in(&Params::scale_pos_weight, std::string(accepts), read);
+  return stored_in(&Params::scale_pos_weight, std::string(accepts),
+                   json_shape::either(json_shape::number({.low = 0, .includes_low = false}),
+                                      json_shape::one_of(Names{"balanced"})),
+                   read);
 }
 
 ParameterType base_score() {
-  return stored_in(&Params::base_score, "a number", [](const Field& field) -> std::optional<double> {
-    if (field.is_null()) return std::nullopt;
-    return field.number({});
-  });
+  return stored_in(&Params::base_score, "a number", json_shape::any_number,
+                   [](const Field& field) -> std::optional<double> {
+                     if (field.is_null()) return std::nullopt;
+                     return field.number({});
+                   });
 }
 
 // The objective only chooses the task, so a candidate does not hold it.
 ParameterType objective() {
-  return {listed(objectives), [](const Field& field) -> Setter {
+  return {listed(objectives),
+          [](const Field& field) -> Setter {
             if (!field.is_null()) task_of_objective(field);
             return [](Params&) {};
-          }};
+          },
+          json_shape::suggesting(objectives)};
 }
 
 std::vector<EvalMetric> read_eval_metrics(const Field& field) {
@@ -231,7 +250,7 @@ std::vector<Parameter> make_table() {
        "Chooses the task. `multi:softmax` and `reg:linear` mean the second and the third."},
       {"eval_metric", boosting,
        stored_in(&Params::eval_metrics, "one or a list of " + listed(eval_metric_names(), "and"),
-                 read_eval_metrics),
+                 json_shape::one_or_list(json_shape::one_of(eval_metric_names())), read_eval_metrics),
        {"null", "logloss, mlogloss or rmse", {"logloss", "mlogloss", "rmse"}},
        "What `history.csv` follows. Early stopping watches the last."},
       {"early_stopping_rounds", boosting, whole(&Params::early_stopping_rounds, from_zero), {"0"},
@@ -254,14 +273,18 @@ std::vector<Parameter> make_table() {
        "The features drawn for each node: `1` is one of them, and `1.0` or null is all."},
       {"min_impurity_decrease", forest, number(&Params::min_impurity_decrease, from_zero), {"0"},
        "The least decrease of impurity, weighted by the node's share of the rows, that a split must give."},
-      {"criterion", forest, stored_in(&Params::criterion, listed(criteria), read_criterion),
+      {"criterion", forest,
+       stored_in(&Params::criterion, listed(criteria), json_shape::suggesting(criteria), read_criterion),
        {"null", "gini for classes, else squared_error", {"gini", "gini", "squared_error"}},
        "The impurity. `log_loss` and `mse` mean the second and the third.", {"split_criterion"}},
       {"bootstrap", forest, flag(&Params::bootstrap), {"true"},
        "Whether each tree draws its rows with replacement."},
       {"max_samples", forest, max_samples(), {"null", "as many as there are rows"},
        "The mean number of draws for each tree. Needs `bootstrap`."},
-      {"class_weight", forest, stored_in(&Params::class_weight, std::string(class_weights), read_class_weight),
+      {"class_weight", forest,
+       stored_in(&Params::class_weight, std::string(class_weights),
+                 json_shape::either(json_shape::one_of(balancings), json_shape::map_of(json_shape::number(from_zero))),
+                 read_class_weight),
        {"null"}, "Multiplies the weights of each class's rows."},
       {"oob_score", forest, flag(&Params::oob_score), {"false"},
        "Score each row of the final fit with the trees that did not draw it. Needs `bootstrap`."},

@@ -17,6 +17,7 @@ using Setter = std::function<void(Params&)>;
 struct ParameterType {
   std::string accepts;
   std::function<Setter(const Field&)> read;
+  std::string shape;             // as JSON Schema
   bool null_is_a_value = false;  // otherwise null means the default
 };
 
