@@ -5,6 +5,7 @@
 #include "report/predictions.h"
 #include "report/score_tables.h"
 #include "report/summary.h"
+#include "search/fit_plan.h"
 
 namespace coppice {
 namespace {
@@ -15,7 +16,6 @@ constexpr std::string_view history_name = "history.csv";
 constexpr std::string_view test_predictions_name = "test_predictions.csv";
 constexpr std::string_view summary_name = "summary.json";
 
-bool has_final_fit(const Job& job) { return !job.search || job.search->refit; }
 bool has_history(const Job& job) { return has_final_fit(job) && job.type == ModelType::boosting; }
 
 bool has_test_predictions(const Job& job) {

@@ -4,20 +4,13 @@
 #include <bit>
 #include <map>
 
+#include "search/halving.h"
+
 namespace coppice {
 namespace {
 
 // Each variant has margins of its own, so their number is bounded to keep memory flat.
 constexpr size_t most_variants = 16;
-
-Params shared_part(Params params, ModelType type) {
-  params.n_estimators = 0;
-  if (type == ModelType::forest) {
-    params.max_depth = 0;
-    params.min_samples_split = {};
-  }
-  return params;
-}
 
 // Returns false if the group has no room for another variant.
 bool join(FitGroup& group, const Params& params, int64_t candidate) {
@@ -51,6 +44,15 @@ double round_cost(const FitGroup& group) {
 
 }  // namespace
 
+Params shared_part(Params params, ModelType type) {
+  params.n_estimators = 0;
+  if (type == ModelType::forest) {
+    params.max_depth = 0;
+    params.min_samples_split = {};
+  }
+  return params;
+}
+
 std::vector<FitGroup> plan_fits(const Job& job) {
   std::vector<FitGroup> groups;
   std::map<Params, size_t> open_groups;
@@ -71,6 +73,36 @@ std::vector<FitGroup> plan_fits(const Job& job) {
     return std::pair(group.params.max_bin, -group.round_cost * group.rounds());
   });
   return groups;
+}
+
+FitGroup group_of(const Job& job, int64_t candidate) {
+  FitGroup group{job.candidate(candidate).params};
+  join(group, group.params, candidate);
+  group.round_cost = round_cost(group);
+  return group;
+}
+
+FitCount count_fits(const Job& job, int folds, int outputs) {
+  const std::vector<FitGroup> groups = plan_fits(job);
+  const std::vector<Rung> rungs = halving_rungs(job);
+  FitCount count;
+  if (job.search) {
+    count.fits = std::ssize(groups) * folds;
+    int grown = 0;
+    for (const Rung& rung : rungs) {
+      count.trees += std::min(rung.candidates, std::ssize(groups)) * (rung.trees - grown) * folds;
+      grown = rung.trees;
+    }
+    if (rungs.empty()) {
+      for (const FitGroup& group : groups) count.trees += int64_t{group.rounds()} * folds;
+    }
+  }
+  int64_t winners_fits = has_final_fit(job) ? 1 : 0;
+  if (has_oof_predictions(job) && job.candidate_count() > 1 && rungs.empty()) winners_fits += folds;
+  count.fits += winners_fits;
+  count.trees += winners_fits * std::ranges::max_element(groups, {}, &FitGroup::rounds)->rounds();
+  if (job.type == ModelType::boosting) count.trees *= outputs;
+  return count;
 }
 
 }  // namespace coppice

@@ -29,4 +29,25 @@ struct FitGroup {
 // By max_bin, and within that the costliest first, so that no long fit is left for last.
 std::vector<FitGroup> plan_fits(const Job& job);
 
+// The group that serves this candidate alone.
+FitGroup group_of(const Job& job, int64_t candidate);
+
+// What all candidates of a group have in common.
+Params shared_part(Params params, ModelType type);
+
+inline bool has_final_fit(const Job& job) { return !job.search || job.search->refit; }
+inline bool has_oof_predictions(const Job& job) {
+  return job.search && job.search->oof_predictions && job.run.predictions;
+}
+
+struct FitCount {
+  int64_t fits = 0;
+  int64_t trees = 0;
+};
+
+// Of one search, after sharing, with the refit and the fits for out-of-fold predictions. The trees are the
+// most that it can take, whichever candidate wins and whenever fits stop early. `outputs` are those of a
+// boosting round.
+FitCount count_fits(const Job& job, int folds, int outputs);
+
 }  // namespace coppice
