@@ -1,14 +1,13 @@
 // Starts MPI, runs the command, and turns what went wrong into one message and an exit status.
 #include <fmt/core.h>
-#include <unistd.h>
 
-#include <array>
 #include <csignal>
 #include <cstdio>
 #include <new>
 
 #include "app/commands.h"
 #include "base/error.h"
+#include "checkpoint/stop.h"
 #include "comm/session.h"
 #include "report/terminal.h"
 
@@ -22,16 +21,23 @@ void execute(Comm& comm, const PrintCommand& command, const Stopwatch& /*since_s
   if (comm.is_root()) std::fputs(command.text.c_str(), stdout);
 }
 
-void print_error(std::string_view where, std::string_view message) {
-  std::fputs(fmt::format("error{}: {}\n", where, printable_lines(message)).c_str(), stderr);
+void print_ending(int exit_status, std::string_view where, std::string_view message) {
+  std::fflush(stdout);
+  const std::string_view kind = exit_status == exit_stopped ? "stopped" : "error";
+  std::fputs(fmt::format("{}{}: {}\n", kind, where, printable_lines(message)).c_str(), stderr);
 }
 
 // The others may be waiting in a collective, so this rank speaks for itself and ends them all.
 [[noreturn]] void fail_alone(const Comm& comm, std::string_view message, int exit_status) {
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
-  print_error(comm.size() > 1 ? fmt::format(" on rank {} ({})", comm.rank(), host.data()) : "", message);
+  print_ending(exit_status, comm.size() > 1 ? fmt::format(" on rank {} ({})", comm.rank(), host_name()) : "",
+               message);
   MpiSession::abort(exit_status);
+}
+
+int end_together(MpiSession& session, const Comm& comm, std::string_view message, int exit_status) {
+  if (!session.all_ranks_end_with(exit_status)) fail_alone(comm, message, exit_status);
+  if (comm.is_root()) print_ending(exit_status, "", message);
+  return exit_status;
 }
 
 int run_program(const std::vector<std::string>& words) {
@@ -41,12 +47,14 @@ int run_program(const std::vector<std::string>& words) {
   try {
     Command command;
     comm.agree([&] { command = parse_command_line(words); });
+    if (!std::holds_alternative<PrintCommand>(command)) session.check_ranks_are_connected();
+    if (!std::holds_alternative<RunCommand>(command)) release_stop_signals();
     std::visit([&](const auto& chosen) { execute(comm, chosen, since_start); }, command);
     return 0;
   } catch (const InputError& error) {
-    if (!session.all_ranks_failed()) fail_alone(comm, error.what(), exit_wrong_input);
-    if (comm.is_root()) print_error("", error.what());
-    return exit_wrong_input;
+    return end_together(session, comm, error.what(), exit_wrong_input);
+  } catch (const Stopped& stop) {
+    return end_together(session, comm, stop.what(), exit_stopped);
   } catch (const std::bad_alloc&) {
     fail_alone(comm, "out of memory; give the job more memory, or spread it over more nodes", exit_failure);
   } catch (const std::exception& error) {
@@ -58,6 +66,7 @@ int run_program(const std::vector<std::string>& words) {
 }  // namespace coppice
 
 int main(int argc, char** argv) {
+  coppice::hold_stop_signals();
   // A reader that leaves, such as head, must not cost the results, and a file size limit is a failed write.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);

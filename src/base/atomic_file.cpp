@@ -52,6 +52,16 @@ void write_atomically(const std::filesystem::path& path, std::string_view conten
   file.commit();
 }
 
+void remove_partial_files(const std::filesystem::path& folder) {
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+    int length = 0;
+    const std::string name = entry.path().filename();
+    std::sscanf(name.c_str(), "coppice-%*u-%*u.partial%n", &length);
+    if (std::cmp_equal(length, name.size())) unlink(entry.path().c_str());
+  }
+}
+
 void sync_folder(const std::filesystem::path& folder) {
   const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (descriptor < 0) return;

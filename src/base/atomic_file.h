@@ -33,6 +33,9 @@ class AtomicFile {
 
 void write_atomically(const std::filesystem::path& path, std::string_view contents);
 
+// Removes what killed processes left of their atomic files. No live one may be writing in `folder`.
+void remove_partial_files(const std::filesystem::path& folder);
+
 // Makes the renames in `folder` so far outlast a power cut, where its file system offers that.
 void sync_folder(const std::filesystem::path& folder);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -23,13 +24,16 @@ class Checkpoint {
  public:
   // The caller holds the claim on the output folder. Throws InputError if the format is newer than this
   // program's, or if `identity` differs from the saved one; it then says what differs, and names --fresh.
-  Checkpoint(const std::filesystem::path& folder, const Identity& identity, Log& log);
+  // Nothing is made on the disk until the first write or `sync`. `check_claim` is called before each write,
+  // and throws to forbid it.
+  Checkpoint(const std::filesystem::path& folder, const Identity& identity, Log& log,
+             std::function<void()> check_claim = {});
   Checkpoint(const Checkpoint&) = delete;
   Checkpoint& operator=(const Checkpoint&) = delete;
   ~Checkpoint();
 
   // Small values that are final, such as a finished fit's scores. They reach the journal at once, so that
-  // they outlive the process, and the disk by the next `sync`.
+  // they outlive the process, and the disk by the next `sync`. A key's last value counts.
   void record(std::string_view key, std::span<const std::byte> value);
   std::optional<std::vector<std::byte>> find(std::string_view key) const;
 
@@ -45,5 +49,8 @@ class Checkpoint {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+// Removes a checkpoint's files, of any format, and then the folder if nothing else is in it.
+void discard_checkpoint(const std::filesystem::path& folder);
 
 }  // namespace coppice

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -14,7 +15,15 @@ namespace coppice {
 
 enum class StopCause : std::uint8_t { none, slurm_end, time_limit, usr1, term, interrupt };
 
-// Collective. From now on, signals ask for a stop and no longer end the process.
+inline constexpr int exit_stopped = 75;  // EX_TEMPFAIL: try again
+
+// From now on USR1, TERM and INT ask for a stop; only a second INT ends the process. The program does this
+// first, so that an early signal is not lost.
+void hold_stop_signals();
+// For a command that has nothing to save: the signals act as usual again, one that was held included.
+void release_stop_signals();
+
+// Collective. Holds the signals, and starts the clocks of the time limit and of the Slurm job.
 void watch_for_stop(Comm& comm, std::optional<double> time_limit_seconds, const Stopwatch& since_start,
                     Log& log);
 
@@ -23,7 +32,22 @@ StopCause stop_cause();
 
 std::string stop_text(StopCause cause);  // such as "the time limit"
 
-// Thrown by all ranks together, once all have saved. The program prints it once and exits 75.
+// Covers long work that neither asks for `stop_cause` nor makes anything worth saving, such as reading the
+// data. While it lives, a stop that has gone unanswered for a few seconds ends the job, with exit status 75.
+class NothingToSave {
+ public:
+  explicit NothingToSave(const Comm& world);
+  NothingToSave(const NothingToSave&) = delete;
+  NothingToSave& operator=(const NothingToSave&) = delete;
+  ~NothingToSave();
+
+ private:
+  struct Watch;
+  std::unique_ptr<Watch> watch_;
+};
+
+// Thrown by all ranks together, once all have saved. The program prints it once, after "stopped: ", and exits
+// 75. If only some ranks throw it, they end the others a few seconds later.
 class Stopped : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

@@ -8,8 +8,10 @@
 
 #include "base/error.h"
 #include "base/stopwatch.h"
+#include "comm/mailbox.h"
 #include "comm/mpi_status.h"
 #include "comm/patience.h"
+#include "comm/roll_call.h"
 
 namespace coppice {
 namespace {
@@ -21,6 +23,7 @@ constexpr double default_timeout_seconds = 30 * 60;
 // Apart, so that a collective cannot take a message that was sent before it and is received after it.
 constexpr int message_tag = 1;
 constexpr int collective_tag = 2;
+constexpr int letter_tag = 3;
 
 // Calls work(data, count) for pieces that cover `values`.
 template <class T, class Work>
@@ -45,6 +48,7 @@ struct Comm::State {
   State& operator=(const State&) = delete;
 
   ~State() {
+    mailbox.reset();
     // Nothing can be done here about a failure.
     if (handle != MPI_COMM_NULL && handle != MPI_COMM_WORLD) MPI_Comm_free(&handle);
   }
@@ -52,11 +56,19 @@ struct Comm::State {
   template <class Done>
   void wait_until(const Done& done, const char* what) {
     const Stopwatch watch;
-    const bool in_time = poll_for(timeout_seconds, done);
+    const bool in_time = poll_for(timeout_seconds, done, [&] {
+      if (size > 1) answer_roll_call();
+    });
     traffic.seconds += watch.seconds();
     if (in_time) return;
-    throw std::runtime_error(fmt::format("rank {} waited {:g} s for {}; another rank has stopped or is stuck",
-                                         rank, timeout_seconds, what));
+    throw std::runtime_error(fmt::format(
+        "waited {:g} s for {}: {}. If it is only slow, raise run.collective_timeout", timeout_seconds, what,
+        size > 1 ? find_stalled_ranks(handle) : "it has stopped or is stuck"));
+  }
+
+  Mailbox& letters() {
+    if (!mailbox) mailbox.emplace(size > 1 ? handle : MPI_COMM_NULL, rank, letter_tag);
+    return *mailbox;
   }
 
   // Where the next non-blocking call puts its request.
@@ -169,6 +181,7 @@ struct Comm::State {
   DeviceReducer* device_reducer = nullptr;
   std::vector<MPI_Request> requests;
   std::vector<int64_t> scratch;
+  std::optional<Mailbox> mailbox;
 };
 
 Comm::Comm(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -198,6 +211,28 @@ void Comm::wait_until(const std::function<bool()>& done, const char* what) {
   state_->wait_until(done_or_progress, what);
 }
 
+void Comm::wait_patiently(const std::function<bool()>& done) {
+  constexpr std::chrono::microseconds longest_nap(2000);
+  for (std::chrono::microseconds nap(20); !done(); nap = std::min(2 * nap, longest_nap)) {
+    if (size() > 1) answer_roll_call();  // which also keeps MPI moving
+    std::this_thread::sleep_for(nap);
+  }
+}
+
+int Comm::mpi_handle_number() const { return MPI_Comm_c2f(state_->handle); }
+
+Comm Comm::split(int team) {
+  Comm comm = alone();
+  if (size() > 1) {
+    barrier();  // the split blocks, so a missing rank must be found before it
+    MPI_Comm part = MPI_COMM_NULL;
+    check_mpi(MPI_Comm_split(state_->handle, team, rank(), &part), "forming teams");
+    comm = Comm(std::make_unique<State>(part));
+  }
+  comm.set_timeout_seconds(state_->timeout_seconds);
+  return comm;
+}
+
 Comm Comm::same_node() {
   if (size() == 1) return alone();
   barrier();  // the split blocks, so a missing rank must be found before it
@@ -213,6 +248,18 @@ void Comm::barrier() {
   if (size() == 1) return;
   state_->count_collective(0);
   state_->finish(MPI_Ibarrier(state_->handle, state_->new_request()), "a barrier");
+}
+
+void Comm::patient_barrier(const std::function<void()>& meanwhile) {
+  if (size() == 1) return;
+  MPI_Request request = MPI_REQUEST_NULL;
+  check_mpi(MPI_Ibarrier(state_->handle, &request), "a barrier");
+  wait_patiently([&] {
+    if (meanwhile) meanwhile();
+    int done = 0;
+    check_mpi(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "a barrier");
+    return done != 0;
+  });
 }
 
 void Comm::sum(Ints values) {
@@ -325,6 +372,16 @@ Bytes Comm::receive(int source) {
   state.finish(MPI_SUCCESS, "a message");
   return bytes;
 }
+
+void Comm::post(Bytes letter, int destination) {
+  if (destination != rank()) {
+    state_->require_other_rank(destination);
+    state_->traffic.bytes += std::ssize(letter);
+  }
+  state_->letters().post(std::move(letter), destination);
+}
+
+std::optional<Letter> Comm::take_letter() { return state_->letters().take(); }
 
 void Comm::agree(const std::function<void()>& work) {
   std::optional<std::string> failure;

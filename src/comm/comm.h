@@ -57,6 +57,10 @@ class Comm {
   void set_timeout_seconds(double seconds);         // of each wait; 30 minutes until set
   // Returns once `done` says so. Keeps MPI moving meanwhile, and throws, naming `what`, at the deadline.
   void wait_until(const std::function<bool()>& done, const char* what);
+  // The same for a rank that idles while others work: there is no deadline, it sleeps between looks, and the
+  // time is not counted as traffic.
+  void wait_patiently(const std::function<bool()>& done);
+  int mpi_handle_number() const;  // for comm/mpi_handle.h
 
   Comm same_node();  // the ranks that share this one's memory
   // The ranks that give the same `team`, in their order here. It has this one's timeout, and no device
@@ -64,6 +68,8 @@ class Comm {
   Comm split(int team);
 
   void barrier();
+  // For ranks that may arrive hours apart. It waits patiently, and calls `meanwhile` between looks.
+  void patient_barrier(const std::function<void()>& meanwhile = {});
   void sum(Ints values);  // in host or device memory
   void sum(std::span<int64_t> values);
   void max(std::span<int64_t> values);
@@ -82,7 +88,8 @@ class Comm {
   Bytes receive(int source);
 
   // Letters are apart from all other traffic. `post` does not wait for the receiver, and `take_letter`
-  // returns at once, with any sender's oldest. Neither is collective, and a rank may write to itself.
+  // returns at once, with any sender's oldest. Neither is collective, and a rank may write to itself. A
+  // letter may get no further while its sender makes no call that communicates; `take_letter` is such a call.
   void post(Bytes letter, int destination);
   std::optional<Letter> take_letter();
 

@@ -1,10 +1,8 @@
 #include "comm/placement.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <vector>
 
@@ -13,11 +11,6 @@
 
 namespace coppice {
 namespace {
-
-std::string host_name() {
-  std::array<char, 256> name{};
-  return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "unknown";
-}
 
 std::vector<CpuList> gather_masks(Comm& node) {
   ByteWriter mine;

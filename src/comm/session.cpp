@@ -1,13 +1,17 @@
 #include "comm/session.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <stdexcept>
 
+#include "base/error.h"
 #include "comm/mpi_status.h"
 #include "comm/patience.h"
+#include "comm/roll_call.h"
 
 namespace coppice {
 namespace {
@@ -17,6 +21,28 @@ constexpr double failure_grace_seconds = 5;
 // Ranks that have failed meet here, where no collective of a rank that has not can be mistaken for theirs.
 MPI_Comm failure_channel = MPI_COMM_NULL;
 
+bool is_set(const char* variable) { return std::getenv(variable) != nullptr; }
+
+long number_in(const char* variable) {
+  const char* text = std::getenv(variable);
+  return text == nullptr ? 0 : std::strtol(text, nullptr, 10);
+}
+
+bool launcher_offers_wiring() {
+  return std::ranges::any_of(std::array{"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK", "PMI_FD"}, is_set);
+}
+
+// Of this program, by the launcher's own account.
+long copies_started() {
+  for (const char* variable : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
+    if (is_set(variable)) return number_in(variable);
+  }
+  if (is_set("SLURM_PTY_PORT")) return 1;  // typed in the one shell of srun --pty
+  if (is_set("SLURM_STEP_NUM_TASKS")) return number_in("SLURM_STEP_NUM_TASKS");
+  // A batch script has SLURM_NTASKS too, and may start one process by itself.
+  return is_set("SLURM_STEP_ID") || number_in("SLURM_PROCID") > 0 ? number_in("SLURM_NTASKS") : 1;
+}
+
 // A lone process needs neither Open MPI's helper daemon nor a search for network cards and other
 // devices, which take most of a short job's time. The user's own settings win.
 void prefer_quick_lone_start() {
@@ -24,18 +50,30 @@ void prefer_quick_lone_start() {
   setenv("OMPI_MCA_pml", "ob1", 0);
   setenv("OMPI_MCA_btl", "self", 0);
   setenv("HWLOC_COMPONENTS", "-opencl,-gl,-pci,-linuxio", 0);
+  // In any Slurm step, an interactive shell included, Open MPI 4 would look for wiring and abort.
+  if (is_set("SLURM_STEP_ID")) setenv("OMPI_MCA_schizo", "^slurm", 0);
 }
 
 }  // namespace
 
-bool started_by_launcher() {
-  constexpr std::array variables = {"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK", "PMI_FD",
-                                    "SLURM_STEP_ID"};
-  return std::ranges::any_of(variables, [](const char* name) { return std::getenv(name) != nullptr; });
+std::string host_name() {
+  std::array<char, 256> name{};
+  return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "unknown";
+}
+
+bool started_by_launcher() { return launcher_offers_wiring() || is_set("SLURM_STEP_ID"); }
+
+std::string mpi_library_version() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  check_mpi(MPI_Get_library_version(text.data(), &length), "asking for its version");
+  std::string version = text.data();
+  std::ranges::replace(version, '\t', ' ');
+  return version.substr(0, version.find_first_of(",\n"));
 }
 
 MpiSession::MpiSession() {
-  if (!started_by_launcher()) prefer_quick_lone_start();
+  if (!launcher_offers_wiring()) prefer_quick_lone_start();
   int provided = 0;
   check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided), "starting");
   if (provided < MPI_THREAD_FUNNELED) {
@@ -43,22 +81,40 @@ MpiSession::MpiSession() {
   }
   check_mpi(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN), "starting");
   check_mpi(MPI_Comm_dup(MPI_COMM_WORLD, &failure_channel), "starting");
+  open_roll_call();
 }
 
 MpiSession::~MpiSession() {
+  close_roll_call();
   // The results are on disk by now, so a failure is worth a line but not the exit status.
   if (MPI_Comm_free(&failure_channel) != MPI_SUCCESS || MPI_Finalize() != MPI_SUCCESS) {
     std::fputs("warning: MPI did not shut down cleanly\n", stderr);
   }
 }
 
-bool MpiSession::all_ranks_failed() {
+void MpiSession::check_ranks_are_connected() const {
+  int ranks = 0;
+  check_mpi(MPI_Comm_size(MPI_COMM_WORLD, &ranks), "counting the ranks");
+  if (ranks > 1 || copies_started() <= 1) return;
+  throw InputError(
+      "{} copies of coppice were started, but MPI did not connect them, so each would do the whole job; "
+      "launch "
+      "with srun --mpi=pmix (srun --mpi=list shows the choices), or with the mpirun of {}",
+      copies_started(), mpi_library_version());
+}
+
+bool MpiSession::all_ranks_end_with(int exit_status) {
+  static std::array<int, 2> extremes;  // MPI may write it after the wait is given up
+  extremes = {exit_status, -exit_status};
   MPI_Request request = MPI_REQUEST_NULL;
-  if (MPI_Ibarrier(failure_channel, &request) != MPI_SUCCESS) return false;
+  if (MPI_Iallreduce(MPI_IN_PLACE, extremes.data(), 2, MPI_INT, MPI_MAX, failure_channel, &request) !=
+      MPI_SUCCESS) {
+    return false;
+  }
   int done = 0;
   poll_for(failure_grace_seconds,
            [&] { return MPI_Test(&request, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done != 0; });
-  return done != 0;
+  return done != 0 && extremes[0] == -extremes[1];
 }
 
 void MpiSession::abort(int exit_status) {

@@ -1,10 +1,17 @@
 // MPI's start and end, and the two ways that a job ends on an error.
 #pragma once
 
+#include <string>
+
 namespace coppice {
+
+std::string host_name();
 
 // Whether mpirun or srun started this process.
 bool started_by_launcher();
+
+// Such as "Open MPI v4.1.4".
+std::string mpi_library_version();
 
 // One per process, around all use of Comm::world.
 class MpiSession {
@@ -14,9 +21,12 @@ class MpiSession {
   MpiSession& operator=(const MpiSession&) = delete;
   ~MpiSession();
 
-  // For a rank that holds an InputError: whether all ranks make this call within a few seconds. If so they
-  // can leave in order; if not, the caller prints its message and aborts.
-  bool all_ranks_failed();
+  // Throws InputError if this is one of several copies that a launcher started and did not connect.
+  void check_ranks_are_connected() const;
+
+  // Whether all ranks make this call, with this status, within a few seconds. If so they can leave in order;
+  // if not, the caller prints its message and aborts.
+  bool all_ranks_end_with(int exit_status);
 
   // Ends every rank at once.
   [[noreturn]] static void abort(int exit_status);

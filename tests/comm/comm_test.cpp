@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "base/stopwatch.h"
 #include "comm/bytes.h"
 
 namespace coppice {
@@ -118,9 +119,46 @@ TEST(Comm, AWaitEndsAtItsDeadlineAndNamesItsSubject) {
   int polls = 0;
   comm.wait_until([&] { return ++polls == 3; }, "the third poll");
   EXPECT_EQ(polls, 3);
+  comm = Comm::alone();
   comm.set_timeout_seconds(0.03);
   EXPECT_THAT([&] { comm.wait_until([] { return false; }, "the device"); },
               ThrowsMessage<std::runtime_error>(HasSubstr("the device")));
+}
+
+TEST(Comm, APatientWaitHasNoDeadlineAndIsNoTraffic) {
+  Comm comm = Comm::world();
+  comm.set_timeout_seconds(0.001);
+  const Stopwatch watch;
+  if (comm.is_root()) comm.wait_patiently([&] { return watch.seconds() > 0.05; });
+  int looks = 0;
+  comm.patient_barrier([&] { ++looks; });
+  EXPECT_EQ(looks > 0, comm.size() > 1);
+  EXPECT_EQ(comm.traffic().seconds, 0);
+}
+
+TEST(Comm, TeamsKeepTheirOrderAndSumApart) {
+  Comm comm = Comm::world();
+  Comm team = comm.split(comm.rank() % 2);
+  EXPECT_EQ(team.rank(), comm.rank() / 2);
+  EXPECT_EQ(team.sum(1), (comm.size() + 1 - comm.rank() % 2) / 2);
+  EXPECT_EQ(team.max(comm.rank()) % 2, comm.rank() % 2);
+}
+
+TEST(Comm, LettersOfAnySizeArriveInEachSendersOrderDespiteOtherTraffic) {
+  Comm comm = Comm::world().split(0);
+  const std::vector<size_t> sizes = {several_pieces, 0, size_t{4} << 20, 5};
+  EXPECT_FALSE(comm.take_letter());
+  comm.barrier();
+  for (const size_t size : sizes) comm.post(pattern(size, comm.rank()), 0);
+  EXPECT_EQ(comm.sum(1), comm.size());
+  std::vector<size_t> taken(comm.size());
+  for (size_t left = comm.is_root() ? comm.size() * sizes.size() : 0; left > 0; --left) {
+    std::optional<Letter> letter;
+    comm.wait_patiently([&] { return (letter = comm.take_letter()).has_value(); });
+    EXPECT_TRUE(letter->bytes == pattern(sizes.at(taken[letter->source]++), letter->source));
+  }
+  comm.patient_barrier();
+  EXPECT_FALSE(comm.take_letter());
 }
 
 struct RecordingReducer final : DeviceReducer {
