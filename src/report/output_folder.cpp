@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "base/atomic_file.h"
@@ -13,10 +14,10 @@ namespace coppice {
 namespace {
 
 namespace fs = std::filesystem;
+using Results = FileRecord::Results;
 
 constexpr std::string_view previous_name = "previous";
-
-std::string name_in(const std::string& entry) { return entry.substr(0, entry.find(' ')); }
+constexpr std::string_view checkpoint_name = "checkpoint";
 
 // A link that leads nowhere counts, too.
 bool is_taken(const fs::path& path) {
@@ -24,69 +25,193 @@ bool is_taken(const fs::path& path) {
   return fs::exists(fs::symlink_status(path, ignored));
 }
 
-std::map<std::string, std::string> own_files(const fs::path& folder, const FileRecord& record) {
-  std::set<std::string> names;
-  for (const std::string& entry : record) names.insert(name_in(entry));
-  std::map<std::string, std::string> own;
-  for (const std::string& name : names) {
-    const std::optional<std::string> entry = record_entry(folder / name);
-    if (entry && record.contains(*entry)) own[name] = *entry;
+// Not through a link, which could lead out of the output folder.
+bool is_writable_folder(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_directory(fs::symlink_status(path, ignored)) && access(path.c_str(), W_OK) == 0;
+}
+
+// The subfolder of `name` that is there but cannot be used, if any.
+std::optional<fs::path> unusable_subfolder(const fs::path& folder, const fs::path& name) {
+  fs::path path = folder;
+  for (const fs::path& part : name.parent_path()) {
+    path /= part;
+    if (is_taken(path) && !is_writable_folder(path)) return path;
   }
-  return own;
+  return std::nullopt;
+}
+
+[[noreturn]] void refuse_subfolder(const fs::path& path) {
+  throw InputError(
+      "this job needs {}, which is not a folder that coppice can write to; move it away, or choose another "
+      "--output",
+      in_quotes(path.string()));
+}
+
+void remove_empty_subfolders(const fs::path& folder, const fs::path& name) {
+  fs::path part = name.parent_path();
+  while (!part.empty() && rmdir((folder / part).c_str()) == 0) part = part.parent_path();
+}
+
+void move_files(const fs::path& from, const fs::path& to, const std::vector<std::string>& names) {
+  std::set<fs::path> changed = {to};
+  for (const std::string& name : names) {
+    const fs::path folder = (to / name).parent_path();
+    fs::create_directories(folder);
+    fs::rename(from / name, to / name);
+    if (name.find('/') != std::string::npos) changed.insert(folder);
+  }
+  for (const fs::path& folder : changed) sync_folder(folder);
+}
+
+// A summary says that the other files are there, so it is the first to leave.
+std::vector<std::string> in_leaving_order(const std::map<std::string, std::string>& files) {
+  std::vector<std::string> names;
+  names.reserve(files.size());
+  for (const auto& file : files) names.push_back(file.first);
+  std::ranges::stable_partition(names,
+                                [](const std::string& name) { return name.ends_with("summary.json"); });
+  return names;
+}
+
+void remove_files(const fs::path& folder, const std::map<std::string, std::string>& files) {
+  for (const std::string& name : in_leaving_order(files)) {
+    fs::remove(folder / name);
+    remove_empty_subfolders(folder, name);
+  }
 }
 
 }  // namespace
 
-OutputFolder::OutputFolder(fs::path folder, std::vector<std::string> names)
-    : folder_(std::move(folder)), names_(std::move(names)), claim_(folder_) {
+OutputFolder::OutputFolder(fs::path folder, Start start)
+    : folder_(std::move(folder)), claim_(folder_), record_(read_record(record_path())) {
+  // It may be a link, to a faster or larger disk.
+  const fs::path checkpoint = folder_ / checkpoint_name;
+  if (is_taken(checkpoint) && !is_writable_folder(checkpoint / ".")) refuse_subfolder(checkpoint);
+  if (start == Start::fresh) discard_own_files();
   find_earlier();
 }
 
-OutputFolder::Earlier OutputFolder::find_earlier() const {
-  const FileRecord record = read_record(record_path());
-  Earlier earlier{.current = own_files(folder_, record)};
-  for (const std::string& name : names_) check_way_is_clear(folder_ / name, earlier.current, record);
+bool OutputFolder::is_reserved(std::string_view name) {
+  constexpr std::array<std::string_view, 4> reserved = {previous_name, checkpoint_name, "scratch",
+                                                        ".coppice"};
+  return std::ranges::count(reserved, lower_case(name)) > 0;
+}
 
+void OutputFolder::discard_own_files() {
+  discard_checkpoint(folder_ / checkpoint_name);
+  remove_files(folder_, own_files(folder_));
   const fs::path previous = folder_ / previous_name;
-  std::error_code ignored;
-  if (fs::is_directory(fs::symlink_status(previous, ignored)) && access(previous.c_str(), W_OK) == 0) {
-    earlier.previous = own_files(previous, record);
-  } else if (is_taken(previous) && !earlier.current.empty()) {
-    throw InputError(
-        "the earlier results cannot move to {}, which is not a folder that coppice can write to; move it "
-        "away, "
-        "or choose another --output",
-        in_quotes(previous.string()));
+  if (is_writable_folder(previous)) {
+    const OwnFiles own = own_files(previous);
+    remove_files(previous, own);
+    if (!own.empty()) rmdir(previous.c_str());
   }
-  for (const auto& file : earlier.current)
-    check_way_is_clear(previous / file.first, earlier.previous, record);
+  record_ = {};
+  fs::remove(record_path());
+}
+
+void OutputFolder::expect(const std::vector<std::string>& names) const {
+  for (const std::string& name : names) check_way_is_clear(folder_, name);
+}
+
+std::unique_ptr<Checkpoint> OutputFolder::open_checkpoint(const Identity& identity, Log& log) {
+  return std::make_unique<Checkpoint>(folder_ / checkpoint_name, identity, log, [this] { claim_.check(); });
+}
+
+fs::path OutputFolder::staged(std::string_view name) const {
+  fs::path path = claim_.staging_folder() / name;
+  fs::create_directories(path.parent_path());
+  return path;
+}
+
+OutputFolder::OwnFiles OutputFolder::own_files(const fs::path& folder) const {
+  OwnFiles own;
+  for (const auto& [name, known] : record_.fingerprints) {
+    if (unusable_subfolder(folder, name)) continue;
+    const std::optional<std::string> fingerprint = fingerprint_of(folder / name);
+    if (fingerprint && known.contains(*fingerprint)) own[name] = *fingerprint;
+  }
+  return own;
+}
+
+bool OutputFolder::displaces_previous(const Earlier& earlier) const {
+  return !earlier.current.empty() && (record_.current != Results::unfinished ||
+                                      record_.previous != Results::finished || earlier.previous.empty());
+}
+
+OutputFolder::Earlier OutputFolder::find_earlier() const {
+  Earlier earlier{.current = own_files(folder_)};
+  const fs::path previous = folder_ / previous_name;
+  if (is_writable_folder(previous)) {
+    earlier.previous = own_files(previous);
+  } else if (is_taken(previous) && !earlier.current.empty()) {
+    refuse_subfolder(previous);
+  }
+  if (displaces_previous(earlier)) {
+    for (const auto& file : earlier.current) {
+      if (!earlier.previous.contains(file.first)) check_way_is_clear(previous, file.first);
+    }
+  }
   return earlier;
 }
 
-void OutputFolder::check_way_is_clear(const fs::path& file, const OwnFiles& own,
-                                      const FileRecord& record) const {
-  const std::string name = file.filename();
-  if (!is_taken(file) || own.contains(name)) return;
-  const bool once_ours =
-      std::ranges::any_of(record, [&](const auto& entry) { return name_in(entry) == name; });
+void OutputFolder::check_way_is_clear(const fs::path& folder, const std::string& name) const {
+  if (const std::optional<fs::path> subfolder = unusable_subfolder(folder, name))
+    refuse_subfolder(*subfolder);
+  if (!is_taken(folder / name) || record_.knows(folder, name)) return;
   throw InputError(
       "this job would replace {}, which {}; move that file away, or choose a folder other than {} "
       "with --output",
-      in_quotes(file.string()), once_ours ? "is not as coppice wrote it" : "coppice did not write",
+      in_quotes((folder / name).string()),
+      record_.fingerprints.contains(name) ? "is not as coppice wrote it" : "coppice did not write",
       in_quotes(folder_.string()));
 }
 
-void OutputFolder::move_to_previous(const Earlier& earlier) const {
+// The record says when a move is under way, so that the next job completes one that a kill cut short.
+void OutputFolder::retire(Earlier earlier) {
   const fs::path previous = folder_ / previous_name;
-  fs::create_directory(previous);
-  for (const auto& file : earlier.previous) fs::remove(previous / file.first);
-  // The file that comes last says that the others are there, so it is the first to go.
-  const std::string& last = names_.back();
-  if (earlier.current.contains(last)) fs::rename(folder_ / last, previous / last);
-  for (const auto& file : earlier.current) {
-    if (file.first != last) fs::rename(folder_ / file.first, previous / file.first);
+  if (displaces_previous(earlier)) {
+    if (record_.current != Results::moving) {
+      remove_files(previous, std::exchange(earlier.previous, {}));
+      record_.previous = std::exchange(record_.current, Results::moving);
+      save_record();
+    }
+    move_files(folder_, previous, in_leaving_order(earlier.current));
+    for (const auto& [name, fingerprint] : earlier.current) {
+      remove_empty_subfolders(folder_, name);
+      earlier.previous[name] = fingerprint;
+    }
+  } else {
+    remove_files(folder_, earlier.current);
   }
-  sync_folder(previous);
+  kept_ = std::move(earlier.previous);
+  record_.current = Results::unfinished;
+  record_.fingerprints.clear();
+  for (const auto& [name, fingerprint] : kept_) record_.fingerprints[name] = {fingerprint};
+}
+
+void OutputFolder::move_into_place(const std::vector<std::string>& names) {
+  claim_.check();
+  expect(names);
+  OwnFiles fresh;
+  for (const std::string& name : names) {
+    const std::optional<std::string> fingerprint = fingerprint_of(staged(name));
+    if (!fingerprint) throw std::runtime_error("cannot read back " + staged(name).string());
+    fresh[name] = *fingerprint;
+  }
+  if (!has_published_) retire(find_earlier());
+  has_published_ = true;
+
+  // The record comes first and covers old and new, so whenever the job is killed, every file is still known.
+  for (const auto& [name, fingerprint] : fresh) record_.fingerprints[name].insert(fingerprint);
+  claim_.check();
+  save_record();
+  move_files(claim_.staging_folder(), folder_, names);
+  for (const auto& [name, fingerprint] : fresh) {
+    record_.fingerprints[name] = {fingerprint};
+    if (kept_.contains(name)) record_.fingerprints[name].insert(kept_[name]);
+  }
 }
 
 void OutputFolder::set_aside(const std::string& why) const {
@@ -98,23 +223,26 @@ void OutputFolder::set_aside(const std::string& why) const {
                   in_quotes(aside.string()), why));
 }
 
-void OutputFolder::publish() {
-  Earlier earlier;
+void OutputFolder::publish_so_far(const std::vector<std::string>& names) {
   try {
-    earlier = find_earlier();
+    move_into_place(names);
   } catch (const InputError& error) {
     set_aside(error.what());
   }
-  // The record comes first and covers old and new, so whenever the job is killed, every file is still known.
-  FileRecord record;
-  for (const std::string& name : names_) record.insert(record_entry(staged(name)).value());
-  for (const auto& file : earlier.current) record.insert(file.second);
-  for (const auto& file : earlier.previous) record.insert(file.second);
-  write_record(record_path(), record);
+}
 
-  if (!earlier.current.empty()) move_to_previous(earlier);
-  for (const std::string& name : names_) fs::rename(staged(name), folder_ / name);
-  sync_folder(folder_);
+void OutputFolder::publish(const std::vector<std::string>& names) {
+  publish_so_far(names);
+  record_.current = Results::finished;
+  save_record();
+}
+
+void OutputFolder::refresh(const std::string& name) {
+  try {
+    move_into_place({name});
+  } catch (const InputError&) {
+    fs::remove(staged(name));
+  }
 }
 
 }  // namespace coppice

@@ -3,48 +3,86 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "checkpoint/checkpoint.h"
 #include "report/file_record.h"
 #include "report/folder_claim.h"
 
 namespace coppice {
 
+// For one thread at a time. A name may start with a subfolder, as in "label_a/model.h5".
+//
+// The earlier results stay until this job first publishes. Then they move to previous/, in place of those
+// that are there; but those of a job that did not finish never displace those of one that did.
 class OutputFolder {
  public:
-  // `names` are the files that the job will write, in the order that they are to appear. Throws InputError if
-  // the folder cannot be written or is in use, or if somebody else's file is in the way.
-  OutputFolder(std::filesystem::path folder, std::vector<std::string> names);
+  enum class Start : unsigned char { resume, fresh };  // fresh: coppice's own files go at once
+
+  // Throws InputError if the folder cannot be written or is in use.
+  OutputFolder(std::filesystem::path folder, Start start);
+
+  // The earlier form.
+  OutputFolder(std::filesystem::path folder, std::vector<std::string> names)
+      : OutputFolder(std::move(folder), Start::resume) {
+    names_ = std::move(names);
+    expect(names_);
+  }
+  const std::vector<std::string>& names() const { return names_; }
+  void publish() { publish(names_); }
 
   const std::filesystem::path& path() const { return folder_; }
-  const std::vector<std::string>& names() const { return names_; }
 
-  // Where to write a file until `publish`.
-  std::filesystem::path staged(std::string_view name) const { return claim_.staging_folder() / name; }
+  // Whether a search's subfolder must not have this name.
+  static bool is_reserved(std::string_view name);
 
-  // Moves the earlier results to previous/, and the staged files into their place. If a file has got in the
-  // way meanwhile, throws std::runtime_error, which says where the results are instead.
-  void publish();
+  // As soon as names are known, and as often as need be: throws InputError if somebody else's file is in the
+  // way of one.
+  void expect(const std::vector<std::string>& names) const;
+
+  // It must end before this object. Throws InputError as Checkpoint does.
+  std::unique_ptr<Checkpoint> open_checkpoint(const Identity& identity, Log& log);
+
+  // Where to write a file until it is published.
+  std::filesystem::path staged(std::string_view name) const;
+
+  // Move staged files into their place, in order; what this job published before is replaced or stays. If a
+  // file has got in the way meanwhile, they throw std::runtime_error, which says where the results are
+  // instead.
+  void publish_so_far(const std::vector<std::string>& names);  // of a job that goes on, stops or fails
+  void publish(const std::vector<std::string>& names);         // the last of a finished job
+
+  // For a file that is kept current while the job runs. If something is in its way, it is left out.
+  void refresh(const std::string& name);
 
  private:
-  using OwnFiles = std::map<std::string, std::string>;  // name and record entry
+  using OwnFiles = std::map<std::string, std::string>;  // names and fingerprints
 
   struct Earlier {
     OwnFiles current;
     OwnFiles previous;
   };
 
-  Earlier find_earlier() const;  // throws InputError
-  void check_way_is_clear(const std::filesystem::path& file, const OwnFiles& own,
-                          const FileRecord& record) const;
-  void move_to_previous(const Earlier& earlier) const;
+  Earlier find_earlier() const;  // throws InputError if they cannot make way
+  OwnFiles own_files(const std::filesystem::path& folder) const;
+  bool displaces_previous(const Earlier& earlier) const;
+  void check_way_is_clear(const std::filesystem::path& folder, const std::string& name) const;
+  void discard_own_files();
+  void retire(Earlier earlier);
+  void move_into_place(
+      const std::vector<std::string>& names);  // throws InputError before it changes anything
   [[noreturn]] void set_aside(const std::string& why) const;
+  void save_record() const { write_record(record_path(), record_); }
   std::filesystem::path record_path() const { return claim_.private_folder() / "files"; }
 
   std::filesystem::path folder_;
-  std::vector<std::string> names_;
   FolderClaim claim_;
+  FileRecord record_;
+  bool has_published_ = false;
+  OwnFiles kept_;  // in previous/, once this job has published
+  std::vector<std::string> names_;
 };
 
 }  // namespace coppice
