@@ -66,16 +66,36 @@ bool slurm_gave_gpus() {
 }  // namespace
 
 std::unique_ptr<Device> choose_device(Comm& comm, const Placement& placement, DeviceChoice choice, Log& log) {
-  if (choice == DeviceChoice::cpu) return make_cpu_device();
+  std::unique_ptr<Device> device = choose_device(comm, placement, RunSpec{.device = choice}, log);
+  static DeviceReducer* volatile link = nullptr;
+  link = connect_team(*device, comm).release();
+  static_cast<void>(link);
+  return device;
+}
+
+std::unique_ptr<DeviceReducer> connect_team(Device& device, Comm& team) {
+  return device.is_gpu() && team.size() > 1 ? connect_gpus(device, team) : nullptr;
+}
+
+std::optional<int64_t> gpu_memory_bytes(const RunSpec& run) {
+  try {
+    return open_gpu(find_gpu(0), run, false)->free_bytes();
+  } catch (const NoGpu&) {
+    return run.gpu_memory_limit_bytes;
+  }
+}
+
+std::unique_ptr<Device> choose_device(Comm& world, const Placement& placement, const RunSpec& run, Log& log) {
+  const bool needs_nccl = world.size() > 1 && run.ranks_per_fit != TeamSize{TeamSize::Kind::given, 1};
+  if (run.device == DeviceChoice::cpu) return make_cpu_device();
 
   FoundGpu found;
   std::unique_ptr<Device> gpu;
-  Obstacle obstacle = attempt(comm, placement, [&] { found = find_gpu(placement.node_rank); });
+  Obstacle obstacle = attempt(world, placement, [&] { found = find_gpu(placement.node_rank); });
   const bool all_see_one = !obstacle;
-  if (!obstacle) obstacle = find_sharing(comm, found);
-  if (!obstacle) obstacle = attempt(comm, placement, [&] { gpu = open_gpu(comm, found); });
+  if (!obstacle) obstacle = find_sharing(world, found);
+  if (!obstacle) obstacle = attempt(world, placement, [&] { gpu = open_gpu(found, run, needs_nccl); });
   if (!obstacle) {
-    connect_gpus(*gpu);
     log.note(
         fmt::format("device: cuda, as every rank has a GPU of its own; rank 0 has {}", gpu->description()));
     if (gpus_are_emulated()) log.warn("the GPU is emulated on the CPU: this is a test, and not a GPU result");
@@ -83,8 +103,8 @@ std::unique_ptr<Device> choose_device(Comm& comm, const Placement& placement, De
   }
 
   constexpr std::string_view fix = "start one rank per GPU, or pass --device cpu";
-  if (choice == DeviceChoice::cuda) throw InputError("run.device is cuda, but {}; {}", *obstacle, fix);
-  if (comm.max(slurm_gave_gpus() ? 1 : 0) == 1)
+  if (run.device == DeviceChoice::cuda) throw InputError("run.device is cuda, but {}; {}", *obstacle, fix);
+  if (world.max(slurm_gave_gpus() ? 1 : 0) == 1)
     throw InputError("this Slurm job holds GPUs, but {}; {}", *obstacle, fix);
   if (all_see_one) {
     log.warn(fmt::format("the GPUs stay idle and the job runs on the cpu, as {}", *obstacle));

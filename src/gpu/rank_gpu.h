@@ -6,6 +6,7 @@
 #include <string>
 
 #include "comm/comm.h"
+#include "config/job.h"
 #include "kernels/api/backend.h"
 
 namespace coppice {
@@ -28,9 +29,12 @@ bool gpus_are_emulated();
 FoundGpu find_gpu(int node_rank);
 
 // Starts the GPU and tests it. Throws NoGpu if it cannot run, and another error if it computes wrongly.
-std::unique_ptr<Device> open_gpu(Comm& comm, const FoundGpu& gpu);
+std::unique_ptr<Device> open_gpu(const FoundGpu& gpu, const RunSpec& run, bool needs_nccl);
 
-// Collective. Lets the `comm` of `open_gpu` sum the buffers of these devices, and tests that.
-void connect_gpus(Device& opened);
+// Collective. Lets `team` sum the buffers of these devices while the result lives, and tests that.
+std::unique_ptr<DeviceReducer> connect_gpus(Device& opened, Comm& team);
+
+// Such as "CUDA 13.0, driver for 13.0, NCCL 2.28.9".
+std::string gpu_library_versions();
 
 }  // namespace coppice

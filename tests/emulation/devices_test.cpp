@@ -28,19 +28,28 @@ class Devices : public testing::Test {
   }
 
   std::unique_ptr<Device> choose(DeviceChoice choice) {
-    return choose_device(comm_, {"node7", comm_.rank(), comm_.size()}, choice, log_);
+    run_.device = choice;
+    return choose_device(comm_, {"node7", comm_.rank(), comm_.size()}, run_, log_);
+  }
+
+  static void sum_on(Comm& team, Device& device) {
+    auto& gpu = dynamic_cast<CudaDevice&>(device);
+    test_sums(team, gpu, [&](Ints values) { return gpu.read(values); });
   }
 
   bool is_last() const { return comm_.rank() == comm_.size() - 1; }
 
   Comm comm_ = Comm::world();
+  RunSpec run_;
   std::string said_;
   Log log_{[this](Log::Level /*level*/, const std::string& text) { said_ += text; }};
 };
 
 TEST_F(Devices, AutoTakesTheGpusAndSaysThatTheyAreEmulated) {
   const emulation::Counters before = counters();
-  EXPECT_TRUE(choose(DeviceChoice::automatic)->is_gpu());
+  const std::unique_ptr<Device> device = choose(DeviceChoice::automatic);
+  EXPECT_TRUE(device->is_gpu());
+  EXPECT_EQ(connect_team(*device, comm_) != nullptr, comm_.size() > 1);
   EXPECT_THAT(log_.warnings(), testing::ElementsAre(HasSubstr("not a GPU result")));
   EXPECT_GT(counters().launches, before.launches) << "no self-test ran";
   EXPECT_EQ(counters().collectives - before.collectives, comm_.size() > 1 ? 1 : 0);
@@ -87,20 +96,38 @@ TEST_F(Devices, ASlurmJobThatHoldsGpusMustUseThem) {
 
 TEST_F(Devices, SumsOfDeviceBuffersEqualThoseOfTheHost) {
   const std::unique_ptr<Device> device = choose(DeviceChoice::cuda);
-  auto& gpu = dynamic_cast<CudaDevice&>(*device);
+  const auto link = connect_team(*device, comm_);
   for (int i = 0; i < 8; ++i) {  // some of these are in progress when NCCL returns
-    EXPECT_NO_THROW(test_sums(comm_, gpu, [&](Ints values) { return gpu.read(values); }));
+    EXPECT_NO_THROW(sum_on(comm_, *device));
   }
+}
+
+TEST_F(Devices, EachTeamSumsByItself) {
+  const std::unique_ptr<Device> device = choose(DeviceChoice::cuda);
+  for (const int colour : {comm_.rank() % 2, (comm_.rank() + 1) / 2}) {
+    Comm team = comm_.split(colour);
+    const auto link = connect_team(*device, team);
+    for (int i = 0; i <= colour; ++i) EXPECT_NO_THROW(sum_on(team, *device));
+  }
+}
+
+TEST_F(Devices, TheMemoryLimitBoundsWhatIsFree) {
+  const int64_t limit = int64_t{64} << 20;
+  EXPECT_GT(gpu_memory_bytes(run_), limit);
+  run_.gpu_memory_limit_bytes = limit;
+  EXPECT_EQ(choose(DeviceChoice::cuda)->free_bytes(), limit);
+  machine().gpus = 0;
+  EXPECT_EQ(gpu_memory_bytes(run_), limit);
+  EXPECT_EQ(gpu_memory_bytes({}), std::nullopt);
 }
 
 TEST_F(Devices, AFailedSumAbortsTheCommunicatorAndDoesNotHang) {
   if (comm_.size() == 1) GTEST_SKIP() << "one rank needs no NCCL";
   const std::unique_ptr<Device> device = choose(DeviceChoice::cuda);
-  auto& gpu = dynamic_cast<CudaDevice&>(*device);
+  const auto link = connect_team(*device, comm_);
   const int64_t aborted = counters().aborted_communicators;
-  machine().network_fails = true;
-  EXPECT_THAT([&] { test_sums(comm_, gpu, [&](Ints values) { return gpu.read(values); }); },
-              ThrowsMessage<std::runtime_error>(HasSubstr("NCCL failed")));
+  machine().fault = emulation::Fault::nccl_error;
+  EXPECT_THAT([&] { sum_on(comm_, *device); }, ThrowsMessage<std::runtime_error>(HasSubstr("NCCL failed")));
   EXPECT_EQ(counters().aborted_communicators, aborted + 1);
 }
 

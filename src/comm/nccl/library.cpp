@@ -24,6 +24,7 @@ NcclLibrary load() {
         fmt::format("several GPUs need NCCL, whose folder must be in LD_LIBRARY_PATH ({})", dlerror()));
   }
   NcclLibrary calls{};
+  bind(library, "ncclGetVersion", calls.version);
   bind(library, "ncclGetErrorString", calls.error_string);
   bind(library, "ncclGetLastError", calls.last_error);
   bind(library, "ncclGetUniqueId", calls.unique_id);

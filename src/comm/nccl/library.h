@@ -6,6 +6,7 @@
 namespace coppice {
 
 struct NcclLibrary {
+  decltype(&ncclGetVersion) version;
   decltype(&ncclGetErrorString) error_string;
   decltype(&ncclGetLastError) last_error;
   decltype(&ncclGetUniqueId) unique_id;

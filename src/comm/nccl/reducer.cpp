@@ -33,6 +33,23 @@ ncclUniqueId agree_on_id(Comm& comm) {
 
 void require_nccl() { nccl(); }
 
+std::string cuda_and_nccl_versions() {
+  const auto cuda_text = [](int version) {
+    return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+  };
+  int driver = 0;
+  const bool has_driver = cudaDriverGetVersion(&driver) == cudaSuccess && driver > 0;
+  const std::string cuda = fmt::format("CUDA {}, {}", cuda_text(CUDART_VERSION),
+                                       has_driver ? "driver for " + cuda_text(driver) : "no driver");
+  try {
+    int version = 0;
+    check(nccl().version(&version), "asking for its version");
+    return fmt::format("{}, NCCL {}.{}.{}", cuda, version / 10000, version / 100 % 100, version % 100);
+  } catch (const NcclError&) {
+    return cuda + ", no NCCL";
+  }
+}
+
 // An abort ends this rank's kernels at once, but may then wait for peers that will never join it. The failure
 // that led here must still be reported, so the wait is cut short and the abort's own status is dropped.
 void NcclReducer::Abort::operator()(ncclComm* handle) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 #include "comm/comm.h"
 
@@ -17,9 +18,12 @@ class NcclError : public std::runtime_error {
 // Throws NcclError if this rank cannot load NCCL.
 void require_nccl();
 
+// As this process finds them.
+std::string cuda_and_nccl_versions();
+
 // The communicator is non-blocking, the only kind that is safe to abort, and every wait on it has the
 // deadline of `comm`. After any failure it is aborted, which also ends its kernels.
-class NcclReducer final : public DeviceReducer {
+class NcclReducer : public DeviceReducer {
  public:
   // Collective. Each rank has selected a GPU of its own. `comm` sums device buffers with it while it lives.
   explicit NcclReducer(Comm& comm);

@@ -1,6 +1,6 @@
 #include "gpu/rank_gpu.h"
 
-#include <optional>
+#include <algorithm>
 
 #include "comm/nccl/reducer.h"
 #include "gpu/self_test.h"
@@ -9,35 +9,49 @@
 namespace coppice {
 namespace {
 
-// The reducer ends before the stream that it uses.
 class RankGpu final : public CudaDevice {
  public:
-  RankGpu(Comm& comm, int ordinal)
-      : CudaDevice(ordinal, [this](const std::function<bool()>& done) { wait_until(done); }), comm_(comm) {}
+  RankGpu(int ordinal, const RunSpec& run)
+      : CudaDevice(ordinal, [this](const std::function<bool()>& done) { wait_until(done); }) {
+    if (run.collective_timeout_seconds > 0) alone_.set_timeout_seconds(run.collective_timeout_seconds);
+    if (run.gpu_memory_limit_bytes) {
+      withheld_bytes_ = std::max<int64_t>(0, CudaDevice::free_bytes() - *run.gpu_memory_limit_bytes);
+    }
+  }
+
+  int64_t free_bytes() const override {
+    return std::max<int64_t>(0, CudaDevice::free_bytes() - withheld_bytes_);
+  }
 
   ReadInts reader() {
     return [this](Ints values) { return read(values); };
   }
 
-  void connect() {
-    if (comm_.size() == 1) return;
-    reducer_.emplace(comm_);
-    test_sums(comm_, *this, reader());
-  }
+  void wait_through(NcclReducer* reducer) { reducer_ = reducer; }
 
  private:
   // Comm counts its waits as communication, which those of a GPU on its own are not.
   void wait_until(const std::function<bool()>& done) {
-    if (reducer_) {
+    if (reducer_ != nullptr) {
       reducer_->wait_until(done, "the GPUs");
     } else {
       alone_.wait_until(done, "the GPU");
     }
   }
 
-  Comm& comm_;
   Comm alone_ = Comm::alone();
-  std::optional<NcclReducer> reducer_;
+  NcclReducer* reducer_ = nullptr;
+  int64_t withheld_bytes_ = 0;  // beyond run.gpu_memory_limit
+};
+
+// While a GPU's stream may hold a sum, its waits must watch NCCL too.
+class TeamLink final : public NcclReducer {
+ public:
+  TeamLink(RankGpu& gpu, Comm& team) : NcclReducer(team), gpu_(gpu) { gpu_.wait_through(this); }
+  ~TeamLink() override { gpu_.wait_through(nullptr); }
+
+ private:
+  RankGpu& gpu_;
 };
 
 }  // namespace
@@ -54,10 +68,10 @@ FoundGpu find_gpu(int node_rank) {
   }
 }
 
-std::unique_ptr<Device> open_gpu(Comm& comm, const FoundGpu& gpu) {
+std::unique_ptr<Device> open_gpu(const FoundGpu& gpu, const RunSpec& run, bool needs_nccl) {
   try {
-    if (comm.size() > 1) require_nccl();
-    auto device = std::make_unique<RankGpu>(comm, gpu.ordinal);
+    if (needs_nccl) require_nccl();
+    auto device = std::make_unique<RankGpu>(gpu.ordinal, run);
     test_kernels(*device, device->reader());
     return device;
   } catch (const CudaError& error) {
@@ -67,6 +81,13 @@ std::unique_ptr<Device> open_gpu(Comm& comm, const FoundGpu& gpu) {
   }
 }
 
-void connect_gpus(Device& opened) { dynamic_cast<RankGpu&>(opened).connect(); }
+std::unique_ptr<DeviceReducer> connect_gpus(Device& opened, Comm& team) {
+  auto& gpu = dynamic_cast<RankGpu&>(opened);
+  auto link = std::make_unique<TeamLink>(gpu, team);
+  test_sums(team, gpu, gpu.reader());
+  return link;
+}
+
+std::string gpu_library_versions() { return cuda_and_nccl_versions(); }
 
 }  // namespace coppice

@@ -9,7 +9,10 @@ namespace {
 
 bool gpus_are_emulated() { return false; }
 FoundGpu find_gpu(int /*node_rank*/) { refuse(); }
-std::unique_ptr<Device> open_gpu(Comm& /*comm*/, const FoundGpu& /*gpu*/) { refuse(); }
-void connect_gpus(Device& /*opened*/) { refuse(); }
+std::unique_ptr<Device> open_gpu(const FoundGpu& /*gpu*/, const RunSpec& /*run*/, bool /*needs_nccl*/) {
+  refuse();
+}
+std::unique_ptr<DeviceReducer> connect_gpus(Device& /*opened*/, Comm& /*team*/) { refuse(); }
+std::string gpu_library_versions() { return "built without CUDA"; }
 
 }  // namespace coppice

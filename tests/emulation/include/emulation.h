@@ -15,13 +15,25 @@ struct Counters {
   bool operator==(const Counters&) const = default;
 };
 
+enum class Fault : uint8_t {
+  none,
+  nccl_error,  // a sum never ends, and reports an error
+  nccl_stall,  // a sum never ends, and says nothing
+  cuda_error,  // a launch reports an illegal address
+};
+
+// A whole program's machine is set by COPPICE_EMULATION_GPUS, and by COPPICE_EMULATION_FAULT, such as
+// "nccl_stall 20".
 struct Machine {
   bool has_driver = true;
   int gpus = 64;
-  bool network_fails = false;  // sums over NCCL never end, and report an error
+  Fault fault = Fault::none;
+  int64_t calls_before_fault = 0;  // of the kind that it strikes
 };
 
 Counters& counters();
 Machine& machine();
+
+bool is_due(Fault fault);  // counts a call
 
 }  // namespace coppice::emulation

@@ -10,7 +10,8 @@ enum ncclRedOp_t { ncclSum };
 using ncclComm_t = struct ncclComm*;
 
 struct ncclUniqueId {
-  uint64_t internal;
+  int maker;  // its rank in MPI_COMM_WORLD
+  int tag;
 };
 
 struct ncclConfig_t {
@@ -19,6 +20,7 @@ struct ncclConfig_t {
 #define NCCL_CONFIG_INITIALIZER {1}
 
 extern "C" {
+ncclResult_t ncclGetVersion(int* version);
 const char* ncclGetErrorString(ncclResult_t status);
 const char* ncclGetLastError(ncclComm_t comm);
 ncclResult_t ncclGetUniqueId(ncclUniqueId* id);

@@ -1,5 +1,5 @@
-// NCCL's calls, for a non-blocking communicator of all ranks. A call often returns ncclInProgress, and then
-// takes effect only after some polls.
+// NCCL's calls, for a non-blocking communicator of any of the ranks. A call often returns ncclInProgress, and
+// then takes effect only after some polls.
 #include <emulation.h>
 #include <mpi.h>
 #include <nccl.h>
@@ -25,7 +25,38 @@ struct ncclComm {
 
 namespace {
 
-constexpr uint64_t the_id = 0x6e63636c;
+constexpr int first_tag = 1000;  // beyond the program's own
+
+// As in NCCL, the ranks find each other through the maker of the id.
+MPI_Comm meet(ncclUniqueId id, int rank, int ranks) {
+  int world_rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
+  std::vector<int> members(ranks);
+  if (world_rank == id.maker) {
+    members[rank] = world_rank;
+    for (int heard = 1; heard < ranks; ++heard) {
+      int place = 0;
+      MPI_Status status;
+      MPI_Recv(&place, 1, MPI_INT, MPI_ANY_SOURCE, id.tag, MPI_COMM_WORLD, &status);
+      members.at(place) = status.MPI_SOURCE;
+    }
+    for (const int member : members) {
+      if (member != world_rank) MPI_Send(members.data(), ranks, MPI_INT, member, id.tag, MPI_COMM_WORLD);
+    }
+  } else {
+    MPI_Send(&rank, 1, MPI_INT, id.maker, id.tag, MPI_COMM_WORLD);
+    MPI_Recv(members.data(), ranks, MPI_INT, id.maker, id.tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
+  MPI_Group world = MPI_GROUP_NULL;
+  MPI_Group group = MPI_GROUP_NULL;
+  MPI_Comm made = MPI_COMM_NULL;
+  MPI_Comm_group(MPI_COMM_WORLD, &world);
+  MPI_Group_incl(world, ranks, members.data(), &group);
+  MPI_Comm_create_group(MPI_COMM_WORLD, group, id.tag + 1, &made);
+  MPI_Group_free(&group);
+  MPI_Group_free(&world);
+  return made;
+}
 
 ncclResult_t now_or_later(ncclComm_t comm, std::function<void()> call) {
   require(!comm->unfinished_call, "an NCCL call was made while another was in progress");
@@ -44,8 +75,8 @@ struct Sum {
 };
 
 void enqueue_sum(const int64_t* from, int64_t* to, size_t count, ncclComm_t comm, cudaStream_t stream) {
-  if (machine().network_fails) {
-    comm->error = ncclRemoteError;
+  if (const bool fails = is_due(Fault::nccl_error); fails || is_due(Fault::nccl_stall)) {
+    if (fails) comm->error = ncclRemoteError;
     stream->queue.emplace_back([aborted = comm->aborted] { return *aborted; });
     return;
   }
@@ -69,6 +100,11 @@ void enqueue_sum(const int64_t* from, int64_t* to, size_t count, ncclComm_t comm
 
 }  // namespace
 
+ncclResult_t ncclGetVersion(int* version) {
+  *version = 0;
+  return ncclSuccess;
+}
+
 const char* ncclGetErrorString(ncclResult_t status) {
   return status == ncclRemoteError ? "a remote process exited or the network failed" : "invalid use";
 }
@@ -76,21 +112,17 @@ const char* ncclGetErrorString(ncclResult_t status) {
 const char* ncclGetLastError(ncclComm_t /*comm*/) { return ""; }
 
 ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
-  id->internal = the_id;
+  static int made = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &id->maker);
+  id->tag = first_tag + 2 * made++;
   return ncclSuccess;
 }
 
 ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int ranks, ncclUniqueId id, int rank,
                                     ncclConfig_t* config) {
-  int world_rank = 0;
-  int world_size = 0;
-  MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
-  MPI_Comm_size(MPI_COMM_WORLD, &world_size);
-  if (id.internal != the_id || ranks != world_size || rank != world_rank || config->blocking != 0) {
-    return ncclInvalidArgument;
-  }
+  if (id.tag < first_tag || rank >= ranks || config->blocking != 0) return ncclInvalidArgument;
   *comm = new ncclComm;
-  return now_or_later(*comm, [made = *comm] { MPI_Comm_dup(MPI_COMM_WORLD, &made->ranks); });
+  return now_or_later(*comm, [=, made = *comm] { made->ranks = meet(id, rank, ranks); });
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) {

@@ -3,6 +3,7 @@
 #include <emulation.h>
 
 #include <map>
+#include <sstream>
 #include <string_view>
 #include <thread>
 
@@ -48,6 +49,20 @@ bool points_to_host(std::span<const std::byte> argument) {
   return false;
 }
 
+Machine machine_from_environment() {
+  Machine machine;
+  if (const char* text = std::getenv("COPPICE_EMULATION_GPUS")) std::istringstream(text) >> machine.gpus;
+  if (const char* text = std::getenv("COPPICE_EMULATION_FAULT")) {
+    const std::map<std::string, Fault> faults = {{"nccl_error", Fault::nccl_error},
+                                                 {"nccl_stall", Fault::nccl_stall},
+                                                 {"cuda_error", Fault::cuda_error}};
+    std::string name;
+    std::istringstream(text) >> name >> machine.calls_before_fault;
+    machine.fault = faults.at(name);
+  }
+  return machine;
+}
+
 }  // namespace
 
 namespace coppice::emulation {
@@ -58,9 +73,11 @@ Counters& counters() {
 }
 
 Machine& machine() {
-  static Machine instance;
+  static Machine instance = machine_from_environment();
   return instance;
 }
+
+bool is_due(Fault fault) { return machine().fault == fault && machine().calls_before_fault-- <= 0; }
 
 cudaError_t allow_shared_bytes(const void* kernel, int bytes) {
   if (static_cast<size_t>(bytes) > most_shared_bytes) return cudaErrorInvalidValue;
@@ -74,6 +91,7 @@ cudaError_t enqueue(const Launch& launch, std::span<const std::byte> argument, c
   const size_t allowed = allowed_shared_bytes.emplace(launch.kernel, unasked_shared_bytes).first->second;
   if (launch.shared_bytes > allowed) return cudaErrorInvalidValue;
   require(!points_to_host(argument), "a kernel was given a pointer to host memory");
+  if (is_due(Fault::cuda_error)) return cudaErrorIllegalAddress;
   ++counters().launches;
   stream->push([launch] { run_grid(launch); });
   return cudaSuccess;
@@ -91,9 +109,16 @@ const char* cudaGetErrorString(cudaError_t status) {
       return "invalid configuration argument";
     case cudaErrorInvalidDevice:
       return "invalid device ordinal";
+    case cudaErrorIllegalAddress:
+      return "an illegal memory access was encountered";
     default:
       return "a status that the caller should have known";
   }
+}
+
+cudaError_t cudaDriverGetVersion(int* version) {
+  *version = CUDART_VERSION;
+  return cudaSuccess;
 }
 
 cudaError_t cudaGetDeviceCount(int* count) {
