@@ -7,9 +7,19 @@ namespace coppice {
 
 enum class InputRole : uint8_t { train, validation, test };
 
+// The column that folders named key=value give.
+struct FolderColumn {
+  std::string name;
+  CellKind kind = CellKind::text;  // int64 or float64 if all its values are numbers
+  // The job's own path spells the folder out, as in runs/seed=3/train.csv, and it does not tell the files
+  // apart. Then the column is there only for those who name it.
+  bool is_incidental = false;
+};
+
 struct Input {
   std::string key;  // such as data.train, for messages
   std::vector<FoundFile> files;
+  std::vector<FolderColumn> folder_columns;
   std::shared_ptr<void> scratch;  // keeps the SQL step's results
   double sql_seconds = 0;
   // With `first_file_only`: the bytes of all files over those of the ones that are here.

@@ -3,15 +3,15 @@
 #include <glob.h>
 
 #include <algorithm>
-#include <charconv>
-#include <cstdlib>
+#include <cerrno>
 #include <filesystem>
+#include <memory>
 #include <optional>
-#include <set>
+#include <span>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "comm/bytes.h"
+#include "source/numbers.h"
 
 namespace coppice {
 namespace {
@@ -25,13 +25,6 @@ bool is_there(const std::string& path) {
   return fs::exists(path, ignored);
 }
 
-std::optional<uint64_t> whole_number(std::string_view digits) {
-  uint64_t value = 0;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value);
-  if (error != std::errc() || end != digits.end()) return std::nullopt;
-  return value;
-}
-
 // {8..10} gives 8, 9 and 10; {08..10} gives 08, 09 and 10.
 void expand_ranges(const std::string& pattern, std::vector<std::string>& patterns) {
   for (size_t open = pattern.find('{'); open != std::string::npos; open = pattern.find('{', open + 1)) {
@@ -40,8 +33,8 @@ void expand_ranges(const std::string& pattern, std::vector<std::string>& pattern
     if (close == std::string::npos || dots > close) continue;
     const std::string from = pattern.substr(open + 1, dots - open - 1);
     const std::string to = pattern.substr(dots + 2, close - dots - 2);
-    const auto first = whole_number(from);
-    const auto last = whole_number(to);
+    const auto first = parse_whole<uint64_t>(from);
+    const auto last = parse_whole<uint64_t>(to);
     if (!first || !last) continue;
     const auto padding = [](const std::string& digits) {
       return digits.starts_with('0') ? digits.size() : 1;
@@ -61,9 +54,21 @@ void expand_ranges(const std::string& pattern, std::vector<std::string>& pattern
 }
 
 // What Spark, Hadoop and editors leave beside the data.
-bool is_litter(const fs::path& path) {
-  const std::string name = path.filename();
-  return name.starts_with('_') || name.starts_with('.');
+bool is_litter(const fs::path& name) {
+  return name.native().starts_with('_') || name.native().starts_with('.');
+}
+
+bool wildcard_matched_litter(const fs::path& pattern, const fs::path& match) {
+  const auto is_wanted = [](const fs::path& asked, const fs::path& got) {
+    return is_litter(asked) || !is_litter(got);
+  };
+  const auto [asked, got] = std::ranges::mismatch(pattern, match, is_wanted);
+  return asked != pattern.end() && got != match.end();
+}
+
+// Passing over a folder that is there would lose its rows silently.
+int stop_if_unreadable(const char* /*path*/, int error) {
+  return error == ENOENT || error == ENOTDIR ? 0 : 1;
 }
 
 std::vector<std::string> matches_of(const std::string& pattern) {
@@ -74,107 +79,79 @@ std::vector<std::string> matches_of(const std::string& pattern) {
   for (const std::string& one : patterns) {
     glob_t found{};
     const std::unique_ptr<glob_t, decltype(&globfree)> owner(&found, globfree);
-    if (glob(one.c_str(), GLOB_NOSORT, nullptr, &found) != 0) continue;
+    if (glob(one.c_str(), GLOB_NOSORT, stop_if_unreadable, &found) == GLOB_ABORTED) {
+      throw InputError("{}: cannot list a folder on this path; check its permissions", one);
+    }
     for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) {
-      if (is_litter(one) || !is_litter(path)) matches.emplace_back(path);
+      if (!wildcard_matched_litter(one, path)) matches.emplace_back(path);
     }
   }
   return matches;
 }
 
-void add_files(const fs::path& path, std::vector<std::string>& files, Log& log) {
-  if (!fs::is_directory(path)) {
-    files.push_back(path);
+void add_files(const fs::directory_entry& here, const fs::path& name, std::vector<InputFile>& files) {
+  if (!here.is_directory()) {
+    files.push_back({name, here.path(), ""});
     return;
   }
-  for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
-    if (is_litter(entry.path())) continue;
-    const std::string name = entry.path().filename();
-    if (const size_t sign = name.find('='); sign != std::string::npos && entry.is_directory()) {
-      log.warn(fmt::format("folders named {}=... are read, but this version makes no column of their names",
-                           name.substr(0, sign)));
-    }
-    add_files(entry.path(), files, log);
+  for (const fs::directory_entry& below : fs::directory_iterator(here)) {
+    const fs::path own_name = below.path().filename();
+    if (!is_litter(own_name)) add_files(below, name / own_name, files);
   }
 }
 
-std::vector<InputFile> files_of(const std::string& entry, Log& log) {
+struct Pattern {
+  std::string files;
+  std::string group;
+};
+
+Pattern pattern_of(const std::string& entry) {
   const std::string expanded = expand_variables(entry);
   const size_t colon = is_there(expanded) ? std::string::npos : expanded.rfind(":/");
-  const std::string group = colon == std::string::npos ? "" : expanded.substr(colon + 1);
-  const std::string shown = expanded == entry ? entry : fmt::format("{} ({})", entry, expanded);
-
-  const std::vector<std::string> matches = matches_of(expanded.substr(0, colon));
-  std::vector<std::string> paths;
-  try {
-    if (matches.empty()) {
-      throw InputError("{}: no such file or folder; relative paths start at {}", shown,
-                       fs::current_path().string());
-    }
-    for (const std::string& match : matches) add_files(match, paths, log);
-  } catch (const fs::filesystem_error& error) {
-    throw InputError("{}: cannot list {}: {}", shown, error.path1().string(), error.code().message());
-  }
-  if (paths.empty()) throw InputError("{} holds no files, apart from any named _* or .*", shown);
-
-  std::ranges::sort(paths, natural_less);
-  std::vector<InputFile> files;
-  files.reserve(paths.size());
-  for (std::string& path : paths) files.push_back({std::move(path), group == "/" ? "" : group});
-  return files;
-}
-
-// Folders are not compared, because ${NAME} may differ between ranks.
-bool same_file(const std::string& path, const std::string& other) {
-  return fs::path(path).filename() == fs::path(other).filename();
-}
-
-void check_same_files(const std::vector<InputFile>& mine, ByteReader roots, int rank) {
-  constexpr std::string_view fix = "this version needs every file to be visible to every rank";
-  size_t index = 0;
-  for (; !roots.done(); ++index) {
-    const std::string path = roots.get_text();
-    if (index == mine.size()) throw InputError("rank {} does not find {}; {}", rank, path, fix);
-    if (!same_file(path, mine[index].path)) {
-      throw InputError("rank {} finds {} where rank 0 finds {}; {}", rank, mine[index].path, path, fix);
-    }
-  }
-  if (index < mine.size()) throw InputError("rank 0 does not find {}; {}", mine[index].path, fix);
+  if (colon == std::string::npos) return {expanded, ""};
+  const std::string group = expanded.substr(colon + 1);
+  return {expanded.substr(0, colon), group == "/" ? "" : group};
 }
 
 }  // namespace
 
-std::vector<InputFile> list_files(const std::vector<std::string>& entries, Log& log) {
+std::vector<InputFile> list_files(const std::string& entry) {
+  const Pattern pattern = pattern_of(entry);
   std::vector<InputFile> files;
-  std::set<std::pair<fs::path, std::string>> seen;
-  for (const std::string& entry : entries) {
-    for (InputFile& file : files_of(entry, log)) {
-      if (seen.emplace(fs::path(file.path).lexically_normal(), file.group).second) {
-        files.push_back(std::move(file));
-      } else {
-        log.note(fmt::format("{} is listed more than once, and read once", file.name()));
-      }
+  try {
+    for (const std::string& match : matches_of(pattern.files)) {
+      add_files(fs::directory_entry(match), restore_variables(entry, match), files);
     }
+  } catch (const fs::filesystem_error& error) {
+    throw InputError("{}: cannot list {}: {}", entry, error.path1().string(), error.code().message());
   }
+  for (InputFile& file : files) {
+    file.group = pattern.group;
+    if (!file.group.empty()) file.name += ":" + file.group;
+  }
+  std::ranges::sort(files, natural_less, &InputFile::name);
   return files;
 }
 
-std::vector<InputFile> list_files(Comm& comm, const std::vector<std::string>& entries, Log& log) {
+std::vector<InputFile> list_files(const std::vector<std::string>& entries, Log& /*log*/) {
   std::vector<InputFile> files;
-  comm.agree([&] {
-    try {
-      files = list_files(entries, log);
-    } catch (const InputError& error) {
-      if (comm.is_root()) throw;
-      throw InputError("on rank {}, {}", comm.rank(), error.what());
-    }
-  });
-  ByteWriter writer;
-  for (const InputFile& file : files) writer.put_text(file.path);
-  Bytes roots = writer.take();
-  comm.broadcast(roots);
-  comm.agree([&] { check_same_files(files, ByteReader(roots), comm.rank()); });
+  for (const std::string& entry : entries) std::ranges::move(list_files(entry), std::back_inserter(files));
   return files;
+}
+
+std::string why_no_files(const std::string& entry, int ranks) {
+  const std::string expanded = expand_variables(entry);
+  const std::string shown = expanded == entry ? entry : fmt::format("{} ({})", entry, expanded);
+  const std::string where = ranks > 1 ? fmt::format(" on any of the {} ranks", ranks) : "";
+  if (!matches_of(pattern_of(entry).files).empty()) {
+    return fmt::format("{} holds no files{}, apart from any named _* or .*", shown, where);
+  }
+  if (expanded.find("://") != std::string::npos) {
+    return fmt::format("{}: coppice reads files, not URLs; copy the data to a disk, or mount it", shown);
+  }
+  std::error_code ignored;
+  return fmt::format("{}: no such file or folder{}; relative paths start at {}", shown, where,
+                     fs::current_path(ignored).string());
 }
 
 }  // namespace coppice

@@ -1,27 +1,26 @@
-// From the paths in a job to the files that they stand for.
+// From the paths in a job to the files that they stand for on this rank's disk.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "base/log.h"
-#include "comm/comm.h"
 #include "source/variables.h"
 
 namespace coppice {
 
 struct InputFile {
+  std::string name;  // as in FoundFile
   std::string path;
   std::string group;  // of file.h5:/group; empty for the root
-
-  std::string name() const { return group.empty() ? path : path + ":" + group; }
 };
 
-// Expands ${NAME}, globs and folders on this rank's disk. Entries keep their order, the files of one entry
-// are in natural order, and a file that comes up twice is listed once. Throws InputError.
+// Expands ${NAME}, globs and folders. The files are in natural order, and there may be none. Throws
+// InputError.
+std::vector<InputFile> list_files(const std::string& entry);
 std::vector<InputFile> list_files(const std::vector<std::string>& entries, Log& log);
 
-// Collective. The same, and every rank must find the same files.
-std::vector<InputFile> list_files(Comm& comm, const std::vector<std::string>& entries, Log& log);
+// For an entry that stands for no file: what is wrong, and the fix.
+std::string why_no_files(const std::string& entry, int ranks);
 
 }  // namespace coppice

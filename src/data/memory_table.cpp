@@ -41,7 +41,7 @@ class MemorySource final : public RowSource {
   int64_t width_;
 };
 
-Table table_of(const RowsInMemory& rows, const RowsInMemory& train) {
+Table table_of(const RowsInMemory& rows, const RowsInMemory& train, int ranks) {
   const size_t width = train.labels.empty() ? 0 : train.features.size() / train.labels.size();
   if (width == 0 || rows.features.size() != rows.labels.size() * width ||
       rows.weights.size() != (train.weights.empty() ? 0 : rows.labels.size())) {
@@ -52,16 +52,17 @@ Table table_of(const RowsInMemory& rows, const RowsInMemory& train) {
   const auto open = [rows, width] { return std::make_unique<MemorySource>(rows, width); };
   return {{{"the table in memory", open()->shape(), open}},
           std::move(names),
-          {CellKind::float32, CellKind::float32}};
+          {CellKind::float32, CellKind::float32},
+          {.ranks = ranks}};
 }
 
 }  // namespace
 
 Dataset dataset_from_memory(Comm& comm, Task task, const RowsInMemory& train, const BinOptions& options,
                             const RowsInMemory& validation, const RowsInMemory& test) {
-  Tables tables{table_of(train, train)};
-  if (!validation.labels.empty()) tables.validation = table_of(validation, train);
-  if (!test.labels.empty()) tables.test = table_of(test, train);
+  Tables tables{table_of(train, train, comm.size())};
+  if (!validation.labels.empty()) tables.validation = table_of(validation, train, comm.size());
+  if (!test.labels.empty()) tables.test = table_of(test, train, comm.size());
   DataSpec data{.label = "y"};
   if (!train.weights.empty()) data.weight = "weight";
   Log log;

@@ -6,38 +6,84 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "comm/bytes.h"
-#include "data/hdf5_source.h"
-#include "data/input_files.h"
+#include "data/input_folders.h"
+#include "data/input_formats.h"
+#include "data/table_categories.h"
+#include "data/table_parts.h"
 #include "source/data_limits.h"
+#include "source/numbers.h"
 
 namespace coppice {
 namespace {
 
-// What one rank learns of a file and tells the others.
-struct FileFacts {
-  SourceShape shape;
-  int64_t numbered_columns = 0;
-  std::vector<CellKind> kinds;
-};
+ColumnHints hints_of(const TableRequest& request) {
+  ColumnHints hints{.label = request.label, .wanted = request.features, .texts = request.text_columns};
+  hints.wanted.insert(hints.wanted.end(), request.exact.begin(), request.exact.end());
+  std::vector<bool> is_text(request.features.size());
+  for (const Categories& categories : request.categories)
+    is_text.at(categories.feature) = categories.are_text;
+  for (size_t feature = 0; feature < is_text.size(); ++feature) {
+    (is_text[feature] ? hints.texts : hints.numbers).push_back(request.features[feature]);
+  }
+  return hints;
+}
 
-std::vector<std::string> choose_features(const Hdf5Layout& layout, const TableRequest& request,
+DescribedInput describe(const Reading& reading, const Input& input, const ColumnHints& hints) {
+  FileTables tables = describe_files(reading, input.files, hints);
+  for (size_t index = 0; index < tables.size(); ++index) {
+    tables[index] = with_folder_columns(tables[index], input.files[index], input.folder_columns, hints);
+  }
+  return {input, std::move(tables)};
+}
+
+// Collective. With the notes that its reader has on the file.
+Catalog shared_catalog(Comm& comm, const FoundFile& file, const FileTable* table, Log& log) {
+  Bytes message;
+  comm.agree([&] {
+    if (comm.rank() != file.inspector) return;
+    std::vector<std::string> notes;
+    Log relay([&](Log::Level level, const std::string& text) {
+      if (level == Log::Level::note) notes.push_back(text);
+    });
+    ByteWriter writer;
+    table->catalog(relay).write(writer);
+    for (const std::string& note : notes) writer.put_text(note);
+    message = writer.take();
+  });
+  comm.broadcast(message, file.inspector);
+  ByteReader reader(message);
+  Catalog catalog = Catalog::read(reader);
+  while (!reader.done()) log.note(reader.get_text());
+  return catalog;
+}
+
+// Collective. Of the first file with rows or, failing that, of the first with columns.
+Catalog first_catalog(Comm& comm, const DescribedInput& described, Log& log) {
+  Catalog without_rows;
+  for (size_t index = 0; index < described.tables.size(); ++index) {
+    Catalog catalog = shared_catalog(comm, described.input.files[index], described.tables[index].get(), log);
+    if (has_rows(catalog)) return catalog;
+    if (without_rows.columns().empty()) without_rows = std::move(catalog);
+  }
+  return without_rows;
+}
+
+std::vector<std::string> choose_features(const Catalog& catalog, const TableRequest& request,
                                          const FeatureChoice& choice, Log& log) {
-  const Catalog& catalog = layout.catalog;
   catalog.find_exact(request.exact);  // a wrong label would otherwise show as a puzzling choice
   catalog.check_entries_match(choice);
   const std::vector<size_t> chosen = catalog.choose(choice);
   const std::vector<std::string> left_out = catalog.left_out(choice, chosen);
   if (chosen.empty()) {
-    throw InputError(
-        "{} has no features{}; add a 2-D dataset or columns, or check data.features and data.drop",
-        layout.file, left_out.empty() ? "" : " (left out: " + some_names(left_out) + ")");
+    throw InputError("{} has no features{}; add columns, or check data.features and data.drop",
+                     catalog.file(), left_out.empty() ? "" : " (left out: " + some_names(left_out) + ")");
   }
   if (std::ssize(chosen) > max_feature_count) {
     throw InputError("{} has {} features, past the limit of 2^22; choose some with data.features",
-                     layout.file, chosen.size());
+                     catalog.file(), chosen.size());
   }
   if (!left_out.empty()) {
-    log.note(fmt::format("{}: not used: {}; data.features chooses the features", layout.file,
+    log.note(fmt::format("{}: not used: {}; data.features chooses the features", catalog.file(),
                          some_names(left_out)));
   }
   std::vector<std::string> names;
@@ -46,137 +92,138 @@ std::vector<std::string> choose_features(const Hdf5Layout& layout, const TableRe
   // Other files, and prediction, find a feature by its name, so that must lead back to it.
   const std::vector<size_t> found = catalog.find_features(names);
   if (const auto [mine, other] = std::ranges::mismatch(chosen, found); mine != chosen.end()) {
-    throw InputError("{} has two columns named {}, in {} and in {}; give each a name of its own", layout.file,
-                     in_quotes(catalog.columns()[*mine].name), in_quotes(catalog.columns()[*mine].dataset),
+    throw InputError("{} has two columns named {}, in {} and in {}; give each a name of its own",
+                     catalog.file(), in_quotes(catalog.columns()[*mine].name),
+                     in_quotes(catalog.columns()[*mine].dataset),
                      in_quotes(catalog.columns()[*other].dataset));
   }
   return names;
 }
 
 // Otherwise the features would depend on which file comes first.
-void check_no_extra_features(const Hdf5Layout& layout, const TableRequest& request,
+void check_no_extra_features(const Catalog& catalog, std::span<const std::string> features,
                              const FeatureChoice& choice) {
-  const std::unordered_set<std::string_view> known(request.features.begin(), request.features.end());
+  const std::unordered_set<std::string_view> known(features.begin(), features.end());
   std::vector<std::string> extra;
-  for (const size_t position : layout.catalog.choose(choice)) {
-    const std::string& name = layout.catalog.columns()[position].name;
+  for (const size_t position : catalog.choose(choice)) {
+    const std::string& name = catalog.columns()[position].name;
     if (!known.contains(name)) extra.push_back(name);
   }
   if (extra.empty()) return;
   throw InputError(
       "{} has {}, which the first file lacks; give all files the same columns, or choose with "
       "data.features",
-      layout.file, some_names(extra));
+      catalog.file(), some_names(extra));
 }
 
-FileFacts inspect(const InputFile& file, const TableRequest& request, const FeatureChoice* choice, Log& log) {
-  const Hdf5Layout layout = read_layout(file, request, log);
-  if (layout.is_empty) return {};
-  const auto source = open_hdf5_source(layout, request);
-  if (choice != nullptr) check_no_extra_features(layout, request, *choice);
-  FileFacts facts{source->shape(), layout.catalog.numbered_columns(request.features)};
-  for (size_t column = 0; column < request.exact.size(); ++column)
-    facts.kinds.push_back(source->kind(column));
-  return facts;
-}
-
-// Collective. Ranks take consecutive files, so the error that they agree on is the first file's.
-std::vector<FileFacts> inspect_all(Comm& comm, const std::vector<InputFile>& files,
-                                   const TableRequest& request, const FeatureChoice* choice, Log& log) {
-  const auto first_of = [&](int64_t rank) {
-    return divide_up<int64_t>(std::ssize(files) * rank, comm.size());
-  };
-  ByteWriter writer;
-  comm.agree([&] {
-    for (int64_t index = first_of(comm.rank()); index < first_of(comm.rank() + 1); ++index) {
-      const FileFacts facts = inspect(files[index], request, choice, log);
-      writer.put(facts.shape);
-      writer.put(facts.numbered_columns);
-      writer.put_all(facts.kinds);
-    }
-  });
-  std::vector<FileFacts> all;
-  for (const Bytes& part : comm.all_gather(writer.take())) {
-    for (ByteReader reader(part); !reader.done();) {
-      all.push_back({reader.get<SourceShape>(), reader.get<int64_t>(), reader.get_all<CellKind>()});
-    }
+// By feature.
+std::vector<uint8_t> named_categorical(const Catalog& catalog, std::span<const std::string> features,
+                                       std::span<const std::string> entries) {
+  std::unordered_set<std::string_view> names;
+  for (const size_t position : catalog.match("data.categorical", entries)) {
+    names.insert(catalog.columns()[position].name);
   }
+  std::vector<uint8_t> named(features.size());
+  std::ranges::transform(features, named.begin(),
+                         [&](const std::string& name) { return names.contains(name); });
+  return named;
+}
+
+// Collective. A pass over the categorical features alone.
+std::vector<Categories> learn_categories(const Reading& reading, const DescribedInput& described,
+                                         const ColumnRequest& columns, std::span<const uint8_t> are_text,
+                                         int most_codes) {
+  PartsRequest request;
+  std::vector<int32_t> features;
+  std::vector<uint8_t> chosen_are_text;
+  for (int32_t feature = 0; feature < std::ssize(are_text); ++feature) {
+    if (are_text[feature] == 0 && columns.as_words[feature] == 0) continue;
+    features.push_back(feature);
+    chosen_are_text.push_back(are_text[feature]);
+    request.columns.features.push_back(columns.features[feature]);
+  }
+  if (features.empty()) return {};
+  request.columns.as_words.assign(features.size(), 1);
+  request.expected.assign(features.size(), Expected::text_like_numbers);
+  Log said_already;
+  const Table words(inspect_parts(reading.comm, described, request, said_already).files,
+                    request.columns.features, {}, {.ranks = reading.comm.size()});
+  std::vector<Categories> all =
+      agree_on_categories(reading, words, chosen_are_text, columns.missing, most_codes);
+  for (size_t i = 0; i < all.size(); ++i) all[i].feature = features[i];
   return all;
 }
 
-CellKind kind_in_all(const std::vector<InputFile>& files, const std::vector<FileFacts>& facts,
-                     const std::string& name, size_t column) {
-  std::optional<CellKind> kind;
-  for (size_t index = 0; index < files.size(); ++index) {
-    if (facts[index].shape.rows == 0) continue;
-    const CellKind here = facts[index].kinds[column];
-    kind = common_kind(kind.value_or(here), here);
-    if (kind) continue;
-    throw InputError("{}: {} is {} there but not in the files before it; give it one type",
-                     files[index].name(), in_quotes(name), here == CellKind::text ? "text" : "numbers");
-  }
-  return kind.value_or(CellKind::float64);
+// Postcodes that were text in training may well be numbers in another file. Towns may not.
+Expected expected_of(const Categories& categories) {
+  if (!categories.are_text) return Expected::numbers;
+  const auto is_like_number = [](const std::string& value) {
+    return parse_whole<double>(value) || value == "true" || value == "false";
+  };
+  return std::ranges::any_of(categories.values, is_like_number) ? Expected::text_like_numbers
+                                                                : Expected::text;
 }
 
-// A column that is known only by its index may be another one in a dataset of another width.
-void check_numbered_columns(const std::vector<InputFile>& files, const std::vector<FileFacts>& facts,
-                            int64_t expected) {
-  for (size_t index = 0; index < files.size(); ++index) {
-    const int64_t here = facts[index].numbered_columns;
-    if (expected == 0) expected = here;
-    if (here == 0 || here == expected) continue;
-    throw InputError(
-        "{} has {} columns without names where the training rows have {}; give it the same columns, or "
-        "name them in a feature_names attribute",
-        files[index].name(), here, expected);
-  }
+Table table_of(const Reading& reading, TableParts parts, const TableRequest& request,
+               std::vector<Categories> categories) {
+  for (const Categories& one : categories) parts.holds_integers[one.feature] = 0;
+  return {std::move(parts.files),
+          request.features,
+          std::move(parts.kinds),
+          {reading.comm.size(), std::move(categories), request.missing, std::move(parts.holds_integers)}};
 }
 
-Table table_of(Comm& comm, const std::vector<InputFile>& files, const TableRequest& request,
-               const FeatureChoice* choice, Log& log) {
-  const std::vector<FileFacts> facts = inspect_all(comm, files, request, choice, log);
-  check_numbered_columns(files, facts, request.numbered_columns);
-  std::vector<CellKind> kinds;
-  kinds.reserve(request.exact.size());
-  for (size_t column = 0; column < request.exact.size(); ++column) {
-    kinds.push_back(kind_in_all(files, facts, request.exact[column], column));
-  }
-  const auto shared = std::make_shared<const TableRequest>(request);
-  std::vector<TableFile> parts;
-  parts.reserve(files.size());
-  for (size_t index = 0; index < files.size(); ++index) {
-    parts.push_back({files[index].name(), facts[index].shape,
-                     [file = files[index], shared] {
-                       Log said_already;
-                       return open_hdf5_source(read_layout(file, *shared, said_already), *shared);
-                     },
-                     facts[index].numbered_columns});
-  }
-  return {std::move(parts), request.features, std::move(kinds)};
+PartsRequest parts_request(const TableRequest& request, Expected expected) {
+  const size_t features = request.features.size();
+  return {{request.features, std::vector<uint8_t>(features), request.exact, request.missing},
+          std::vector(features, expected),
+          request.numbered_columns};
 }
 
 }  // namespace
 
+Catalog first_catalog(const Reading& reading, const Input& input) {
+  Log said_later;
+  return first_catalog(reading.comm, describe(reading, input, {.label = reading.data.label}), said_later);
+}
+
+Table open_table(const Reading& reading, const Input& input, const TableRequest& request) {
+  PartsRequest asked = parts_request(request, Expected::numbers);
+  for (const Categories& categories : request.categories) {
+    asked.columns.as_words.at(categories.feature) = 1;
+    asked.expected[categories.feature] = expected_of(categories);
+  }
+  const DescribedInput described = describe(reading, input, hints_of(request));
+  return table_of(reading, inspect_parts(reading.comm, described, asked, reading.log), request,
+                  request.categories);
+}
+
+Table open_table(const Reading& reading, const Input& input, TableRequest request,
+                 const FeatureChoice& choice) {
+  const DescribedInput described = describe(reading, input, hints_of(request));
+  const Catalog first = first_catalog(reading.comm, described, reading.log);
+  if (has_rows(first)) request.features = choose_features(first, request, choice, reading.log);
+  PartsRequest asked = parts_request(request, Expected::anything);
+  if (has_rows(first)) {
+    asked.columns.as_words = named_categorical(first, request.features, reading.data.categorical);
+  }
+  asked.check = [&](const Catalog& catalog) { check_no_extra_features(catalog, request.features, choice); };
+  TableParts parts = inspect_parts(reading.comm, described, asked, reading.log);
+  std::vector<Categories> categories =
+      learn_categories(reading, described, asked.columns, parts.are_text, request.max_category_codes);
+  return table_of(reading, std::move(parts), request, std::move(categories));
+}
+
 Table open_table(Comm& comm, const TableRequest& request, Log& log) {
-  return table_of(comm, list_files(comm, request.paths, log), request, nullptr, log);
+  const DataSpec data{.train = request.paths};
+  const Reading reading{comm, data, log};
+  return open_table(reading, find_input(reading, InputRole::train), request);
 }
 
 Table open_table(Comm& comm, TableRequest request, const FeatureChoice& choice, Log& log) {
-  const std::vector<InputFile> files = list_files(comm, request.paths, log);
-  ByteWriter writer;
-  comm.agree([&] {
-    if (!comm.is_root()) return;
-    for (const InputFile& file : files) {
-      const Hdf5Layout layout = read_layout(file, request, log);
-      if (layout.is_empty) continue;
-      for (const std::string& name : choose_features(layout, request, choice, log)) writer.put_text(name);
-      return;
-    }
-  });
-  Bytes names = writer.take();
-  comm.broadcast(names);
-  for (ByteReader reader(names); !reader.done();) request.features.push_back(reader.get_text());
-  return table_of(comm, files, request, &choice, log);
+  const DataSpec data{.train = request.paths};
+  const Reading reading{comm, data, log};
+  return open_table(reading, find_input(reading, InputRole::train), std::move(request), choice);
 }
 
 }  // namespace coppice

@@ -7,18 +7,47 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "data/table_categories.h"
+#include "data/table_runs.h"
 #include "source/data_limits.h"
+#include "source/dense_tiles.h"
 
 namespace coppice {
+
+int64_t TableFile::block_end(int64_t row, int64_t min_rows) const {
+  min_rows = std::max<int64_t>(min_rows, 1);
+  if (!piece_starts.empty()) {
+    const auto next = std::ranges::lower_bound(piece_starts, row + min_rows);
+    return next == piece_starts.end() ? shape.rows : *next;
+  }
+  const int64_t step = divide_up(min_rows, shape.block_rows) * shape.block_rows;
+  return std::min(shape.rows, row + step - row % step);
+}
+
+int64_t TableFile::nearest_start(int64_t row) const {
+  int64_t before = 0;
+  int64_t after = shape.rows;
+  if (piece_starts.empty()) {
+    before = row - row % shape.chunk_rows;
+    after = std::min(after, before + shape.chunk_rows);
+  } else {
+    const auto next = std::ranges::upper_bound(piece_starts, row);
+    if (next != piece_starts.begin()) before = *std::prev(next);
+    if (next != piece_starts.end()) after = *next;
+  }
+  return row - before <= after - row ? before : after;
+}
 
 // An input may have more files than a process may hold open, so only the latest few are kept.
 class Table::OpenFiles {
  public:
   std::shared_ptr<const RowSource> get(const TableFile& file) {
     const std::lock_guard lock(mutex_);
-    for (const auto& [known, source] : recent_) {
-      if (known == &file) return source;
+    if (const auto known = std::ranges::find(recent_, &file, &Entry::first); known != recent_.end()) {
+      std::rotate(recent_.begin(), known, std::next(known));
+      return recent_.front().second;
     }
+    if (!file.open) throw std::logic_error("a rank that lacks " + file.name + " was asked to read it");
     std::shared_ptr<const RowSource> source = file.open();
     if (source->shape().rows != file.shape.rows) {
       throw InputError("{} had {} rows and now has {}; give all ranks the same file, and leave it unchanged",
@@ -30,18 +59,21 @@ class Table::OpenFiles {
   }
 
  private:
-  static constexpr size_t capacity = 16;
+  using Entry = std::pair<const TableFile*, std::shared_ptr<const RowSource>>;
+
+  static constexpr size_t capacity = 32;
 
   std::mutex mutex_;
-  std::deque<std::pair<const TableFile*, std::shared_ptr<const RowSource>>> recent_;
+  std::deque<Entry> recent_;
 };
 
 Table::Table(std::vector<TableFile> files, std::vector<std::string> feature_names,
-             std::vector<CellKind> kinds)
+             std::vector<CellKind> kinds, TableTraits traits)
     : files_(std::move(files)),
       first_rows_{0},
       feature_names_(std::move(feature_names)),
       kinds_(std::move(kinds)),
+      traits_(std::move(traits)),
       open_files_(std::make_unique<OpenFiles>()) {
   std::erase_if(files_, [](const TableFile& file) { return file.shape.rows == 0; });
   for (const TableFile& file : files_) {
@@ -50,6 +82,7 @@ Table::Table(std::vector<TableFile> files, std::vector<std::string> feature_name
     }
     first_rows_.push_back(rows() + file.shape.rows);
   }
+  read_runs_ = plan_read_runs(files_, first_rows_, traits_.ranks);
 }
 
 Table::Table(Table&&) noexcept = default;
@@ -67,17 +100,28 @@ int64_t Table::numbered_columns() const {
 }
 
 bool Table::holds_integers(size_t feature) const {
-  return open_files_->get(files_.at(0))->holds_integers(feature);
+  return !traits_.holds_integers.empty() && traits_.holds_integers.at(feature) != 0;
+}
+
+bool Table::is_everywhere() const {
+  return std::ranges::all_of(files_, [](const TableFile& file) { return file.holders.empty(); });
+}
+
+std::vector<std::string> Table::file_names(RowRange rows) const {
+  std::vector<std::string> names;
+  if (rows.size() == 0) return names;
+  for (size_t file = file_of(rows.begin); file <= file_of(rows.end - 1); ++file) {
+    names.push_back(files_.at(file).name);
+  }
+  return names;
 }
 
 std::vector<RowRange> Table::blocks(RowRange rows, int64_t min_rows) const {
   std::vector<RowRange> all;
   for (int64_t begin = rows.begin; begin < rows.end; begin = all.back().end) {
     const size_t file = file_of(begin);
-    const int64_t block_rows = files_.at(file).shape.block_rows;
-    const int64_t step = divide_up(std::max<int64_t>(min_rows, 1), block_rows) * block_rows;
-    const int64_t next = begin + step - (begin - first_rows_[file]) % step;
-    all.push_back({begin, std::min({next, first_rows_[file + 1], rows.end})});
+    const int64_t first = first_rows_[file];
+    all.push_back({begin, std::min(rows.end, first + files_.at(file).block_end(begin - first, min_rows))});
   }
   return all;
 }
@@ -85,22 +129,28 @@ std::vector<RowRange> Table::blocks(RowRange rows, int64_t min_rows) const {
 int64_t Table::nearest_chunk_start(int64_t row) const {
   if (row >= rows()) return rows();
   const size_t file = file_of(row);
-  const int64_t chunk_rows = files_[file].shape.chunk_rows;
-  const int64_t before = row - (row - first_rows_[file]) % chunk_rows;
-  const int64_t after = std::min(before + chunk_rows, first_rows_[file + 1]);
-  return row - before <= after - row ? before : after;
+  return first_rows_[file] + files_[file].nearest_start(row - first_rows_[file]);
 }
 
-void Table::stream_features(RowRange rows, ReadBuffers& buffers, const TileSink& sink,
-                            TileForm /*form*/) const {
+void Table::stream_uncoded(RowRange rows, ReadBuffers& buffers, const TileSink& sink) const {
   for (const RowRange block : blocks(rows)) {
     const size_t file = file_of(block.begin);
     const int64_t first = first_rows_[file];
     const auto source = open_files_->get(files_[file]);
-    source->read_features({block.begin - first, block.end - first}, buffers, [&](const Tile& tile) {
-      sink({{tile.rows.begin + first, tile.rows.end + first}, tile.values});
+    source->read_features({block.begin - first, block.end - first}, buffers, [&](Tile tile) {
+      tile.rows = {tile.rows.begin + first, tile.rows.end + first};
+      sink(tile);
     });
   }
+}
+
+void Table::stream_features(RowRange rows, ReadBuffers& buffers, const TileSink& sink, TileForm form) const {
+  Recoder recoder(traits_.categories, traits_.missing);
+  stream_uncoded(rows, buffers, [&](const Tile& tile) {
+    if (!tile.words.empty()) return sink(recoder.recode(tile));
+    if (form == TileForm::as_stored) return sink(tile);
+    as_dense_tiles(tile, std::ssize(feature_names_), buffers.densified, sink);
+  });
 }
 
 void Table::read_features(RowRange rows, std::span<float> values) const {
@@ -114,15 +164,22 @@ void Table::read_features(RowRange rows, std::span<float> values) const {
 }
 
 Cells Table::read_cells(size_t exact_column, RowRange rows) const {
-  Cells cells{.kind = kind(exact_column)};
   ReadBuffers buffers;
+  return read_cells(exact_column, rows, buffers);
+}
+
+Cells Table::read_cells(size_t exact_column, RowRange rows, ReadBuffers& buffers) const {
+  Cells cells{.kind = kind(exact_column)};
   for (int64_t begin = rows.begin; begin < rows.end;) {
-    const size_t file = file_of(begin);
-    const int64_t first = first_rows_[file];
-    const int64_t end = std::min(rows.end, first_rows_.at(file + 1));
-    cells.append(
-        open_files_->get(files_[file])->read_cells(exact_column, {begin - first, end - first}, buffers));
-    begin = end;
+    const size_t index = file_of(begin);
+    const TableFile& file = files_.at(index);
+    const int64_t first = first_rows_[index];
+    const int64_t limit = file.piece_starts.empty() ? file.shape.rows : file.block_end(begin - first);
+    const RowRange part{begin - first, std::min(rows.end - first, limit)};
+    cells.append(std::ranges::count(file.blank_columns, exact_column) > 0
+                     ? Cells::missing(cells.kind, part.size())
+                     : open_files_->get(file)->read_cells(exact_column, part, buffers));
+    begin = first + part.end;
   }
   return cells;
 }

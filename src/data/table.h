@@ -40,15 +40,30 @@ enum class TileForm : uint8_t { dense, as_stored };  // as_stored tiles may be s
 struct TableFile {
   std::string name;
   SourceShape shape;
-  std::function<std::unique_ptr<RowSource>()> open;
+  std::function<std::unique_ptr<RowSource>()> open;  // not set on a rank that lacks the file
   int64_t numbered_columns = 0;
+  std::vector<int64_t> piece_starts;  // as in RowSource
+  std::vector<int> holders;           // as in FoundFile
+  std::vector<size_t> blank_columns;  // exact columns that have no values here, and may be of another kind
+
+  // Rows count from the file's first.
+  int64_t block_end(int64_t row, int64_t min_rows = 1) const;
+  int64_t nearest_start(int64_t row) const;  // of a chunk or piece, or the file's end
+};
+
+struct TableTraits {
+  int ranks = 1;  // among which read_runs shares the rows
+  std::vector<Categories> categories;
+  std::vector<double> missing;
+  std::vector<uint8_t> holds_integers;  // by feature, or empty
 };
 
 // No call on a table is collective, and any thread may make one. A read that fails throws InputError on this
 // rank alone, so read inside Comm::agree.
 class Table {
  public:
-  Table(std::vector<TableFile> files, std::vector<std::string> feature_names, std::vector<CellKind> kinds);
+  Table(std::vector<TableFile> files, std::vector<std::string> feature_names, std::vector<CellKind> kinds,
+        TableTraits traits = {});
   Table(Table&&) noexcept;
   Table& operator=(Table&&) noexcept;
   ~Table();
@@ -58,23 +73,25 @@ class Table {
   CellKind kind(size_t exact_column) const { return kinds_.at(exact_column); }  // it holds every file's
 
   // A categorical feature's values in a tile are its codes, and tiles have no words.
-  const std::vector<Categories>& categories() const;
+  const std::vector<Categories>& categories() const { return traits_.categories; }
 
   bool is_everywhere() const;  // every rank can read every row
   // Ascending, and they cover the rows. Each rank can read its own, and they are as even as the files' places
   // and pieces allow.
-  const std::vector<ReadRun>& read_runs() const;
+  const std::vector<ReadRun>& read_runs() const { return read_runs_; }
   // The names of the files that hold these rows, each once.
   std::vector<std::string> file_names(RowRange rows) const;
 
   int64_t numbered_columns() const;           // of each file that has any
-  bool holds_integers(size_t feature) const;  // in the first file
+  bool holds_integers(size_t feature) const;  // in any file
 
-  // Cuts rows into blocks that are cheap to read: whole chunks of one file, and at least `min_rows` rows
-  // where the file has them.
+  // Cuts rows into blocks that are cheap to read: whole chunks or pieces of one file, and at least `min_rows`
+  // rows where the file has them.
   std::vector<RowRange> blocks(RowRange rows, int64_t min_rows = 1) const;
 
-  // The start of a chunk, or the table's end, that is nearest to `row`.
+  bool comes_in_pieces(int64_t row) const { return !files_.at(file_of(row)).piece_starts.empty(); }
+
+  // The start of a chunk or piece, or the table's end, that is nearest to `row`.
   int64_t nearest_chunk_start(int64_t row) const;
 
   // Fills [row][feature]. Missing values are NaN, and -0 is 0.
@@ -82,6 +99,8 @@ class Table {
   // The same values a tile at a time, in order.
   void stream_features(RowRange rows, ReadBuffers& buffers, const TileSink& sink,
                        TileForm form = TileForm::dense) const;
+  // As the files give them: sparse or not, and with words in place of codes.
+  void stream_uncoded(RowRange rows, ReadBuffers& buffers, const TileSink& sink) const;
   Cells read_cells(size_t exact_column, RowRange rows) const;
   // Text is parsed once for the features and cells of the same rows, if they share the buffers.
   Cells read_cells(size_t exact_column, RowRange rows, ReadBuffers& buffers) const;
@@ -97,6 +116,8 @@ class Table {
   std::vector<int64_t> first_rows_;  // of each file, then the total
   std::vector<std::string> feature_names_;
   std::vector<CellKind> kinds_;
+  TableTraits traits_;
+  std::vector<ReadRun> read_runs_;
   std::unique_ptr<OpenFiles> open_files_;
 };
 

@@ -3,10 +3,12 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "comm/bytes.h"
 
 namespace coppice {
 namespace {
@@ -37,6 +39,38 @@ Catalog::Catalog(std::string file, std::vector<CatalogColumn> columns, std::stri
   for (size_t position = 0; position < columns_.size(); ++position) {
     by_name_.emplace(columns_[position].name, position);
   }
+}
+
+void Catalog::write(ByteWriter& writer) const {
+  writer.put_text(file_);
+  writer.put(columns_.size());
+  for (const CatalogColumn& column : columns_) {
+    writer.put_text(column.name);
+    writer.put_text(column.dataset);
+    writer.put(column.in_matrix);
+    writer.put(column.rows);
+    writer.put(column.content);
+    writer.put_text(column.problem);
+    for (const bool flag : {column.numbered, column.is_date, column.is_index}) writer.put(flag);
+  }
+  writer.put_text(advice_);
+}
+
+Catalog Catalog::read(ByteReader& reader) {
+  std::string file = reader.get_text();
+  std::vector<CatalogColumn> columns(reader.get<size_t>());
+  for (CatalogColumn& column : columns) {
+    column = {reader.get_text(),
+              reader.get_text(),
+              reader.get<bool>(),
+              reader.get<int64_t>(),
+              reader.get<CatalogColumn::Content>(),
+              reader.get_text(),
+              reader.get<bool>(),
+              reader.get<bool>(),
+              reader.get<bool>()};
+  }
+  return {std::move(file), std::move(columns), reader.get_text()};
 }
 
 std::vector<size_t> Catalog::named(const std::string& name, bool prefer_matrix) const {
@@ -76,13 +110,16 @@ std::vector<size_t> Catalog::find(std::span<const std::string> names, bool prefe
       continue;
     }
     const CatalogColumn& column = columns_[found[0]];
+    if (found.size() > 1 && column.dataset == columns_[found[1]].dataset) {
+      throw InputError("{} has two columns named {}; give each a name of its own", file_, in_quotes(name));
+    }
     if (found.size() > 1) {
       throw InputError("{} has two columns named {}, in {} and in {}; give each a name of its own", file_,
                        in_quotes(name), in_quotes(column.dataset), in_quotes(columns_[found[1]].dataset));
     }
     if (column.content == CatalogColumn::Content::unreadable) {
-      throw InputError("{}: {} is {}; store it as plain numbers, or leave it out with data.drop", file_,
-                       in_quotes(shown_name(column)), column.problem);
+      throw InputError("{}: {} is {}; store it as plain numbers or text, or leave it out with data.drop",
+                       file_, in_quotes(shown_name(column)), column.problem);
     }
     positions.push_back(found[0]);
   }
@@ -94,15 +131,7 @@ std::vector<size_t> Catalog::find(std::span<const std::string> names, bool prefe
 }
 
 std::vector<size_t> Catalog::find_features(std::span<const std::string> names) const {
-  std::vector<size_t> positions = find(names, true);
-  for (const size_t position : positions) {
-    if (columns_[position].content != CatalogColumn::Content::text) continue;
-    throw InputError(
-        "{}: {} is text, and this version takes only numbers as features; code it as numbers, "
-        "or leave it out with data.drop",
-        file_, in_quotes(shown_name(columns_[position])));
-  }
-  return positions;
+  return find(names, true);
 }
 
 std::vector<size_t> Catalog::find_exact(std::span<const std::string> names) const {
@@ -130,6 +159,24 @@ std::int64_t Catalog::common_rows(std::span<const size_t> positions) const {
   return first.rows;
 }
 
+std::vector<size_t> Catalog::readable(const std::string& label) const {
+  std::vector<size_t> positions;
+  std::map<int64_t, int64_t> lengths;
+  for (size_t position = 0; position < columns_.size(); ++position) {
+    if (columns_[position].content == CatalogColumn::Content::unreadable) continue;
+    positions.push_back(position);
+    ++lengths[columns_[position].rows];
+  }
+  if (positions.empty()) return positions;
+  int64_t rows =
+      std::ranges::max_element(lengths, {}, [](const auto& length) { return length.second; })->first;
+  for (const size_t position : named(label, false)) {
+    if (columns_[position].content != CatalogColumn::Content::unreadable) rows = columns_[position].rows;
+  }
+  std::erase_if(positions, [&](size_t position) { return columns_[position].rows != rows; });
+  return positions;
+}
+
 // A name that exists as written is no pattern.
 std::vector<size_t> Catalog::matching(const std::string& entry) const {
   std::vector<size_t> found = named(entry, true);
@@ -141,8 +188,8 @@ std::vector<size_t> Catalog::matching(const std::string& entry) const {
   };
   collect([&](const CatalogColumn& column) { return column.dataset == entry; });
   collect([&](const CatalogColumn& column) {
-    return column.rows >= 0 && (fnmatch(entry.c_str(), column.name.c_str(), 0) == 0 ||
-                                fnmatch(entry.c_str(), column.dataset.c_str(), 0) == 0);
+    return fnmatch(entry.c_str(), column.name.c_str(), 0) == 0 ||
+           fnmatch(entry.c_str(), column.dataset.c_str(), 0) == 0;
   });
   return found;
 }
@@ -154,6 +201,9 @@ std::vector<bool> Catalog::excluded_by(const FeatureChoice& choice, bool with_ro
   };
   for (const std::string& entry : choice.drop) exclude(matching(entry));
   if (!with_roles) return excluded;
+  for (size_t position = 0; position < columns_.size(); ++position) {
+    if (columns_[position].is_index) excluded[position] = true;
+  }
   for (const bool in_matrix : {false, true}) {
     exclude(named(choice.label, in_matrix));
     for (const std::string& name : choice.other_roles) exclude(named(name, in_matrix));
@@ -189,7 +239,8 @@ std::vector<size_t> Catalog::choose(const FeatureChoice& choice) const {
       throw InputError("data.features lists the label, {}; take it out", in_quotes(entry));
     }
     for (const size_t position : matching(entry)) {
-      if (unavailable[position] || (excluded[position] && columns_[position].name != entry)) continue;
+      const bool needs_naming = excluded[position] || columns_[position].rows < 0;
+      if (unavailable[position] || (needs_naming && columns_[position].name != entry)) continue;
       unavailable[position] = true;
       chosen.push_back(position);
     }
@@ -197,16 +248,22 @@ std::vector<size_t> Catalog::choose(const FeatureChoice& choice) const {
   return chosen;
 }
 
-void Catalog::check_entries_match(const FeatureChoice& choice) const {
-  const auto check = [&](std::string_view key, const std::vector<std::string>& entries) {
-    for (const std::string& entry : entries) {
-      if (!matching(entry).empty()) continue;
+std::vector<size_t> Catalog::match(std::string_view key, std::span<const std::string> entries) const {
+  std::vector<size_t> all;
+  for (const std::string& entry : entries) {
+    const std::vector<size_t> found = matching(entry);
+    if (found.empty()) {
       throw InputError("{}: {} matches no column of {}; {}", key, in_quotes(entry), file_,
                        what_there_is(entry));
     }
-  };
-  check("data.features", choice.features);
-  check("data.drop", choice.drop);
+    all.insert(all.end(), found.begin(), found.end());
+  }
+  return all;
+}
+
+void Catalog::check_entries_match(const FeatureChoice& choice) const {
+  match("data.features", choice.features);
+  match("data.drop", choice.drop);
 }
 
 std::vector<std::string> Catalog::left_out(const FeatureChoice& choice,

@@ -9,6 +9,9 @@
 
 namespace coppice {
 
+class ByteReader;
+class ByteWriter;
+
 struct CatalogColumn {
   enum class Content : std::uint8_t { numbers, text, unreadable };
 
@@ -20,7 +23,7 @@ struct CatalogColumn {
   std::string problem;    // if unreadable, what it is instead: "a 3-D dataset"
   bool numbered = false;  // it has no name but its index in a 2-D dataset
   bool is_date = false;   // its numbers are days since 1970, with a fraction for the time of day
-  bool is_index = false;  // pandas' nameless index: no feature, unless data.features names it
+  bool is_index = false;  // such as pandas' nameless index: no feature, unless data.features names it
 };
 
 // data.features and data.drop.
@@ -38,7 +41,13 @@ class Catalog {
   // `advice` ends the message about a column that is not there.
   Catalog(std::string file, std::vector<CatalogColumn> columns, std::string advice = "");
 
+  const std::string& file() const { return file_; }
   const std::vector<CatalogColumn>& columns() const { return columns_; }
+  const std::string& advice() const { return advice_; }
+  bool has(const std::string& name) const { return by_name_.contains(name); }
+
+  void write(ByteWriter& writer) const;
+  static Catalog read(ByteReader& reader);
 
   // Where a 2-D dataset has an index with the name of another column, features mean the former and exact
   // columns the latter.
@@ -48,11 +57,18 @@ class Catalog {
   // The length of these columns, which must all have the same.
   std::int64_t common_rows(std::span<const std::size_t> positions) const;
 
+  // The columns that can be read and have the table's length: the label's if it is there, else the commonest.
+  std::vector<std::size_t> readable(const std::string& label) const;
+
   // How many numbered columns there are in the datasets that these features come from.
   std::int64_t numbered_columns(std::span<const std::string> features) const;
 
   std::vector<std::size_t> choose(const FeatureChoice& choice) const;
   void check_entries_match(const FeatureChoice& choice) const;  // each must match some column
+  // What a column's name, a dataset's name or a pattern matches, which may be nothing.
+  std::vector<std::size_t> matching(const std::string& entry) const;
+  // What the names and patterns of the job's `key` match. Each must match some column.
+  std::vector<std::size_t> match(std::string_view key, std::span<const std::string> entries) const;
 
   // Datasets and fields that are neither chosen nor dropped, and have no other role.
   std::vector<std::string> left_out(const FeatureChoice& choice, std::span<const std::size_t> chosen) const;
@@ -60,7 +76,6 @@ class Catalog {
  private:
   std::vector<std::size_t> find(std::span<const std::string> names, bool prefer_matrix) const;
   std::vector<std::size_t> named(const std::string& name, bool prefer_matrix) const;
-  std::vector<std::size_t> matching(const std::string& entry) const;
   std::vector<bool> excluded_by(const FeatureChoice& choice, bool with_roles) const;
   std::vector<std::size_t> default_features(const std::vector<bool>& excluded) const;
   std::string what_there_is(const std::string& wanted) const;

@@ -15,6 +15,19 @@ std::optional<CellKind> common_kind(CellKind a, CellKind b) {
   return CellKind::float64;
 }
 
+Cells Cells::missing(CellKind kind, std::size_t count) {
+  Cells cells{.kind = kind};
+  if (kind == CellKind::text) {
+    cells.texts.resize(count);
+  } else if (cells.holds_reals()) {
+    cells.reals.assign(count, std::numeric_limits<double>::quiet_NaN());
+  } else {
+    cells.integers.resize(count);
+    cells.absent.assign(count, 1);
+  }
+  return cells;
+}
+
 std::string Cells::spell(std::size_t row) const {
   if (kind == CellKind::text) return texts[row];
   if (is_missing(row)) return "";

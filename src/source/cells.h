@@ -25,6 +25,8 @@ struct Cells {
   // missing text is empty.
   std::vector<std::uint8_t> absent;
 
+  static Cells missing(CellKind kind, std::size_t count);
+
   bool holds_reals() const { return kind == CellKind::float32 || kind == CellKind::float64; }
   std::size_t size() const { return integers.size() + reals.size() + texts.size(); }
 

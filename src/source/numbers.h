@@ -1,9 +1,12 @@
 // Numbers of the types that files store, turned into features or into exact cells.
 #pragma once
 
+#include <charconv>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <string_view>
 
 #include "source/cells.h"
 
@@ -29,5 +32,13 @@ void to_features(const StoredNumbers& from, float* to, std::size_t to_step);
 void blank_missing(std::span<float> values, std::span<const double> missing);
 
 Cells to_cells(const StoredNumbers& from);
+
+// None unless the whole text is such a number.
+template <class Number>
+std::optional<Number> parse_whole(std::string_view text) {
+  Number value{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
+}
 
 }  // namespace coppice

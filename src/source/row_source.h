@@ -27,7 +27,8 @@ struct ReadBuffers {
   std::vector<std::byte> compressed;
   std::vector<std::byte> inflated;
   std::vector<float> tile;
-  std::any cursor;  // whatever lets the latest source go on where it stopped
+  std::vector<float> densified;  // not for sources
+  std::any cursor;               // whatever lets the latest source go on where it stopped
 };
 
 // A few rows of features, [row][feature], that fit the cache. Missing is the one quiet NaN, and no zero is
@@ -75,6 +76,7 @@ class RowSource {
   // The rows lie within one block or piece. With the same buffers, a read of the same rows as the last, or of
   // those that follow, does not start the piece again. Tiles come in order, in bounded memory.
   virtual void read_features(RowRange rows, ReadBuffers& buffers, const TileSink& sink) const = 0;
+  // The rows lie within one piece, or anywhere if there are no pieces.
   virtual Cells read_cells(std::size_t exact_column, RowRange rows, ReadBuffers& buffers) const = 0;
 };
 

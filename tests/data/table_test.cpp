@@ -8,8 +8,7 @@
 #include <fstream>
 #include <numeric>
 
-#include "data/input_files.h"
-#include "data/share.h"
+#include "data/input_union.h"
 #include "fixture.h"
 
 namespace coppice {
@@ -52,7 +51,7 @@ class Paths : public InFolder {
 
   Names list(const Names& entries) {
     Names names;
-    for (const InputFile& file : list_files(comm, entries, log)) names.push_back(file.name());
+    for (const FoundFile& file : unite_files(comm, entries, log)) names.push_back(file.name);
     return names;
   }
 };
@@ -66,36 +65,33 @@ TEST_F(Paths, EntriesKeepTheirOrderAndFilesAreInNaturalOrder) {
   EXPECT_EQ(list({"m{08..10}", "odd[1]"}), (Names{"m08", "m10", "odd[1]"}));
   EXPECT_EQ(list({"d/p-{1..9}:/a/b"}), (Names{"d/p-2:/a/b"}));
   setenv("COPPICE_TEST_FOLDER", "d/sub", 1);
-  EXPECT_EQ(list({"${COPPICE_TEST_FOLDER}/q"}), (Names{"d/sub/q"}));
+  EXPECT_EQ(list({"${COPPICE_TEST_FOLDER}/q"}), (Names{"${COPPICE_TEST_FOLDER}/q"}));
 }
 
-TEST_F(Paths, WhatIsNotThereOrNotHdf5IsRefused) {
+TEST_F(Paths, WhatIsNotThereIsRefused) {
   touch({"d.csv", "empty/_SUCCESS"});
   expect_refusal("train: absent.h5", {"absent.h5", "no such file"});
   expect_refusal("train: [d.csv, 'part-*']", {"part-*", "no such file"});
   expect_refusal("train: empty", {"empty holds no files"});
   expect_refusal("train: '${COPPICE_TEST_UNSET}/d'", {"COPPICE_TEST_UNSET is not set"});
   expect_refusal("train: 'p{0..99999999999}'", {"more than"});
-  expect_refusal("train: d.csv", {"d.csv", "reads HDF5 only"});
 }
 
-TEST_F(Paths, FilesThatOneRankLacksAreRefusedByAll) {
+TEST_F(Paths, CopiesThatDifferAreRefusedByAll) {
   write_labels("here/a.h5", {0, 1});
   write_labels("here/b.h5", {0, 1});
   write_labels("there/a.h5", {0, 1});
   setenv("COPPICE_TEST_DISK", comm.rank() == 1 ? "there" : "here", 1);
   EXPECT_EQ(load("train: '${COPPICE_TEST_DISK}/a.h5'").train.global_rows, 2);
   if (comm.size() == 1) return;
-  expect_refusal("train: '${COPPICE_TEST_DISK}'", {"rank 1", "b.h5"});
-  expect_refusal("train: '${COPPICE_TEST_DISK}/b.h5'", {"rank 1", "b.h5"});
   write_labels("here/a.h5", {0, 1, 0, 1, 0});
   write_labels("there/a.h5", {0, 1, 0, 1, 0, 1});
   expect_refusal("train: '${COPPICE_TEST_DISK}/a.h5'", {"a.h5", "same file"});
 }
 
-using Reading = InFolder;
+using Values = InFolder;
 
-TEST_F(Reading, EveryIntegerTypeGivesItsValues) {
+TEST_F(Values, EveryIntegerTypeGivesItsValues) {
   const Handle three_bytes(H5Tcopy(H5T_STD_I32LE), "copy a type");
   H5Tset_precision(three_bytes.id(), 24);
   const std::vector<std::pair<hid_t, double>> extremes = {
@@ -110,7 +106,7 @@ TEST_F(Reading, EveryIntegerTypeGivesItsValues) {
   }
 }
 
-TEST_F(Reading, ZerosAndMissingValuesAreNormalised) {
+TEST_F(Values, ZerosAndMissingValuesAreNormalised) {
   write("d.h5", [](const Handle& file) {
     put_column(file, "a", {-0.0, -999.9, -std::nan("7"), 1e300, -1e-300}, H5T_IEEE_F64LE);
     put_column(file, "b", {0x1p-24, -999.9, 65504, -inf32, -0.0}, half_type().id());
@@ -121,7 +117,7 @@ TEST_F(Reading, ZerosAndMissingValuesAreNormalised) {
     EXPECT_EQ(bits_as<uint32_t>(values[i]), bits_as<uint32_t>(expected[i])) << i;
 }
 
-TEST_F(Reading, ColumnsAreMatchedByNameAndKeptExactly) {
+TEST_F(Values, ColumnsAreMatchedByNameAndKeptExactly) {
   const std::vector<int64_t> ids = {(int64_t{1} << 62) + 1, -5};
   write("1.h5", [&](const Handle& file) {
     hdf5::write_texts_attribute(put(file, "X", {2, 3}, counting(6)), "feature_names", Names{"a", "b", "c"});
@@ -148,7 +144,7 @@ TEST_F(Reading, ColumnsAreMatchedByNameAndKeptExactly) {
   expect_refusal([&] { open_table(comm, {{"*.h5"}, {"b"}}, log); }, {"3.h5", "'b'"});
 }
 
-TEST_F(Reading, TheFieldsOfACompoundAreColumns) {
+TEST_F(Values, TheFieldsOfACompoundAreColumns) {
   struct Record {
     int16_t count;
     double size;
@@ -179,10 +175,9 @@ TEST_F(Reading, TheFieldsOfACompoundAreColumns) {
   }
   expect_refusal("train: d.h5", {"no datasets", "d.h5:/g"});
   expect_refusal("train: 'd.h5:/h'", {"d.h5", "/h", "'g'"});
-  expect_refusal("train: 'd.h5:/g', label: flag", {"'code' is text"});
 }
 
-TEST_F(Reading, WithoutALabelTheFeaturesShowWhichWayRowsGo) {
+TEST_F(Values, WithoutALabelTheFeaturesShowWhichWayRowsGo) {
   write("d.h5", [](const Handle& file) { put(file, "X", {2, 3}, counting(6)); });
   EXPECT_EQ(all_features(open_table(comm, {{"d.h5"}, {"X_0", "X_1", "X_2"}}, log)),
             (Floats{0, 1, 2, 3, 4, 5}));
@@ -193,7 +188,7 @@ TEST_F(Reading, WithoutALabelTheFeaturesShowWhichWayRowsGo) {
   EXPECT_EQ(all_features(open_table(comm, {{"d.h5"}, {"X"}}, log)), (Floats{0, 1, 2}));
 }
 
-TEST_F(Reading, WhatWasNeverWrittenIsZero) {
+TEST_F(Values, WhatWasNeverWrittenIsZero) {
   write("d.h5", [](const Handle& file) {
     put_raw(file, "a", {3}, H5T_NATIVE_FLOAT, nullptr, {});
     put_raw(file, "b", {3}, H5T_NATIVE_FLOAT, nullptr, {H5T_IEEE_F32LE, {2}, {H5Z_FILTER_DEFLATE}});
@@ -201,7 +196,7 @@ TEST_F(Reading, WhatWasNeverWrittenIsZero) {
   EXPECT_EQ(all_features(open_table(comm, {{"d.h5"}, {"a", "b"}}, log)), Floats(6, 0));
 }
 
-TEST_F(Reading, IntegersThatFloat32MergesGiveAWarning) {
+TEST_F(Values, IntegersThatFloat32MergesGiveAWarning) {
   write("d.h5", [](const Handle& file) {
     put_column(file, "id", {-0x1p24, -0x1p24 - 1}, H5T_STD_I32LE);
     put_column(file, "mass", {1e20, 2e20});
@@ -211,7 +206,7 @@ TEST_F(Reading, IntegersThatFloat32MergesGiveAWarning) {
   EXPECT_EQ(said.find("as in 'id';") != std::string::npos, comm.is_root());
 }
 
-TEST_F(Reading, ChunksTooTallToHoldAreReadInParts) {
+TEST_F(Values, ChunksTooTallToHoldAreReadInParts) {
   constexpr hsize_t rows = 500'000;
   constexpr hsize_t width = 9;
   write("d.h5", [](const Handle& file) {
@@ -232,16 +227,15 @@ TEST_F(Reading, ChunksTooTallToHoldAreReadInParts) {
   EXPECT_EQ(values, (Floats{249'999, 250'000}));
 }
 
-TEST_F(Reading, SharesAndBlocksFollowChunksWhereThatKeepsThemEven) {
+TEST_F(Values, SharesAndBlocksFollowChunksWhereThatKeepsThemEven) {
   write("d.h5", [](const Handle& file) {
     put_raw(file, "fine", {1'000'000}, H5T_NATIVE_FLOAT, nullptr, {H5T_IEEE_F32LE, {3000}});
     put_raw(file, "coarse", {1'000'000}, H5T_NATIVE_FLOAT, nullptr, {H5T_IEEE_F32LE, {400'000}});
   });
   const Table fine = open_table(comm, {{"d.h5"}, {"fine"}}, log);
-  EXPECT_EQ(share_of(fine, 1, 3), (RowRange{333'000, 666'000}));
-  EXPECT_EQ(share_of(fine, 2, 3), (RowRange{666'000, 1'000'000}));
+  for (const ReadRun& run : fine.read_runs()) EXPECT_EQ(run.rows.begin % 3000, 0);
   const Table coarse = open_table(comm, {{"d.h5"}, {"coarse"}}, log);
-  EXPECT_EQ(share_of(coarse, 1, 2), (RowRange{500'000, 1'000'000}));
+  EXPECT_EQ(coarse.read_runs().front().rows, (RowRange{0, 1'000'000 / comm.size()}));
   EXPECT_EQ(coarse.blocks({5, 900'000}),
             (std::vector<RowRange>{{5, 400'000}, {400'000, 800'000}, {800'000, 900'000}}));
   EXPECT_EQ(coarse.blocks({0, 900'000}, 500'000), (std::vector<RowRange>{{0, 800'000}, {800'000, 900'000}}));

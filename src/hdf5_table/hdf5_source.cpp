@@ -1,12 +1,12 @@
-#include "data/hdf5_source.h"
+#include "hdf5_table/hdf5_source.h"
 
 #include <algorithm>
 #include <map>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "data/hdf5_array.h"
 #include "hdf5/file.h"
+#include "hdf5_table/hdf5_array.h"
 
 namespace coppice {
 namespace {
@@ -47,7 +47,7 @@ struct Stretch {
 
 class Hdf5Source final : public RowSource {
  public:
-  Hdf5Source(const Hdf5Layout& layout, const TableRequest& request)
+  Hdf5Source(const Hdf5Layout& layout, const ColumnRequest& request)
       : file_(layout.file), missing_(request.missing), feature_count_(std::ssize(request.features)) {
     const std::vector<size_t> exact = layout.catalog.find_exact(request.exact);
     std::vector<size_t> all = layout.catalog.find_features(request.features);
@@ -219,7 +219,7 @@ class Hdf5Source final : public RowSource {
 
 }  // namespace
 
-std::unique_ptr<RowSource> open_hdf5_source(const Hdf5Layout& layout, const TableRequest& request) {
+std::unique_ptr<RowSource> open_hdf5_source(const Hdf5Layout& layout, const ColumnRequest& request) {
   return std::make_unique<Hdf5Source>(layout, request);
 }
 

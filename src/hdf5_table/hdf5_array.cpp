@@ -1,4 +1,4 @@
-#include "data/hdf5_array.h"
+#include "hdf5_table/hdf5_array.h"
 
 #include <fmt/core.h>
 #include <libdeflate.h>

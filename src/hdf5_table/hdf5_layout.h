@@ -5,10 +5,8 @@
 #include <vector>
 
 #include "base/log.h"
-#include "data/input_files.h"
-#include "data/table.h"
 #include "hdf5/handle.h"
-#include "source/catalog.h"
+#include "source/file_table.h"
 
 namespace coppice {
 
@@ -24,10 +22,9 @@ struct Hdf5Layout {
   hdf5::Handle group;
   Catalog catalog;
   std::vector<ColumnPlace> places;  // beside the catalog's columns
-  bool is_empty = false;            // it holds no numbers, so it need not have the right columns
 };
 
-// The columns that `request` names show which axis counts rows. Throws InputError.
-Hdf5Layout read_layout(const InputFile& file, const TableRequest& request, Log& log);
+// The columns that `hints` names show which axis counts rows. Throws InputError.
+Hdf5Layout read_layout(const FoundFile& file, const ColumnHints& hints, Log& log);
 
 }  // namespace coppice

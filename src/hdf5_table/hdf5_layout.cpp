@@ -1,4 +1,4 @@
-#include "data/hdf5_layout.h"
+#include "hdf5_table/hdf5_layout.h"
 
 #include <unistd.h>
 
@@ -10,8 +10,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "data/hdf5_element.h"
 #include "hdf5/file.h"
+#include "hdf5_table/hdf5_element.h"
 #include "source/data_limits.h"
 
 namespace coppice {
@@ -49,7 +49,7 @@ struct Contents {
       where);
 }
 
-Handle open_table_group(const InputFile& file) {
+Handle open_table_group(const FoundFile& file) {
   if (access(file.path.c_str(), R_OK) != 0) {
     throw InputError("cannot read {}: {}", file.path, std::generic_category().message(errno));
   }
@@ -136,8 +136,8 @@ Contents contents_of(const Handle& group) {
   return contents;
 }
 
-bool is_training(const TableRequest& request) {
-  return std::ranges::find(request.exact, request.label) != request.exact.end();
+bool is_training(const ColumnHints& hints) {
+  return std::ranges::find(hints.wanted, hints.label) != hints.wanted.end();
 }
 
 std::optional<int64_t> length_of_any(const std::vector<Entry>& entries, std::span<const std::string> names) {
@@ -153,10 +153,9 @@ std::optional<int64_t> length_of_any(const std::vector<Entry>& entries, std::spa
 }
 
 // The table's rows, if a column that stands alone shows them.
-std::optional<int64_t> evident_rows(const std::vector<Entry>& entries, const TableRequest& request) {
-  if (const auto rows = length_of_any(entries, std::span(&request.label, 1))) return rows;
-  if (const auto rows = length_of_any(entries, request.exact)) return rows;
-  return is_training(request) ? std::nullopt : length_of_any(entries, request.features);
+std::optional<int64_t> evident_rows(const std::vector<Entry>& entries, const ColumnHints& hints) {
+  if (const auto rows = length_of_any(entries, std::span(&hints.label, 1))) return rows;
+  return length_of_any(entries, hints.wanted);
 }
 
 std::string default_name(const Entry& entry, int64_t index) {
@@ -164,19 +163,18 @@ std::string default_name(const Entry& entry, int64_t index) {
 }
 
 // Whether the features asked for are exactly this dataset's first axis.
-bool features_span_first_axis(const Entry& entry, const TableRequest& request) {
-  if (is_training(request) || entry.shape[0] < 2 || entry.shape[0] != std::ssize(request.features))
-    return false;
+bool features_span_first_axis(const Entry& entry, const ColumnHints& hints) {
+  if (is_training(hints) || entry.shape[0] < 2 || entry.shape[0] != std::ssize(hints.wanted)) return false;
   for (int64_t index = 0; index < entry.shape[0]; ++index) {
-    if (request.features[index] != default_name(entry, index)) return false;
+    if (hints.wanted[index] != default_name(entry, index)) return false;
   }
   return true;
 }
 
 class ColumnLister {
  public:
-  ColumnLister(const std::string& file, const TableRequest& request, std::optional<int64_t> rows, Log& log)
-      : file_(file), request_(request), rows_(rows), log_(log) {}
+  ColumnLister(const std::string& file, const ColumnHints& hints, std::optional<int64_t> rows, Log& log)
+      : file_(file), hints_(hints), rows_(rows), log_(log) {}
 
   void add(const Entry& entry) {
     if (!entry.problem.empty()) return add_unreadable(entry, entry.problem);
@@ -198,7 +196,7 @@ class ColumnLister {
     };
     if (rows_) return fits_only(*rows_, 1);
     if (entry.feature_names) return fits_only(std::ssize(*entry.feature_names), 0);
-    if (entry.shape[0] == entry.shape[1] || !features_span_first_axis(entry, request_)) return false;
+    if (entry.shape[0] == entry.shape[1] || !features_span_first_axis(entry, hints_)) return false;
     log_.warn(fmt::format("{}: {} is {} x {} and there are {} features, so it is read as features x rows",
                           file_, in_quotes(entry.name), entry.shape[0], entry.shape[1], entry.shape[0]));
     return true;
@@ -245,7 +243,7 @@ class ColumnLister {
   }
 
   const std::string& file_;
-  const TableRequest& request_;
+  const ColumnHints& hints_;
   std::optional<int64_t> rows_;
   Log& log_;
 };
@@ -263,14 +261,14 @@ bool holds_no_numbers(const std::vector<Entry>& entries) {
   return some_are_empty;
 }
 
-std::string advice_on_groups(const InputFile& file, const std::vector<std::string>& groups) {
+std::string advice_on_groups(const FoundFile& file, const std::vector<std::string>& groups) {
   if (groups.empty()) return "";
   return fmt::format("; to read one of its groups ({}), write {}:{}/{}", some_names(groups), file.path,
                      file.group, groups.front());
 }
 
-Hdf5Layout layout_of(const InputFile& file, const TableRequest& request, Log& log) {
-  Hdf5Layout layout{.file = file.name(), .group = open_table_group(file)};
+Hdf5Layout layout_of(const FoundFile& file, const ColumnHints& hints, Log& log) {
+  Hdf5Layout layout{.file = file.name, .group = open_table_group(file)};
   if (hdf5::has_attribute(layout.group, "pandas_type")) refuse_pandas(layout.file);
   const Contents contents = contents_of(layout.group);
   const std::string advice = advice_on_groups(file, contents.groups);
@@ -278,21 +276,21 @@ Hdf5Layout layout_of(const InputFile& file, const TableRequest& request, Log& lo
     if (contents.pandas_groups.empty()) throw InputError("{} has no datasets{}", layout.file, advice);
     refuse_pandas(fmt::format("{}: {}", layout.file, in_quotes(contents.pandas_groups.front())));
   }
-  ColumnLister lister(layout.file, request, evident_rows(contents.entries, request), log);
+  ColumnLister lister(layout.file, hints, evident_rows(contents.entries, hints), log);
   for (const Entry& entry : contents.entries) lister.add(entry);
+  if (holds_no_numbers(contents.entries)) return layout;
   layout.catalog = Catalog(layout.file, std::move(lister.columns), advice);
   layout.places = std::move(lister.places);
-  layout.is_empty = holds_no_numbers(contents.entries);
   return layout;
 }
 
 }  // namespace
 
-Hdf5Layout read_layout(const InputFile& file, const TableRequest& request, Log& log) {
+Hdf5Layout read_layout(const FoundFile& file, const ColumnHints& hints, Log& log) {
   try {
-    return layout_of(file, request, log);
+    return layout_of(file, hints, log);
   } catch (const hdf5::Error& error) {
-    throw InputError("{}: {}; the file is damaged or unfinished, so copy or write it again", file.name(),
+    throw InputError("{}: {}; the file is damaged or unfinished, so copy or write it again", file.name,
                      error.what());
   }
 }

@@ -3,12 +3,12 @@
 
 #include <memory>
 
-#include "data/hdf5_layout.h"
+#include "hdf5_table/hdf5_layout.h"
 #include "source/row_source.h"
 
 namespace coppice {
 
 // Throws InputError if a column of `request` is absent or unreadable, or if their lengths differ.
-std::unique_ptr<RowSource> open_hdf5_source(const Hdf5Layout& layout, const TableRequest& request);
+std::unique_ptr<RowSource> open_hdf5_source(const Hdf5Layout& layout, const ColumnRequest& request);
 
 }  // namespace coppice

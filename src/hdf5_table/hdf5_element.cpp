@@ -1,4 +1,4 @@
-#include "data/hdf5_element.h"
+#include "hdf5_table/hdf5_element.h"
 
 #include <algorithm>
 #include <array>

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "data/hdf5_element.h"
+#include "hdf5_table/hdf5_element.h"
 #include "source/row_source.h"
 
 namespace coppice {

@@ -1,0 +1,87 @@
+#include "data/input.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/stopwatch.h"
+#include "base/text.h"
+#include "data/input_folders.h"
+#include "data/input_formats.h"
+#include "data/input_union.h"
+#include "sql/sql_step.h"
+
+namespace coppice {
+namespace {
+
+void check_count(const DataSpec& data, int64_t found) {
+  if (!data.expect_files || *data.expect_files == found) return;
+  throw InputError("data.train: the ranks find {}, but data.expect_files is {}; {}",
+                   count_text(found, "file"), *data.expect_files,
+                   found < *data.expect_files ? "check that every host that holds a part runs a rank"
+                                              : "check the paths for files that do not belong");
+}
+
+void note_placement(const Reading& reading, const Input& input) {
+  std::vector<int64_t> seen(reading.comm.size());
+  int64_t everywhere = 0;
+  for (const FoundFile& file : input.files) {
+    everywhere += file.holders.empty() ? 1 : 0;
+    for (const int rank : file.holders) ++seen[rank];
+  }
+  if (everywhere == std::ssize(input.files)) return;
+  const auto [fewest, most] = std::ranges::minmax(seen);
+  reading.log.note(
+      fmt::format("{}: {}, of which a rank sees {}; each is read where it lies", input.key,
+                  count_text(std::ssize(input.files), "file"),
+                  fewest == most ? count_text(everywhere + most)
+                                 : count_text(everywhere + fewest) + " to " + count_text(everywhere + most)));
+}
+
+void keep_first_file(Input& input) {
+  const auto first = std::ranges::find_if(input.files, [](const FoundFile& file) { return file.bytes > 0; });
+  if (first == input.files.end()) return;
+  double all_bytes = 0;
+  for (const FoundFile& file : input.files) all_bytes += static_cast<double>(file.bytes);
+  input.scale = all_bytes / static_cast<double>(first->bytes);
+  input.files = {FoundFile(*first)};
+}
+
+void apply_sql(const Reading& reading, Input& input) {
+  const Stopwatch stopwatch;
+  SqlResults results =
+      run_sql_step(reading, input.files, describe_files(reading, input.files, {.for_sql = true}));
+  input.files = std::move(results.files);
+  input.scratch = std::move(results.scratch);
+  input.folder_columns.clear();
+  for (FoundFile& file : input.files) file.folder_columns.clear();
+  choose_inspectors(input.files, reading.comm.size());
+  input.sql_seconds = stopwatch.seconds();
+}
+
+}  // namespace
+
+Input find_input(const Reading& reading, InputRole role, bool first_file_only) {
+  const DataSpec& data = reading.data;
+  const bool is_train = role == InputRole::train;
+  const bool is_test = role == InputRole::test;
+  const std::vector<std::string>& entries = is_train ? data.train : is_test ? data.test : data.validation;
+  Input input{.key = is_train ? "data.train" : is_test ? "data.test" : "data.validation"};
+
+  input.files = unite_files(reading.comm, entries, reading.log);
+  if (is_train) {
+    check_count(data, std::ssize(input.files));
+    if (data.max_files && *data.max_files < std::ssize(input.files)) input.files.resize(*data.max_files);
+  }
+  compare_copies(reading.comm, input.files);
+  input.folder_columns = find_folder_columns(input.files, entries);
+  choose_inspectors(input.files, reading.comm.size());
+  find_formats(reading, input.files);
+  note_placement(reading, input);
+  if (data.sql_per_file) {
+    if (first_file_only) keep_first_file(input);
+    apply_sql(reading, input);
+  }
+  return input;
+}
+
+}  // namespace coppice

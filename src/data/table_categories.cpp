@@ -1,0 +1,249 @@
+#include "data/table_categories.h"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+#include <unordered_map>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "comm/bytes.h"
+#include "kernels/api/parallel.h"
+#include "source/data_limits.h"
+#include "source/numbers.h"
+
+namespace coppice {
+namespace {
+
+constexpr size_t max_known_words = 4096;
+constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
+
+using Counts = std::unordered_map<std::string, int64_t>;
+
+// One spelling for a number of any type, or none if it means missing. Whole numbers keep all their digits, so
+// that ids stay apart. The others are rounded to float32, like every feature.
+std::string number_category(const std::string& word, std::span<const double> missing) {
+  const bool is_boolean = word == "true" || word == "false";
+  const double value = is_boolean ? (word == "true" ? 1 : 0) : parse_whole<double>(word).value_or(NAN);
+  const auto rounded = static_cast<float>(value);
+  const auto means_missing = [&](double number) { return static_cast<float>(number) == rounded; };
+  if (std::isnan(value) || std::ranges::any_of(missing, means_missing)) return "";
+  if (value == 0) return "0";
+  if (parse_whole<int64_t>(word) || parse_whole<uint64_t>(word)) return word;
+  if (value == std::trunc(value) && std::abs(value) < 0x1p64) return fmt::format("{:.0f}", value);
+  return number_text(rounded + 0.0F);
+}
+
+void check_count(const std::string& name, size_t values) {
+  if (values <= max_category_count) return;
+  throw InputError(
+      "{} has more than 2^24 distinct values, the limit for a category; it looks like an id, so leave it out "
+      "with data.drop",
+      in_quotes(name));
+}
+
+// One thread's counts, by feature.
+class Tally {
+ public:
+  explicit Tally(const Table& table) : counts(table.feature_names().size()), names_(&table.feature_names()) {}
+
+  // Each word is hashed once for a tile, not once for a cell.
+  void add(const Tile& tile) {
+    for (size_t feature = 0; feature < counts.size(); ++feature) {
+      const std::vector<std::string>& words = *tile.words[feature];
+      times_.resize(std::max(times_.size(), words.size()));
+      for (int64_t row = 0; row < tile.rows.size(); ++row) {
+        const float value = tile.values[row * counts.size() + feature];
+        if (std::isnan(value)) continue;
+        const auto position = static_cast<size_t>(value);
+        if (times_[position]++ == 0) present_.push_back(position);
+      }
+      for (const size_t position : present_) {
+        counts[feature][words[position]] += std::exchange(times_[position], 0);
+      }
+      present_.clear();
+      check_count((*names_)[feature], counts[feature].size());
+    }
+  }
+
+  std::vector<Counts> counts;
+
+ private:
+  const std::vector<std::string>* names_;
+  std::vector<int32_t> times_;
+  std::vector<size_t> present_;
+};
+
+std::vector<Tally> count_own_rows(const Reading& reading, const Table& table) {
+  std::vector<RowRange> blocks;
+  for (const ReadRun& run : table.read_runs()) {
+    if (run.rank == reading.comm.rank())
+      std::ranges::copy(table.blocks(run.rows), std::back_inserter(blocks));
+  }
+  std::vector<Tally> tallies(reading.threads, Tally(table));
+  std::vector<ReadBuffers> buffers(reading.threads);
+  reading.comm.agree([&] {
+    parallel_for(reading.threads, std::ssize(blocks), [&](int64_t block, int worker) {
+      table.stream_uncoded(blocks[block], buffers[worker],
+                           [&](const Tile& tile) { tallies[worker].add(tile); });
+    });
+  });
+  return tallies;
+}
+
+void put_count(ByteWriter& writer, size_t feature, const std::string& word, int64_t count) {
+  writer.put(static_cast<uint32_t>(feature));
+  writer.put_text(word);
+  writer.put(count);
+}
+
+template <class Take>
+void take_counts(std::vector<Bytes> messages, const Take& take) {
+  for (Bytes& message : messages) {
+    for (ByteReader reader(message); !reader.done();) {
+      const auto feature = reader.get<uint32_t>();
+      std::string word = reader.get_text();
+      take(feature, std::move(word), reader.get<int64_t>());
+    }
+    message = Bytes();
+  }
+}
+
+// Collective. A word's hash names the rank that adds up its counts, so no rank gets a word from all ranks
+// unless it owns it.
+std::vector<Counts> sum_at_owners(Comm& comm, std::vector<Tally> tallies, std::span<const uint8_t> are_text,
+                                  std::span<const double> missing) {
+  std::vector<ByteWriter> writers(comm.size());
+  for (size_t feature = 0; feature < are_text.size(); ++feature) {
+    Counts own;
+    for (Tally& tally : tallies) {
+      for (const auto& [word, count] : std::exchange(tally.counts[feature], {})) {
+        own[are_text[feature] != 0 ? word : number_category(word, missing)] += count;
+      }
+    }
+    own.erase("");
+    for (const auto& [word, count] : own) {
+      put_count(writers[XXH3_64bits(word.data(), word.size()) % writers.size()], feature, word, count);
+    }
+  }
+  std::vector<Bytes> messages(writers.size());
+  std::ranges::transform(writers, messages.begin(), &ByteWriter::take);
+  std::vector<Counts> sums(are_text.size());
+  take_counts(comm.all_to_all(std::move(messages)), [&](size_t feature, std::string word, int64_t count) {
+    sums[feature][std::move(word)] += count;
+  });
+  return sums;
+}
+
+using CountedWords = std::vector<std::pair<std::string, int64_t>>;
+
+// Collective.
+std::vector<CountedWords> gather_sums(Comm& comm, std::vector<Counts> sums,
+                                      std::span<const std::string> names) {
+  std::vector<int64_t> distinct(sums.size());
+  std::ranges::transform(sums, distinct.begin(), [](const Counts& counts) { return std::ssize(counts); });
+  comm.sum(distinct);
+  ByteWriter writer;
+  for (size_t feature = 0; feature < sums.size(); ++feature) {
+    check_count(names[feature], distinct[feature]);
+    for (const auto& [word, count] : std::exchange(sums[feature], {}))
+      put_count(writer, feature, word, count);
+  }
+  std::vector<CountedWords> all(sums.size());
+  take_counts(comm.all_gather(writer.take()), [&](size_t feature, std::string word, int64_t count) {
+    all[feature].emplace_back(std::move(word), count);
+  });
+  return all;
+}
+
+Categories dictionary_of(CountedWords words, size_t most_codes) {
+  std::ranges::sort(words);
+  std::vector<size_t> own_code(words.size());
+  std::iota(own_code.begin(), own_code.end(), 0);
+  if (words.size() > most_codes) {
+    std::ranges::nth_element(own_code, own_code.begin() + most_codes - 1, {},
+                             [&](size_t word) { return std::pair(-words[word].second, word); });
+    own_code.resize(most_codes - 1);
+    std::ranges::sort(own_code);
+  }
+  Categories categories{.code_count = static_cast<int32_t>(std::min(words.size(), most_codes))};
+  categories.codes.assign(words.size(), static_cast<uint8_t>(most_codes - 1));
+  for (size_t code = 0; code < own_code.size(); ++code) categories.codes[own_code[code]] = code;
+  categories.values.reserve(words.size());
+  for (auto& counted : words) categories.values.push_back(std::move(counted.first));
+  return categories;
+}
+
+void report_pooling(const std::string& name, const CountedWords& words, int most_codes, Log& log) {
+  if (std::ssize(words) <= most_codes) return;
+  int64_t rows = 0;
+  for (const auto& counted : words) rows += counted.second;
+  if (2 * std::ssize(words) > rows) {
+    log.warn(fmt::format(
+        "{} has {} distinct values in {}, so it looks like an id or free text; leave it out with data.drop",
+        in_quotes(name), count_text(std::ssize(words)), count_text(rows, "row")));
+  } else {
+    log.note(fmt::format("{} has {} categories; all but the {} commonest count as one", in_quotes(name),
+                         count_text(std::ssize(words)), most_codes - 1));
+  }
+}
+
+}  // namespace
+
+std::vector<Categories> agree_on_categories(const Reading& reading, const Table& table,
+                                            std::span<const uint8_t> are_text,
+                                            std::span<const double> missing, int most_codes) {
+  Comm& comm = reading.comm;
+  std::vector<CountedWords> words = gather_sums(
+      comm, sum_at_owners(comm, count_own_rows(reading, table), are_text, missing), table.feature_names());
+  std::vector<Categories> all;
+  all.reserve(words.size());
+  for (size_t feature = 0; feature < words.size(); ++feature) {
+    report_pooling(table.feature_names()[feature], words[feature], most_codes, reading.log);
+    all.push_back(dictionary_of(std::move(words[feature]), most_codes));
+    all.back().are_text = are_text[feature] != 0;
+  }
+  return all;
+}
+
+float Recoder::code_of(const std::string& word, const Categories* categories) const {
+  if (categories == nullptr) return not_a_number;
+  const std::string& value = categories->are_text ? word : number_category(word, missing_);
+  const auto found = std::ranges::lower_bound(categories->values, value);
+  if (found == categories->values.end() || *found != value) return not_a_number;
+  return categories->codes[found - categories->values.begin()];
+}
+
+Tile Recoder::recode(const Tile& tile) {
+  const size_t width = tile.words.size();
+  values_.assign(tile.values, tile.values + tile.rows.size() * width);
+  known_.resize(width);
+  ++tiles_;
+  for (size_t feature = 0; feature < width; ++feature) {
+    if (tile.words[feature] == nullptr) continue;
+    const std::vector<std::string>& words = *tile.words[feature];
+    const auto found = std::ranges::lower_bound(categories_, feature, {}, &Categories::feature);
+    const Categories* categories =
+        found != categories_.end() && std::cmp_equal(found->feature, feature) ? &*found : nullptr;
+    std::vector<Known>& known = known_[feature];
+    known.resize(std::max(known.size(), std::min(max_known_words, std::bit_ceil(words.size()))));
+
+    for (size_t cell = feature; cell < values_.size(); cell += width) {
+      if (std::isnan(values_[cell])) continue;
+      const auto position = static_cast<size_t>(values_[cell]);
+      Known& slot = known[position & (known.size() - 1)];
+      if (slot.tile != tiles_ || slot.position != position) {  // the list may have changed between tiles
+        if (slot.word != words[position]) slot = {words[position], code_of(words[position], categories)};
+        slot.tile = tiles_;
+        slot.position = position;
+      }
+      values_[cell] = slot.code;
+    }
+  }
+  return {tile.rows, values_.data()};
+}
+
+}  // namespace coppice

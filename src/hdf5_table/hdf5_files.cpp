@@ -1,0 +1,39 @@
+#include "hdf5_table/hdf5_files.h"
+
+#include "hdf5_table/hdf5_layout.h"
+#include "hdf5_table/hdf5_source.h"
+
+namespace coppice {
+namespace {
+
+class Hdf5Table final : public FileTable {
+ public:
+  Hdf5Table(FoundFile file, std::shared_ptr<const ColumnHints> hints)
+      : file_(std::move(file)), hints_(std::move(hints)) {}
+
+  Catalog catalog(Log& log) const override { return read_layout(file_, *hints_, log).catalog; }
+
+  std::unique_ptr<RowSource> open(const ColumnRequest& request) const override {
+    Log said_already;
+    return open_hdf5_source(read_layout(file_, *hints_, said_already), request);
+  }
+
+ private:
+  FoundFile file_;
+  std::shared_ptr<const ColumnHints> hints_;
+};
+
+}  // namespace
+
+FileTables describe_hdf5_files(const Reading& /*reading*/, std::span<const FoundFile> files,
+                               const ColumnHints& hints) {
+  const auto shared = std::make_shared<const ColumnHints>(hints);
+  FileTables tables;
+  tables.reserve(files.size());
+  for (const FoundFile& file : files) {
+    tables.push_back(file.is_here() ? std::make_shared<Hdf5Table>(file, shared) : nullptr);
+  }
+  return tables;
+}
+
+}  // namespace coppice
