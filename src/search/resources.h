@@ -6,7 +6,7 @@
 
 #include "comm/placement.h"
 #include "search/binned_table.h"
-#include "search/fit_plan.h"
+#include "search/fit_needs.h"
 
 namespace coppice {
 
@@ -28,6 +28,18 @@ struct ResourcePlan {
 
   int64_t pool_bytes() const;
 };
+
+// What is left for fits, after scratch and reserves. On a CPU the two are one.
+struct FitRoom {
+  int64_t host = 0;
+  int64_t device = 0;
+};
+
+FitRoom room_for(const FitNeeds& needs, int64_t free_host_bytes, int64_t free_gpu_bytes);
+int64_t gpu_bytes_to_leave(int64_t room);  // what must be free for so much room
+
+// For `fits` fits, one of which has room.
+ResourcePlan divide_resources(const FitNeeds& needs, FitRoom room, int64_t fits);
 
 // Collective. Plans for `fits` fits of these groups. Throws InputError if not even one has room.
 ResourcePlan plan_resources(const JobContext& context, const BinnedTable& table,

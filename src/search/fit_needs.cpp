@@ -1,0 +1,70 @@
+#include "search/fit_needs.h"
+
+#include <algorithm>
+
+#include "ensemble/boosting_setup.h"
+#include "ensemble/forest_setup.h"
+
+namespace coppice {
+namespace {
+
+constexpr int64_t int64_bytes = sizeof(int64_t);
+constexpr int64_t float_bytes = sizeof(float);
+constexpr int deepest_counted = 40;
+
+int depth_of(const Variant& variant) {
+  return variant.max_depth == 0 ? deepest_counted : std::min(variant.max_depth, deepest_counted);
+}
+
+int64_t bytes_per_row(const FitDemands& demands) {
+  const int64_t margin_sets = demands.forest ? demands.variants : demands.stops_early ? 3 : 2;
+  return 8 + margin_sets * (1 + demands.outputs * float_bytes);
+}
+
+}  // namespace
+
+FitDemands demands_of(ModelType type, const Slab& layout, const Schema& schema, int64_t train_rows,
+                      std::span<const FitGroup> groups) {
+  const std::vector<std::vector<float>> no_edges;
+  const TrainingRows rows{layout, no_edges, schema};
+  FitDemands demands{.forest = type == ModelType::forest, .outputs = rows.outputs()};
+  if (demands.forest) demands.lanes = most_forest_lanes(rows);
+  for (const FitGroup& group : groups) {
+    const Params& params = group.params;
+    demands.histograms.include(
+        layout, demands.forest ? forest_features(rows, params) : boosting_features(layout, params),
+        demands.lanes);
+    demands.histograms.waiting = std::max<int64_t>(demands.histograms.waiting, params.max_leaves);
+    demands.variants = std::max(demands.variants, std::ssize(group.variants));
+    demands.stops_early = demands.stops_early || params.early_stopping_rounds > 0;
+    for (const Variant& variant : group.variants) {
+      int64_t leaves = std::min(train_rows, int64_t{1} << depth_of(variant));
+      if (params.max_leaves > 0) leaves = std::min(leaves, 2 * int64_t{params.max_leaves});
+      demands.leaves = std::max(demands.leaves, leaves);
+      demands.depth = std::max(demands.depth, depth_of(variant));
+    }
+  }
+  return demands;
+}
+
+FitNeeds::FitNeeds(const FitDemands& demands, int64_t rank_rows, Parallelism workers)
+    : FitDemands(demands),
+      parallelism(workers),
+      rows(std::max<int64_t>(1, rank_rows)),
+      fit_bytes(rows * bytes_per_row(demands)),
+      list_bytes(rows * 2 * int64_t{sizeof(Entry)}),
+      largest_tree_bytes(2 * leaves * (int64_t{sizeof(GrownNode)} + lanes * int64_bytes)),
+      scoring_bytes(rows * 24),
+      thread_bytes(workers.gpu ? 0
+                               : workers.threads * (histograms.largest + int64_t{lanes} * 10 * max_codes) *
+                                     int64_bytes) {}
+
+int64_t FitNeeds::least_device_bytes() const {
+  return fit_bytes + list_bytes + histograms.largest * int64_bytes;
+}
+
+int64_t FitNeeds::least_host_bytes() const {
+  return scratch_bytes() + (parallelism.gpu ? fit_bytes : least_device_bytes());
+}
+
+}  // namespace coppice

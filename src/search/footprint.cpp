@@ -1,0 +1,218 @@
+#include "search/footprint.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "search/resources.h"
+
+namespace coppice {
+namespace {
+
+constexpr int64_t mebibyte = int64_t{1} << 20;
+constexpr int64_t plenty = int64_t{1} << 50;
+constexpr int most_ranks = 1 << 20;
+constexpr int64_t most_rank_rows = std::numeric_limits<int32_t>::max();
+constexpr int64_t late_program_bytes =
+    16 * mebibyte;  // code that is paged in later, and the writers' buffers
+
+int64_t times(int64_t count, double bytes) { return std::llround(static_cast<double>(count) * bytes); }
+
+// The CPU's feature-major copy of as many columns as its budget allows.
+int64_t column_copy_bytes(const Slab& layout, int64_t rows) {
+  int64_t bits = 0;
+  for (const FeatureBins& feature : layout.features)
+    bits += feature.codes() == 1 ? 0 : feature.codes() == 2 ? 1 : 8;
+  return std::min(rows / 8 * bits, 32 * mebibyte + 12 * rows);
+}
+
+bool ranks_rows(Scorer scorer) {
+  return scorer == Scorer::roc_auc || scorer == Scorer::roc_auc_ovr || scorer == Scorer::average_precision;
+}
+
+// The largest share of the rows that is sorted for a score.
+double sorted_share(const Job& job, const TableEstimate& table) {
+  const auto held_out = static_cast<double>(std::max(table.test_rows, table.validation_rows));
+  double share = std::max(job.data.test_size.value_or(0), held_out / static_cast<double>(table.train_rows));
+  if (table.schema.task != Task::binary) share = 0;
+  if (job.search && std::ranges::any_of(job.search->scoring, ranks_rows)) {
+    share = std::max(share, job.search->return_train_score ? 1.0 : 1.0 / job.search->cv.folds);
+  }
+  return std::min(share, 1.0);
+}
+
+// A pool is only touched as far as shallow trees reach into it.
+int64_t used_pool_bytes(const FitNeeds& needs, const StepLimits& steps, int64_t trees) {
+  const int64_t nodes = trees * std::min<int64_t>(needs.leaves, int64_t{1} << 20) / 2 + 1;
+  const int64_t built = std::min(steps.step_size, nodes * needs.histograms.largest);
+  const int64_t kept = std::min<int64_t>(steps.kept_count, nodes / 2) * steps.kept_size;
+  return (built + kept) * int64_t{sizeof(int64_t)};
+}
+
+}  // namespace
+
+Hardware find_hardware(Comm& world, const Placement& placement, const Device& device, const Job& job) {
+  Hardware hardware{.gpu = device.is_gpu(),
+                    .threads = placement.threads,
+                    .host_bytes = job.run.memory_limit_bytes.value_or(placement.memory_bytes),
+                    .program_bytes = world.max(resident_bytes())};
+  if (hardware.gpu) hardware.gpu_bytes = world.min(device.free_bytes());
+  if (hardware.program_bytes > hardware.host_bytes) {
+    throw InputError(
+        "a rank may use {} of memory, but the program alone takes {}, so no number of ranks is enough; {}",
+        bytes_text(hardware.host_bytes), bytes_text(hardware.program_bytes),
+        job.run.memory_limit_bytes ? "raise run.memory_limit" : "ask for more, or put fewer ranks on a node");
+  }
+  return hardware;
+}
+
+MemoryModel::MemoryModel(const Job& job, const TableEstimate& table, const Hardware& hardware)
+    : job_(job), table_(table), hardware_(hardware) {
+  const std::vector<FitGroup> groups = plan_fits(job);
+  demands_ = demands_of(job.type, table.layout, table.schema, table.train_rows, groups);
+  if (job.search) fits_ = std::ssize(groups) * nominal_folds(*job.search);
+  for (const FitGroup& group : groups) most_rounds_ = std::max(most_rounds_, group.rounds());
+}
+
+int64_t MemoryModel::fold_bytes_per_row() const {
+  constexpr int64_t masks = 4;
+  const bool predicts = job_.search && job_.search->oof_predictions;
+  return masks + (job_.search ? 4 : 0) +
+         (predicts ? job_.search->cv.repeats * (16 + 4 * demands_.outputs) : 0);
+}
+
+// A guess: how far trees grow depends on the labels. The run checks a forest's real size as it grows.
+int64_t MemoryModel::tree_bytes() const {
+  const int64_t rows_per_leaf = !demands_.forest ? 32 : table_.schema.task == Task::regression ? 2 : 8;
+  const int64_t leaves = std::clamp<int64_t>(table_.train_rows / rows_per_leaf, 1, demands_.leaves);
+  return leaves * (2 * (int64_t{sizeof(TreeNode)} + 8) + 4);
+}
+
+int64_t MemoryModel::training_bytes(const FitNeeds& needs, int64_t host_room, int64_t gpu_room,
+                                    bool of_device) const {
+  const bool gpu = needs.parallelism.gpu;
+  const ResourcePlan plan = divide_resources(needs, room_for(needs, host_room, gpu_room), fits_);
+  const int64_t fits = needs.forest ? 1 : std::max(plan.fits_together, plan.separate_threads);
+  const int64_t trees = plan.separate_threads > 0 ? plan.separate_threads : plan.whole_rank.trees;
+  if (of_device) return fits * needs.fit_bytes + trees * needs.list_bytes + plan.pool_bytes();
+
+  // Rows that are held out, or not drawn, never enter a tree's lists.
+  const double folds = job_.search ? nominal_folds(*job_.search) : 1;
+  const double fitted = (1 - job_.data.test_size.value_or(0)) * (folds > 1 && fits > 1 ? 1 - 1 / folds : 1);
+  int64_t bytes = fits * needs.fit_bytes + needs.thread_bytes +
+                  times(needs.scoring_bytes * std::max(1, plan.separate_threads), sorted_share(job_, table_));
+  if (!gpu) {
+    bytes += times(trees * needs.list_bytes, fitted * (needs.forest ? 0.632 : 1));
+    bytes += plan.separate_threads > 0 ? trees * used_pool_bytes(needs, plan.one_thread.steps, 1)
+                                       : used_pool_bytes(needs, plan.whole_rank.steps, trees);
+  }
+  const int64_t kept_trees =
+      has_final_fit(job_) ? int64_t{most_rounds_} * (needs.forest ? 1 : needs.outputs) : 0;
+  const int64_t growing_trees = needs.forest ? trees * (3 + needs.variants) : trees;
+  return bytes + std::min(times(kept_trees * tree_bytes(), 1.5), plan.model_bytes) +
+         growing_trees * tree_bytes();
+}
+
+Footprint MemoryModel::on(int team_ranks) const {
+  const int threads = hardware_.threads;
+  Footprint footprint;
+  for (const int64_t rows : {table_.train_rows, table_.validation_rows, table_.test_rows}) {
+    footprint.rows += divide_up<int64_t>(rows, team_ranks);
+  }
+  const int64_t rows = footprint.rows;
+  const int64_t slab = times(rows, table_.slab_bytes_per_row);
+  footprint.table_bytes = slab + times(rows, table_.other_bytes_per_row) + table_.fixed_bytes;
+  const int64_t program = hardware_.program_bytes + late_program_bytes;
+  const int64_t reading = program + std::max(table_.survey_bytes(threads, team_ranks),
+                                             footprint.table_bytes + table_.binning_bytes(threads));
+  const int64_t held = program + footprint.table_bytes + rows * fold_bytes_per_row() +
+                       (hardware_.gpu ? 0 : column_copy_bytes(table_.layout, rows));
+
+  const FitNeeds needs(demands_, rows, {hardware_.gpu, team_ranks, threads});
+  const FitNeeds on_gpu(demands_, rows, {true, team_ranks, threads});
+  footprint.least_host_bytes = std::max(reading, held + needs.least_host_bytes());
+  footprint.least_gpu_bytes = slab + gpu_bytes_to_leave(on_gpu.least_device_bytes());
+
+  const int64_t host_room = std::max(hardware_.host_bytes, footprint.least_host_bytes) - held;
+  const int64_t gpu_room = std::max(hardware_.gpu_bytes.value_or(plenty), footprint.least_gpu_bytes) - slab;
+  footprint.host_bytes = std::max(reading, held + training_bytes(needs, host_room, gpu_room, false));
+  footprint.gpu_bytes = slab + training_bytes(on_gpu, host_room, gpu_room, true);
+  return footprint;
+}
+
+bool MemoryModel::fits_on(int team_ranks) const {
+  const Footprint footprint = on(team_ranks);
+  return footprint.rows <= most_rank_rows && footprint.least_host_bytes <= hardware_.host_bytes &&
+         (!hardware_.gpu || footprint.least_gpu_bytes <= hardware_.gpu_bytes.value_or(plenty));
+}
+
+std::optional<int> MemoryModel::fewest_ranks() const {
+  int enough = 1;
+  for (; !fits_on(enough); enough *= 2) {
+    if (enough >= most_ranks) return std::nullopt;
+  }
+  for (int too_few = enough / 2; enough - too_few > 1;) {
+    const int middle = (too_few + enough) / 2;
+    (fits_on(middle) ? enough : too_few) = middle;
+  }
+  return enough;
+}
+
+int MemoryModel::smallest_team(int ranks) const {
+  for (int size = 1; size < ranks; ++size) {
+    if (ranks % size == 0 && ranks / size <= fits_ && fits_on(size)) return size;
+  }
+  return ranks;
+}
+
+int MemoryModel::team_ranks(int ranks) const {
+  const TeamSize& asked = job_.run.ranks_per_fit;
+  if (asked.kind == TeamSize::Kind::all) return ranks;
+  if (asked.kind == TeamSize::Kind::smallest) return smallest_team(ranks);
+  // So that a job that was written for a cluster also runs on a laptop.
+  if (asked.ranks >= ranks) return ranks;
+  if (ranks % asked.ranks != 0) {
+    throw InputError(
+        "run.ranks_per_fit is {}, which does not divide the {} ranks; change one of them, or use auto",
+        asked.ranks, ranks);
+  }
+  return asked.ranks;
+}
+
+std::string MemoryModel::shortage(int team_ranks, int ranks) const {
+  const Footprint footprint = on(team_ranks);
+  const bool of_host = footprint.least_host_bytes > hardware_.host_bytes;
+  std::string text = fmt::format("the job cannot fit on {}{}: ", team_ranks < ranks ? "teams of " : "",
+                                 count_text(team_ranks, "rank"));
+  if (footprint.rows > most_rank_rows) {
+    text += fmt::format("a rank would hold {}, past the limit of 2^31", count_text(footprint.rows, "row"));
+  } else {
+    text += fmt::format("a rank needs {} of {}memory for its {}, and may use {}",
+                        bytes_text(of_host ? footprint.least_host_bytes : footprint.least_gpu_bytes),
+                        of_host ? "" : "GPU ", count_text(footprint.rows, "row"),
+                        bytes_text(of_host ? hardware_.host_bytes : hardware_.gpu_bytes.value_or(0)));
+  }
+  const std::string_view key = of_host ? "run.memory_limit" : "run.gpu_memory_limit";
+  const std::optional<int> enough = fewest_ranks();
+  if (!enough) {
+    return text + fmt::format(
+                      ". No number of ranks is enough; raise {} if there is more, or use fewer features or a "
+                      "lower max_bin",
+                      key);
+  }
+  return text + fmt::format(". It needs {}{} with that much each; or raise {} if there is more",
+                            team_ranks < ranks ? "run.ranks_per_fit of at least " : "at least ",
+                            count_text(*enough, "rank"), key);
+}
+
+Admission admit_job(const Job& job, const TableEstimate& table, const Hardware& hardware, int ranks) {
+  const MemoryModel model(job, table, hardware);
+  const int team_ranks = model.team_ranks(ranks);
+  if (!model.fits_on(team_ranks)) throw InputError("{}", model.shortage(team_ranks, ranks));
+  const Footprint footprint = model.on(team_ranks);
+  return {team_ranks, footprint.host_bytes, hardware.gpu ? footprint.gpu_bytes : 0};
+}
+
+}  // namespace coppice
