@@ -90,13 +90,15 @@ enum class MissingSide : uint8_t { right, left, none };  // none: the node's mis
 // A code is occupied in a node if any of its lanes is non-zero, and a feature varies if two codes are.
 // The candidates are, for each feature in list order and each occupied value bin in ascending order: that
 // bin and the lower ones on the left, with missing on the right and then, if it is occupied, on the left.
-// The best is the first with the highest `split_score`.
+// A categorical feature's are in category_rule.h. The best is the first with the highest `split_score`.
 struct Split {
   double score = no_score;
-  int32_t feature = -1;  // -1 if no candidate is allowed; then `bin` and `missing` keep these defaults
-  uint8_t bin = 0;       // from `recorded_bin`
+  int32_t feature = -1;  // -1 if no candidate is allowed; then all but `varies` keep their defaults
+  uint8_t bin = 0;       // from `recorded_bin`; zero if `categorical`
   MissingSide missing = MissingSide::none;
   bool varies = false;  // forests: whether any listed feature varies. Boosting: always false
+  bool categorical = false;
+  CodeSet right_categories;  // never the missing code
 
   bool operator==(const Split&) const = default;
 };
@@ -109,6 +111,7 @@ struct NodeSplit {
   int32_t feature = 0;
   uint8_t bin = 0;
   bool missing_left = false;
+  CodeSet right_categories;  // in place of `bin`, if the feature is categorical
 };
 
 struct TreeView {
@@ -117,6 +120,7 @@ struct TreeView {
   int32_t width = 1;  // outputs per leaf
   std::span<const TreeNode> nodes;
   std::span<const float> values;  // [TreeNode::left of a leaf][width]
+  std::span<const CodeSet> sets;
 };
 
 // The local rows of several nodes, node after node, in no particular order within one.

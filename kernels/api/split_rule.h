@@ -26,6 +26,8 @@ struct SplitRule {
   double max_delta_step = 0;
   double min_child_weight = 0;
   int64_t min_leaf_rows = 1;
+  int32_t one_hot_below = 0;  // a feature with fewer categories splits one from the rest
+  int32_t most_chosen = 255;  // categories that a sorted split may take from an end of its order
 
   COPPICE_SHARED bool by_class() const {
     return criterion == Criterion::gini || criterion == Criterion::entropy;
@@ -43,6 +45,15 @@ COPPICE_SHARED void for_each_lane(const SplitRule& rule, RowStatistic row, const
     add(1, int64_t{row.weight});
   }
   if (rule.counts_rows) add(rule.lanes - 1, int64_t{1});
+}
+
+// The hessian, or the in-bag weight, in integer steps. sums(lane) gives int64 sums.
+template <class Sums>
+COPPICE_SHARED int64_t weight_in(const SplitRule& rule, const Sums& sums) {
+  if (!rule.by_class()) return sums(1);
+  int64_t weight = 0;
+  for (int k = 0; k < rule.classes(); ++k) weight += sums(k);
+  return weight;
 }
 
 // Every allowed split scores above this.

@@ -1,7 +1,7 @@
 // A finished tree's nodes, and the walk from its root to a leaf.
 #pragma once
 
-#include "kernels/api/slab.h"
+#include "kernels/api/code_set.h"
 
 namespace coppice {
 
@@ -9,9 +9,13 @@ namespace coppice {
 struct TreeNode {
   int32_t feature = -1;  // -1 in a leaf
   int32_t left = 0;      // in a leaf: which row of the tree's values it predicts
-  float threshold = 0;   // values up to and including it go left...
-  uint8_t bin = 0;       // ...which in a slab are the codes up to and including this
+  union {
+    float threshold = 0;  // values up to and including it go left
+    int32_t set;          // if `categorical`: which of the tree's sets lists the categories that go right
+  };
+  uint8_t bin = 0;  // the threshold as a slab's code
   bool missing_left = false;
+  bool categorical = false;
 
   COPPICE_SHARED bool is_leaf() const { return feature < 0; }
 };
@@ -20,12 +24,20 @@ COPPICE_SHARED bool goes_left(int code, int bin, bool missing_left, int missing_
   return code <= bin || (missing_left && code == missing_code);
 }
 
+COPPICE_SHARED bool goes_left(int code, const CodeSet& right_categories, bool missing_left,
+                              int missing_code) {
+  return code == missing_code ? missing_left : !right_categories.has(code);
+}
+
 // The row of the tree's values that a slab's row gets.
-COPPICE_SHARED int32_t leaf_of(const TreeNode* nodes, const SlabView& slab, int32_t row) {
+COPPICE_SHARED int32_t leaf_of(const TreeNode* nodes, const CodeSet* sets, const SlabView& slab,
+                               int32_t row) {
   TreeNode node = nodes[0];
   while (!node.is_leaf()) {
     const int missing_code = slab.features[node.feature].value_bins;
-    const bool left = goes_left(slab.code(row, node.feature), node.bin, node.missing_left, missing_code);
+    const int code = slab.code(row, node.feature);
+    const bool left = node.categorical ? goes_left(code, sets[node.set], node.missing_left, missing_code)
+                                       : goes_left(code, node.bin, node.missing_left, missing_code);
     node = nodes[node.left + (left ? 0 : 1)];
   }
   return node.left;

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <numeric>
+#include <variant>
 #include <vector>
 
 #include "kernels/api/parallel.h"
@@ -22,33 +23,48 @@ constexpr int32_t block_rows = 2048;
 constexpr int32_t block_words = block_rows / 64;
 
 // A leaf leads to itself, so a walk may go on past it.
+template <class AnyCut>
 struct WalkNode {
   int32_t feature;
   int32_t left;
-  Cut cut;
+  AnyCut cut;
 };
 
+template <class AnyCut>
 struct Walk {
   TreeView view;
-  std::vector<WalkNode> nodes;
+  std::vector<WalkNode<AnyCut>> nodes;
   int depth = 0;
   bool blends = false;
 };
 
+// A tree with a categorical split has sets for all its cuts, so that a step need not branch.
+using AnyWalk = std::variant<Walk<Cut>, Walk<SetCut>>;
+
 // Blending costs a few vector operations for every split; walking costs several loads for every level.
 constexpr int blended_splits_per_level = HWY_MAX_BYTES;
 
-Walk plan_walk(const Slab& slab, const TreeView& view, const FitRows& fit) {
-  Walk walk{view};
+template <class AnyCut>
+AnyCut cut_of(FeatureBins bins, const TreeView& view, const TreeNode& node) {
+  if constexpr (std::is_same_v<AnyCut, Cut>) {
+    return {bins, node.bin, node.missing_left};
+  } else {
+    return {bins, node.bin, node.categorical ? &view.sets[node.set] : nullptr, node.missing_left};
+  }
+}
+
+template <class AnyCut>
+AnyWalk plan_walk(const Slab& slab, const TreeView& view, const FitRows& fit) {
+  Walk<AnyCut> walk{view};
   walk.nodes.reserve(view.nodes.size());
   bool has_columns = true;
   for (const TreeNode& node : view.nodes) {
-    const auto self = static_cast<int32_t>(walk.nodes.size());
-    walk.nodes.push_back(node.is_leaf()
-                             ? WalkNode{0, self, Cut()}
-                             : WalkNode{node.feature, node.left,
-                                        Cut(slab.features[node.feature], node.bin, node.missing_left)});
-    has_columns = has_columns && (node.is_leaf() || Columns::of(slab, node.feature).codes != nullptr);
+    if (node.is_leaf()) {
+      walk.nodes.push_back({0, static_cast<int32_t>(walk.nodes.size()), AnyCut()});
+      continue;
+    }
+    walk.nodes.push_back({node.feature, node.left, cut_of<AnyCut>(slab.features[node.feature], view, node)});
+    has_columns = has_columns && Columns::of(slab, node.feature).codes != nullptr;
   }
   // Breadth-first, the last node is on the last level, and a level's children are contiguous.
   for (int32_t begin = 0, end = 1; end < std::ssize(view.nodes); ++walk.depth) {
@@ -81,7 +97,8 @@ void add_values(const TreeView& tree, const Reached& reached, FitRows& fit) {
 
 // ---- Dense slabs: all rows of a block go down a level together, so that their loads overlap.
 
-void walk_rows(const Slab& slab, const Walk& walk, const FitRows& fit, int32_t begin, int32_t end,
+template <class AnyCut>
+void walk_rows(const Slab& slab, const Walk<AnyCut>& walk, const FitRows& fit, int32_t begin, int32_t end,
                Reached& reached) {
   int32_t count = 0;
   for (int32_t row = begin; row < end; ++row) {
@@ -89,7 +106,7 @@ void walk_rows(const Slab& slab, const Walk& walk, const FitRows& fit, int32_t b
     count += fit.tracked.empty() || fit.tracked[row] != 0 ? 1 : 0;
   }
   reached.count = count;
-  const WalkNode* nodes = walk.nodes.data();
+  const WalkNode<AnyCut>* nodes = walk.nodes.data();
   const int64_t stride = slab.feature_count();
   constexpr int32_t together = 8;
   constexpr int levels_between_checks = 4;
@@ -101,7 +118,7 @@ void walk_rows(const Slab& slab, const Walk& walk, const FitRows& fit, int32_t b
     for (int level = 1; level <= walk.depth; ++level) {
 #pragma GCC unroll 8
       for (int32_t i = 0; i < together; ++i) {
-        const WalkNode& node = nodes[at[i]];
+        const WalkNode<AnyCut>& node = nodes[at[i]];
         at[i] = node.left + (node.cut.goes_right(codes[i][node.feature]) ? 1 : 0);
       }
       const auto in_leaf = [&](uint32_t node) { return static_cast<uint32_t>(nodes[node].left) == node; };
@@ -116,7 +133,8 @@ void walk_rows(const Slab& slab, const Walk& walk, const FitRows& fit, int32_t b
 constexpr int32_t blend_rows = 512;
 using Answers = std::array<uint8_t, blend_rows>;
 
-void blend(const Slab& slab, const Walk& walk, int32_t index, int32_t begin, int32_t rows, Answers& answers) {
+void blend(const Slab& slab, const Walk<Cut>& walk, int32_t index, int32_t begin, int32_t rows,
+           Answers& answers) {
   const TreeNode& node = walk.view.nodes[index];
   if (node.is_leaf()) return answers.fill(static_cast<uint8_t>(node.left));
   const uint8_t* __restrict codes = Columns::of(slab, node.feature).codes + begin;
@@ -140,7 +158,7 @@ void blend(const Slab& slab, const Walk& walk, int32_t index, int32_t begin, int
   }
 }
 
-void add_blended(const Slab& slab, const Walk& walk, FitRows& fit, int32_t begin, int32_t end) {
+void add_blended(const Slab& slab, const Walk<Cut>& walk, FitRows& fit, int32_t begin, int32_t end) {
   alignas(64) Answers answers;
   const float* __restrict values = walk.view.values.data();
   for (int32_t rows = 0; begin < end; begin += rows) {
@@ -159,7 +177,8 @@ struct RowSet {
 };
 
 // Moves the rows of `rows` that go right into `right`.
-void part_rows(const Slab& slab, const WalkNode& node, int32_t begin, int32_t words, RowSet& rows,
+template <class AnyCut>
+void part_rows(const Slab& slab, const WalkNode<AnyCut>& node, int32_t begin, int32_t words, RowSet& rows,
                RowSet& right) {
   const Column column = Columns::of(slab, node.feature);
   right.bits = {};
@@ -194,7 +213,8 @@ RowSet tracked_rows(const FitRows& fit, int32_t begin, int32_t end) {
   return rows;
 }
 
-void walk_sets(const Slab& slab, const Walk& walk, const FitRows& fit, int32_t begin, int32_t end,
+template <class AnyCut>
+void walk_sets(const Slab& slab, const Walk<AnyCut>& walk, const FitRows& fit, int32_t begin, int32_t end,
                Reached& reached) {
   const int32_t words = divide_up(end - begin, 64);
   int32_t count = 0;
@@ -225,16 +245,19 @@ void walk_sets(const Slab& slab, const Walk& walk, const FitRows& fit, int32_t b
   reached.count = count;
 }
 
-void add_tree(const Slab& slab, const Walk& walk, FitRows& fit, int64_t first_row, int64_t last_row) {
+template <class AnyCut>
+void add_tree(const Slab& slab, const Walk<AnyCut>& walk, FitRows& fit, int64_t first_row, int64_t last_row) {
   Reached reached;
   for (int64_t row = first_row; row < last_row; row += block_rows) {
     const auto begin = static_cast<int32_t>(row);
     const auto end = static_cast<int32_t>(std::min(last_row, row + block_rows));
-    if (walk.blends) {
-      add_blended(slab, walk, fit, begin, end);
-      continue;
+    if constexpr (std::is_same_v<AnyCut, Cut>) {
+      if (walk.blends) {
+        add_blended(slab, walk, fit, begin, end);
+        continue;
+      }
     }
-    (slab.sparse ? walk_sets : walk_rows)(slab, walk, fit, begin, end, reached);
+    (slab.sparse ? walk_sets<AnyCut> : walk_rows<AnyCut>)(slab, walk, fit, begin, end, reached);
     add_values(walk.view, reached, fit);
   }
 }
@@ -243,13 +266,16 @@ void add_tree(const Slab& slab, const Walk& walk, FitRows& fit, int64_t first_ro
 
 void add_trees_for_target(const Slab& slab, std::span<const TreeView> trees, std::span<FitRows> fits,
                           int threads) {
-  std::vector<Walk> walks(trees.size());
-  parallel_for(threads, std::ssize(trees),
-               [&](int64_t tree, int) { walks[tree] = plan_walk(slab, trees[tree], fits[trees[tree].fit]); });
+  std::vector<AnyWalk> walks(trees.size());
+  parallel_for(threads, std::ssize(trees), [&](int64_t index, int) {
+    const TreeView& tree = trees[index];
+    walks[index] = (tree.sets.empty() ? plan_walk<Cut> : plan_walk<SetCut>)(slab, tree, fits[tree.fit]);
+  });
   // Long stretches keep a large tree in the cache, and several to a thread even out the load.
   const int64_t blocks = std::clamp<int64_t>(slab.rows / (int64_t{block_rows} * 4 * threads), 1, 16);
   parallel_blocks(threads, slab.rows, blocks * block_rows, [&](int64_t begin, int64_t end, int) {
-    for (const Walk& walk : walks) add_tree(slab, walk, fits[walk.view.fit], begin, end);
+    for (const AnyWalk& any : walks)
+      std::visit([&](const auto& walk) { add_tree(slab, walk, fits[walk.view.fit], begin, end); }, any);
   });
 }
 

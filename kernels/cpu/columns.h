@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "kernels/api/slab.h"
+#include "kernels/api/code_set.h"
 #include "kernels/cpu/buffer.h"
 
 namespace coppice {
@@ -47,6 +47,30 @@ struct Cut {
   bool goes_right(int code) const { return static_cast<uint8_t>(code + shift) > limit; }
   // All ones for right, and zero for left.
   int64_t right_mask(int code) const { return (int64_t{limit} - static_cast<uint8_t>(code + shift)) >> 63; }
+};
+
+// Any split as the set of codes that go right, the missing code among them.
+struct SetCut {
+  CodeSet right;
+
+  SetCut() = default;  // everything goes left
+  SetCut(FeatureBins bins, int bin, const CodeSet* right_categories, bool missing_left) {
+    if (bins.categorical) {
+      right = *right_categories;
+    } else {
+      for (int word = 0; word < CodeSet::word_count; ++word)
+        right.words[word] = bits_below(bins.value_bins - 32 * word) & ~bits_below(bin + 1 - 32 * word);
+    }
+    if (!missing_left) right.add(bins.value_bins);
+  }
+
+  bool goes_right(int code) const { return right.has(code); }
+  int64_t right_mask(int code) const { return -static_cast<int64_t>(right.has(code)); }
+
+ private:
+  static uint32_t bits_below(int count) {
+    return static_cast<uint32_t>((uint64_t{1} << smaller(larger(count, 0), 32)) - 1);
+  }
 };
 
 }  // namespace coppice

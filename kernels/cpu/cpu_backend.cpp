@@ -25,8 +25,9 @@ class CpuBackend final : public Backend {
         lists_(slab, capacity),
         pool_(capacity.pool_size),
         workers_(threads_),
-        one_slot_each_(slab.sparse &&
-                       std::ranges::all_of(slab.features, [](auto f) { return f.slots() <= 1; })) {
+        one_slot_each_(slab.sparse && std::ranges::all_of(slab.features, [](auto f) {
+                         return f.slots() <= 1 && !f.categorical;
+                       })) {
     for (int32_t feature = 0; feature < slab.feature_count(); ++feature) {
       const FeatureBins bins = slab.features[feature];
       if (bins.slots() > 0) every_feature_.push_back({feature, bins.offset});

@@ -15,8 +15,8 @@ constexpr int32_t smallest_shard = 1024;
 constexpr int64_t rows_worth_a_thread = 2048;
 
 // Returns how many rows went left. Which way a row goes cannot be predicted, so nothing branches on it.
-template <class Code>
-int64_t move_apart(Segment from, Entry* to, Cut cut, const Code& code_of) {
+template <class AnyCut, class Code>
+int64_t move_apart(Segment from, Entry* to, AnyCut cut, const Code& code_of) {
   constexpr auto entry_bytes = static_cast<int64_t>(sizeof(Entry));
   auto* left_end = reinterpret_cast<std::byte*>(to);
   auto gap = static_cast<int64_t>(from.size_bytes());  // between the two children so far
@@ -34,9 +34,9 @@ int64_t move_apart(Segment from, Entry* to, Cut cut, const Code& code_of) {
   return reinterpret_cast<Entry*>(left_end) - to;
 }
 
-int64_t move_apart(const Slab& slab, const NodeSplit& split, Segment from, Entry* to) {
-  const Cut cut(slab.features[split.feature], split.bin, split.missing_left);
-  const Column column = Columns::of(slab, split.feature);
+template <class AnyCut>
+int64_t move_apart(const Slab& slab, int32_t feature, AnyCut cut, Segment from, Entry* to) {
+  const Column column = Columns::of(slab, feature);
   // Scattered rows were just summed, so the slab's lines are in the cache and the column's are not.
   const bool scattered = !slab.sparse && std::ssize(from) * 256 < slab.rows;
   if (column.bits != nullptr && !scattered) {
@@ -49,12 +49,11 @@ int64_t move_apart(const Slab& slab, const NodeSplit& split, Segment from, Entry
   }
   if (!slab.sparse) {
     return move_apart(from, to, cut,
-                      [codes = slab.codes.data() + split.feature,
+                      [codes = slab.codes.data() + feature,
                        stride = int64_t{slab.feature_count()}](int32_t row) { return codes[row * stride]; });
   }
-  return move_apart(from, to, cut, [view = slab.view(), feature = split.feature](int32_t row) {
-    return view.code(row, feature);
-  });
+  return move_apart(from, to, cut,
+                    [view = slab.view(), feature](int32_t row) { return view.code(row, feature); });
 }
 
 }  // namespace
@@ -120,7 +119,11 @@ void RowLists::partition(const NodeSplit& split, int shard) {
     return;
   }
   const Segment to(from.data() + (from.data() < arena_.data() + half_ ? half_ : -half_), from.size());
-  const int64_t left = move_apart(slab_, split, from, to.data());
+  const FeatureBins bins = slab_.features[split.feature];
+  const auto move_by = [&](auto cut) { return move_apart(slab_, split.feature, cut, from, to.data()); };
+  const int64_t left = bins.categorical
+                           ? move_by(SetCut(bins, 0, &split.right_categories, split.missing_left))
+                           : move_by(Cut(bins, split.bin, split.missing_left));
   segments(split.left)[shard] = to.first(left);
   segments(split.right)[shard] = to.subspan(left);
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 
+#include "kernels/cpu/category_scan.h"
 #include "kernels/cpu/lanes.h"
 #include "kernels/cpu/listed_codes.h"
 
@@ -11,7 +12,7 @@ namespace coppice {
 namespace {
 
 // The codes of a feature that a node's rows have.
-using CodeSet = std::array<uint64_t, max_codes / 64>;
+using PresentCodes = std::array<uint64_t, max_codes / 64>;
 
 // Each of these calls visit(code) for a feature's value bins, ascending.
 struct EveryBin {
@@ -24,7 +25,7 @@ struct EveryBin {
 };
 
 struct BinsIn {
-  const CodeSet& codes;
+  const PresentCodes& codes;
 
   template <class Visit>
   void operator()(const Visit& visit) const {
@@ -147,7 +148,7 @@ class Scan {
 
   bool add_from_rows(int32_t index, size_t in_group) {
     const FeatureBins feature = task_.slab.features[index];
-    CodeSet& present = present_[in_group];
+    PresentCodes& present = present_[in_group];
     present[feature.value_bins / 64] &= ~(uint64_t{1} << (feature.value_bins % 64));
     bins_ = scratch_bins_ + in_group * max_codes * lanes_;
     return add_bins<true>(index, feature, bins_, BinsIn{present});
@@ -156,6 +157,8 @@ class Scan {
   // `bins` is [code][lane]. If it is the scratch, it is cleared on the way.
   template <bool scratch, class Bins>
   bool add_bins(int32_t index, FeatureBins feature, const int64_t* bins, const Bins& for_each_bin) {
+    if (feature.categorical) [[unlikely]]
+      return score_categories(index, feature, bins, for_each_bin);
     const int32_t begin = candidates_.count;
     switch (candidates_.lanes.size()) {
       case 2:
@@ -180,6 +183,28 @@ class Scan {
     }
     candidates_.runs.push_back({index, begin, candidates_.count, missing});
     return true;
+  }
+
+  // A categorical feature's candidates are scored at once, after those that came before them.
+  template <class Bins>
+  __attribute__((noinline)) bool score_categories(int32_t index, FeatureBins feature, const int64_t* bins,
+                                                  const Bins& for_each_bin) {
+    const int64_t stride = lanes_;
+    std::array<uint8_t, max_codes> codes;
+    size_t count = 0;
+    for_each_bin([&](int code) {
+      codes[count] = static_cast<uint8_t>(code);
+      count += is_occupied(bins + code * stride) ? 1 : 0;
+    });
+    const CategorySums categories{index, feature, bins, std::span(codes).first(count),
+                                  feature.has_missing && is_occupied(bins + feature.value_bins * stride)};
+    if (categories.missing) codes[count++] = static_cast<uint8_t>(feature.value_bins);
+    if (count >= 2) {
+      keep_best();
+      scan_categories(task_.rule, categories, candidates_, best_, sums_);
+    }
+    for (size_t i = 0; i < count && bins == bins_; ++i) std::fill_n(bins_ + codes[i] * stride, stride, 0);
+    return count >= 2;
   }
 
   bool is_occupied(const int64_t* bin) const {
@@ -258,7 +283,7 @@ class Scan {
           *std::ranges::find_if(candidates_.runs, [&](auto r) { return found < r.end; });
       const int value_bins = task_.slab.features[run.feature].value_bins;
       const int32_t next = found + (run.missing ? 2 : 1);
-      best_.feature = run.feature;
+      best_ = {.score = best_.score, .feature = run.feature, .varies = best_.varies};
       best_.bin = static_cast<uint8_t>(recorded_bin(task_.rule, candidates_.bins[found],
                                                     next < run.end ? candidates_.bins[next] : value_bins,
                                                     value_bins));
@@ -278,7 +303,7 @@ class Scan {
   std::span<int64_t> sums_;
   int64_t* scratch_bins_ = nullptr;
   int64_t* bins_ = nullptr;  // the part of the scratch that holds the feature at hand
-  std::array<CodeSet, listed_together> present_;
+  std::array<PresentCodes, listed_together> present_;
   Split best_;
 };
 

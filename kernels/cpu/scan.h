@@ -15,7 +15,7 @@ struct ScanScratch {
 };
 
 // Also writes `sums` as [total, left child][lane]. `one_slot_each` says that the slab is sparse and that no
-// feature has more than one slot.
+// feature is categorical or has more than one slot.
 Split best_split(const NodeTask& task, bool one_slot_each, ScanScratch& scratch, std::span<int64_t> sums);
 
 }  // namespace coppice

@@ -116,7 +116,8 @@ class CudaBackend final : public Backend {
     while (!trees.empty()) {
       size_t count = 0;
       for (size_t bytes = 0; count < trees.size() && bytes < piece_bytes; ++count) {
-        bytes += trees[count].nodes.size_bytes() + trees[count].values.size_bytes();
+        bytes += trees[count].nodes.size_bytes() + trees[count].values.size_bytes() +
+                 trees[count].sets.size_bytes();
       }
       cuda::add_trees(*stream_, slab_->view(), fits_, trees.first(count));
       trees = trees.subspan(count);

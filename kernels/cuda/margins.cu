@@ -72,6 +72,7 @@ __global__ void gradient_max_kernel(RoundArgs args) {
 struct PackedTree {
   int64_t first_node;
   int64_t first_value;
+  int64_t first_set;
   int32_t first_output;
   int32_t width;
 };
@@ -88,6 +89,7 @@ struct AddArgs {
   const PackedTree* trees;
   const TreeNode* nodes;
   const float* values;
+  const CodeSet* sets;
   int64_t items;  // fits times rows
 };
 
@@ -100,7 +102,7 @@ __global__ void add_trees_kernel(AddArgs args) {
     if (fit.tracked != nullptr && fit.tracked[row] == 0) continue;
     for (int32_t t = begin; t < end; ++t) {
       const PackedTree tree = args.trees[t];
-      const int64_t leaf = leaf_of(args.nodes + tree.first_node, args.slab, row);
+      const int64_t leaf = leaf_of(args.nodes + tree.first_node, args.sets + tree.first_set, args.slab, row);
       const float* values = args.values + tree.first_value + leaf * tree.width;
       for (int k = 0; k < tree.width; ++k) fit.margins[(tree.first_output + k) * rows + row] += values[k];
     }
@@ -145,20 +147,24 @@ void add_trees(Stream& stream, const SlabView& slab, std::span<const FitView> fi
   std::vector<PackedTree> packed;
   std::vector<TreeNode> nodes;
   std::vector<float> values;
+  std::vector<CodeSet> sets;
   for (size_t slot = 0; slot < fits.size(); ++slot) {
     if (by_fit[slot].empty()) continue;
     const auto begin = static_cast<int32_t>(packed.size());
     for (const TreeView* tree : by_fit[slot]) {
-      packed.push_back({std::ssize(nodes), std::ssize(values), tree->first_output, tree->width});
+      packed.push_back(
+          {std::ssize(nodes), std::ssize(values), std::ssize(sets), tree->first_output, tree->width});
       nodes.insert(nodes.end(), tree->nodes.begin(), tree->nodes.end());
       values.insert(values.end(), tree->values.begin(), tree->values.end());
+      sets.insert(sets.end(), tree->sets.begin(), tree->sets.end());
     }
     groups.push_back({fits[slot], begin, static_cast<int32_t>(packed.size())});
   }
-  const auto [sent_groups, sent_trees, sent_nodes, sent_values] = stream.send(groups, packed, nodes, values);
+  const auto [sent_groups, sent_trees, sent_nodes, sent_values, sent_sets] =
+      stream.send(groups, packed, nodes, values, sets);
   const int64_t items = std::ssize(groups) * slab.rows;
   launch(stream, add_trees_kernel, thread_each(items),
-         {slab, sent_groups, sent_trees, sent_nodes, sent_values, items});
+         {slab, sent_groups, sent_trees, sent_nodes, sent_values, sent_sets, items});
 }
 
 }  // namespace coppice::cuda

@@ -24,6 +24,9 @@ ResidentSlab::ResidentSlab(std::shared_ptr<Stream> stream, const Slab& slab)
     most_codes_ = larger(most_codes_, bins.codes());
     codes += bins.codes();
   }
+  for (int32_t feature = 0; feature < slab.feature_count(); ++feature) {
+    if (slab.features[feature].categorical) categorical_.push_back(feature);
+  }
   if (codes > 0) mean_codes_ = static_cast<int>(codes / slab.feature_count());
 }
 

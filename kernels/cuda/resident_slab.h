@@ -18,12 +18,14 @@ class ResidentSlab {
 
   // For planning work on the host.
   std::span<const FeatureBins> features() const { return host_features_; }
+  std::span<const int32_t> categorical_features() const { return categorical_; }
   int most_codes() const { return most_codes_; }
   int mean_codes() const { return mean_codes_; }
 
  private:
   std::shared_ptr<Stream> stream_;  // a prepared slab may outlive its device
   std::vector<FeatureBins> host_features_;
+  std::vector<int32_t> categorical_;
   DeviceArray<FeatureBins> features_{*stream_};
   DeviceArray<RowRun> runs_{*stream_};
   DeviceArray<uint8_t> codes_{*stream_};

@@ -106,7 +106,7 @@ struct PartitionArgs {
 __global__ void plan_partition_kernel(PartitionArgs args) {
   RowRange* ranges = args.trees.ranges;
   for (int32_t s = thread_in_block(); s < args.tiles.tasks; s += threads_in_block()) {
-    const NodeSplit split = args.splits[s];
+    const NodeSplit& split = args.splits[s];
     const RowRange parent = ranges[split.parent];
     const int64_t shift = parent.begin < args.trees.half ? args.trees.half : -args.trees.half;
     ranges[split.left] = {parent.begin + shift, parent.begin + shift};
@@ -121,8 +121,8 @@ __global__ void partition_kernel(PartitionArgs args) {
   const int64_t tile_count = args.tiles.count();
   for (int64_t index = warp_in_grid(); index < tile_count; index += warps_in_grid()) {
     const Tile tile = args.tiles.at(index, [&](int32_t s) { return ranges[args.splits[s].parent]; });
-    const NodeSplit split = args.splits[tile.task];
-    const int missing_code = args.slab.features[split.feature].value_bins;
+    const NodeSplit& split = args.splits[tile.task];
+    const FeatureBins bins = args.slab.features[split.feature];
     HeldEntries held{};
     unsigned left = 0;
     unsigned right = 0;
@@ -132,7 +132,9 @@ __global__ void partition_kernel(PartitionArgs args) {
       if (position >= tile.rows.end) continue;
       held.entries[i] = entries[position];
       const int code = args.slab.code(held.entries[i].row, split.feature);
-      const bool is_left = goes_left(code, split.bin, split.missing_left, missing_code);
+      const bool is_left = bins.categorical
+                               ? goes_left(code, split.right_categories, split.missing_left, bins.value_bins)
+                               : goes_left(code, split.bin, split.missing_left, bins.value_bins);
       left |= is_left ? 1U << i : 0;
       right |= is_left ? 0 : 1U << i;
     }

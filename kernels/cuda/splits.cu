@@ -1,13 +1,19 @@
-// First each warp scans one bundle of a node's features; then one warp for each node picks among its bundles.
+// First each warp scans one bundle of a node's numeric features, or one categorical feature; then one warp
+// for each node picks among what they found.
 #include "kernels/cuda/splits.h"
 
-#include "kernels/cuda/feature_scan.cuh"
+#include "kernels/cuda/category_scan.cuh"
 
 namespace coppice::cuda {
 namespace {
 
 constexpr int most_block_warps = 4;
 constexpr int64_t most_global_workspace = int64_t{8} << 20U;  // int64s
+
+struct CategoryTask {
+  int32_t node;
+  int32_t position;  // in its list
+};
 
 struct SplitArgs {
   SlabView slab;
@@ -16,7 +22,11 @@ struct SplitArgs {
   const Node* nodes;
   const ListedFeature* lists;
   const int64_t* first_bundle;  // by node, and then their count
+  const CategoryTask* tasks;    // ascending
+  const int64_t* first_task;    // by node, and then their count
   Candidate* candidates;        // by bundle
+  Candidate* task_candidates;   // both by task
+  CodeSet* task_sets;
   Split* splits;
   int64_t* sums;
   int64_t* global_workspace;  // null if the warps' workspaces fit in shared memory
@@ -37,21 +47,20 @@ __device__ Candidate scan_histogram(const SplitArgs& args, const Node& node, con
   FeatureBins bins{.value_bins = 0};
   if (position < features.count(args.slab.feature_count)) {
     const ListedFeature listed = features.at(position, args.lists, args.slab.features);
-    bins = args.slab.features[listed.feature];
+    if (!args.slab.features[listed.feature].categorical) bins = args.slab.features[listed.feature];
     slots += int64_t{listed.offset} * rule.lanes;
   }
   const FeatureScan scan(rule, bins, slots, hist + int64_t{node.slots} * rule.lanes, workspace, args.width);
   return best_of_warp(scan.best(position), args.width, node.first_varying_only);
 }
 
-// A bundle is one feature, whose histogram the warp sums in its own workspace, with a slot for every code.
-__device__ Candidate scan_rows(const SplitArgs& args, const Node& node, const SplitRule& rule,
-                               int32_t position, int64_t* workspace) {
-  const int32_t feature = candidates_of(node).at(position, args.lists, args.slab.features).feature;
+// The warp sums one feature's histogram in its own workspace, with a slot for every code and then the total.
+// Returns the feature's bins in that layout.
+__device__ FeatureBins sum_rows(const SplitArgs& args, const Node& node, const SplitRule& rule,
+                                int32_t feature, int64_t* slots) {
   FeatureBins bins = args.slab.features[feature];
   bins.absent_code = -1;
   const int32_t cells = bins.codes() * rule.lanes;
-  int64_t* slots = workspace + scan_workspace(rule.lanes);
   int64_t* total = slots + cells;
 
   __syncwarp();
@@ -73,13 +82,29 @@ __device__ Candidate scan_rows(const SplitArgs& args, const Node& node, const Sp
     if (thread_in_warp() == 0) total[lane] = sum;
   }
   __syncwarp();
-  return FeatureScan(rule, bins, slots, total, workspace, warp_size).best(position);
+  return bins;
+}
+
+// A bundle is one feature.
+__device__ Candidate scan_rows(const SplitArgs& args, const Node& node, const SplitRule& rule,
+                               int32_t position, int64_t* workspace) {
+  const int32_t feature = candidates_of(node).at(position, args.lists, args.slab.features).feature;
+  if (args.slab.features[feature].categorical) return {};
+  int64_t* slots = workspace + scan_workspace(rule.lanes);
+  const FeatureBins bins = sum_rows(args, node, rule, feature, slots);
+  return FeatureScan(rule, bins, slots, slots + bins.codes() * rule.lanes, workspace, warp_size)
+      .best(position);
+}
+
+template <bool InShared>
+__device__ int64_t* workspace_of_warp(const SplitArgs& args) {
+  return InShared ? shared_memory + thread_in_block() / warp_size * args.warp_workspace
+                  : args.global_workspace + warp_in_grid() * args.warp_workspace;
 }
 
 template <bool InShared>
 __global__ void scan_kernel(SplitArgs args) {
-  int64_t* workspace = InShared ? shared_memory + thread_in_block() / warp_size * args.warp_workspace
-                                : args.global_workspace + warp_in_grid() * args.warp_workspace;
+  int64_t* workspace = workspace_of_warp<InShared>(args);
   const int64_t bundles = args.first_bundle[args.node_count];
   for (int64_t index = warp_in_grid(); index < bundles; index += warps_in_grid()) {
     const int32_t n = last_at_most(args.node_count, index, [&](int32_t i) { return args.first_bundle[i]; });
@@ -93,6 +118,33 @@ __global__ void scan_kernel(SplitArgs args) {
   }
 }
 
+template <bool InShared>
+__global__ void scan_categories_kernel(SplitArgs args) {
+  int64_t* workspace = workspace_of_warp<InShared>(args);
+  const int64_t tasks = args.first_task[args.node_count];
+  for (int64_t index = warp_in_grid(); index < tasks; index += warps_in_grid()) {
+    const CategoryTask task = args.tasks[index];
+    const Node node = args.nodes[task.node];
+    const SplitRule rule = args.trees.rules[node.tree];
+    const ListedFeature listed = candidates_of(node).at(task.position, args.lists, args.slab.features);
+    FeatureBins bins = args.slab.features[listed.feature];
+    const int64_t* slots = nullptr;
+    const int64_t* total = nullptr;
+    if (node.summed == Summed::from_rows) {
+      int64_t* own = workspace + category_workspace(rule.lanes);
+      bins = sum_rows(args, node, rule, listed.feature, own);
+      slots = own;
+      total = own + bins.codes() * rule.lanes;
+    } else {
+      slots = args.pool + node.hist + int64_t{listed.offset} * rule.lanes;
+      total = args.pool + node.hist + int64_t{node.slots} * rule.lanes;
+    }
+    const Candidate best =
+        CategoryScan(rule, bins, slots, total, workspace).best(task.position, args.task_sets[index]);
+    if (thread_in_warp() == 0) args.task_candidates[index] = best;
+  }
+}
+
 // ---- The choice
 
 struct LaneSums {
@@ -101,7 +153,9 @@ struct LaneSums {
 };
 
 __device__ bool is_left(const Split& split, const FeatureBins& bins, int code) {
-  return goes_left(code, split.bin, split.missing == MissingSide::left, bins.value_bins);
+  const bool missing_left = split.missing == MissingSide::left;
+  return split.categorical ? goes_left(code, split.right_categories, missing_left, bins.value_bins)
+                           : goes_left(code, split.bin, missing_left, bins.value_bins);
 }
 
 __device__ LaneSums sums_from_rows(const SplitArgs& args, const Node& node, const Split& split, int lane) {
@@ -138,25 +192,45 @@ __device__ LaneSums sums_from_histogram(const SplitArgs& args, const Node& node,
   return {total, absent_is_left ? total - side : side};
 }
 
+__device__ Candidate best_of_node(const SplitArgs& args, int64_t n) {
+  const bool first_varying_only = args.nodes[n].first_varying_only;
+  Candidate best;
+  for (int64_t i = args.first_bundle[n] + thread_in_warp(); i < args.first_bundle[n + 1]; i += warp_size)
+    best = better_of(best, args.candidates[i], first_varying_only);
+  for (int64_t i = args.first_task[n] + thread_in_warp(); i < args.first_task[n + 1]; i += warp_size)
+    best = better_of(best, args.task_candidates[i], first_varying_only);
+  return best_of_warp(best, 1, first_varying_only);
+}
+
+// One thread calls it.
+__device__ void write_split(const SplitArgs& args, int64_t n, Candidate best, int32_t feature) {
+  Split& split = args.splits[n];
+  split = {};
+  split.varies = best.varies && args.trees.rules[args.nodes[n].tree].criterion != Criterion::gradient;
+  if (feature < 0) return;
+  split.score = best.score;
+  split.feature = feature;
+  split.bin = best.bin;
+  split.missing = best.missing;
+  split.categorical = args.slab.features[feature].categorical;
+  if (!split.categorical) return;
+  const int64_t first = args.first_task[n];
+  const int32_t task = last_at_most(static_cast<int32_t>(args.first_task[n + 1] - first), best.position,
+                                    [&](int32_t i) { return args.tasks[first + i].position; });
+  split.right_categories = args.task_sets[first + task];
+}
+
 __global__ void choose_kernel(SplitArgs args) {
   const int64_t lanes = args.trees.lanes;
   for (int64_t n = warp_in_grid(); n < args.node_count; n += warps_in_grid()) {
     const Node node = args.nodes[n];
-    Candidate best;
-    for (int64_t i = args.first_bundle[n] + thread_in_warp(); i < args.first_bundle[n + 1]; i += warp_size) {
-      best = better_of(best, args.candidates[i], node.first_varying_only);
-    }
-    best = best_of_warp(best, 1, node.first_varying_only);
+    const Candidate best = best_of_node(args, n);
+    ListedFeature listed{.feature = -1};
+    if (best.score > no_score) listed = candidates_of(node).at(best.position, args.lists, args.slab.features);
+    if (thread_in_warp() == 0) write_split(args, n, best, listed.feature);
+    __syncwarp();
 
-    Split split;
-    ListedFeature listed;
-    if (best.score > no_score) {
-      listed = candidates_of(node).at(best.position, args.lists, args.slab.features);
-      split = {best.score, listed.feature, best.bin, best.missing};
-    }
-    split.varies = best.varies && args.trees.rules[node.tree].criterion != Criterion::gradient;
-    if (thread_in_warp() == 0) args.splits[n] = split;
-
+    const Split& split = args.splits[n];
     for (int lane = 0; lane < lanes; ++lane) {
       const LaneSums sums = node.summed == Summed::from_rows
                                 ? sums_from_rows(args, node, split, lane)
@@ -177,30 +251,67 @@ int team_width(const ResidentSlab& slab) {
   return width;
 }
 
-int64_t warp_workspace(const ResidentSlab& slab, int lanes, bool from_rows) {
-  return scan_workspace(lanes) + (from_rows ? int64_t{slab.most_codes() + 1} * lanes : 0);
-}
+// For `sum_rows`, after what a scan needs.
+int64_t rows_workspace(const ResidentSlab& slab, int lanes) { return int64_t{slab.most_codes() + 1} * lanes; }
 
 int64_t workspaces_in_shared(const Gpu& gpu, int64_t workspace) {
   return gpu.shared_bytes / (workspace * static_cast<int64_t>(sizeof(int64_t)));
 }
 
-void scan(Stream& stream, SplitArgs args, int64_t bundles) {
+using Kernel = void (*)(SplitArgs);
+
+void scan(Stream& stream, Kernel in_shared, Kernel in_global, SplitArgs args, int64_t items,
+          int64_t warp_workspace) {
+  if (items == 0) return;
+  args.warp_workspace = warp_workspace;
   const int64_t fitting = workspaces_in_shared(stream.gpu(), args.warp_workspace);
   const int warps =
       fitting > 0 ? static_cast<int>(smaller<int64_t>(fitting, most_block_warps)) : most_block_warps;
   const int64_t block_workspace = warps * args.warp_workspace;
-  LaunchShape shape{smaller(divide_up<int64_t>(bundles, warps), most_blocks(stream)), warps * warp_size};
+  LaunchShape shape{smaller(divide_up<int64_t>(items, warps), most_blocks(stream)), warps * warp_size};
   if (fitting > 0) {
     shape.shared_bytes = block_workspace * sizeof(int64_t);
-    launch(stream, scan_kernel<true>, shape, args);
+    launch(stream, in_shared, shape, args);
     return;
   }
   shape.blocks = smaller(shape.blocks, divide_up(most_global_workspace, block_workspace));
   DeviceArray<int64_t> workspace(stream);
   workspace.reserve(shape.blocks * block_workspace);
   args.global_workspace = workspace.data();
-  launch(stream, scan_kernel<false>, shape, args);
+  launch(stream, in_global, shape, args);
+}
+
+// What the warps of a step scan.
+struct ScanPlan {
+  std::vector<int64_t> first_bundle{0};
+  std::vector<CategoryTask> tasks;
+  std::vector<int64_t> first_task{0};
+  bool any_from_rows = false;
+};
+
+void add_category_tasks(const ResidentSlab& slab, Step step, int32_t n, std::vector<CategoryTask>& tasks) {
+  const Node& node = step.nodes[n];
+  if (node.list_size == all_features) {
+    for (const int32_t feature : slab.categorical_features()) tasks.push_back({n, feature});
+  }
+  for (int32_t position = 0; position < node.list_size; ++position) {
+    if (slab.features()[step.lists[node.list_begin + position].feature].categorical)
+      tasks.push_back({n, position});
+  }
+}
+
+ScanPlan plan_scans(const ResidentSlab& slab, Step step, int width) {
+  ScanPlan plan;
+  for (int32_t n = 0; n < std::ssize(step.nodes); ++n) {
+    const bool from_rows = step.nodes[n].summed == Summed::from_rows;
+    const int32_t features = candidates_of(step.nodes[n]).count(slab.view().feature_count);
+    plan.first_bundle.push_back(plan.first_bundle.back() +
+                                divide_up(features, from_rows ? 1 : warp_size / width));
+    if (!slab.categorical_features().empty()) add_category_tasks(slab, step, n, plan.tasks);
+    plan.first_task.push_back(std::ssize(plan.tasks));
+    plan.any_from_rows = plan.any_from_rows || from_rows;
+  }
+  return plan;
 }
 
 }  // namespace
@@ -209,35 +320,41 @@ void best_splits(Stream& stream, const ResidentSlab& slab, const TreesView& tree
                  Step step, std::span<Split> splits, std::span<int64_t> sums) {
   if (step.nodes.empty()) return;
   const int width = team_width(slab);
-  bool any_from_rows = false;
-  std::vector<int64_t> first_bundle{0};
-  for (const Node& node : step.nodes) {
-    const bool from_rows = node.summed == Summed::from_rows;
-    const int32_t features = candidates_of(node).count(slab.view().feature_count);
-    first_bundle.push_back(first_bundle.back() + divide_up(features, from_rows ? 1 : warp_size / width));
-    any_from_rows = any_from_rows || from_rows;
-  }
+  const ScanPlan plan = plan_scans(slab, step, width);
   const int64_t node_count = std::ssize(step.nodes);
-  const int64_t bundles = first_bundle.back();
+  const int64_t bundles = plan.first_bundle.back();
+  const int64_t task_count = std::ssize(plan.tasks);
   const int64_t sum_count = 2 * node_count * trees.lanes;
 
-  static_assert(sizeof(Candidate) == 2 * sizeof(int64_t) && sizeof(Split) == 2 * sizeof(int64_t));
-  auto* scratch = stream.scratch<int64_t>(2 * bundles + 2 * node_count + sum_count);
-  const auto [nodes, lists, sent_first_bundle] = stream.send(step.nodes, step.lists, first_bundle);
+  // The results lie back to back in the scratch.
+  static_assert(sizeof(Candidate) % sizeof(int64_t) == 0 && sizeof(Split) % sizeof(int64_t) == 0);
+  const size_t sets_at = (bundles + task_count) * sizeof(Candidate);
+  const size_t splits_at = sets_at + task_count * sizeof(CodeSet);
+  const size_t sums_at = splits_at + node_count * sizeof(Split);
+  auto* scratch = stream.scratch<std::byte>(static_cast<int64_t>(sums_at + sum_count * sizeof(int64_t)));
+  const auto [nodes, lists, first_bundle, tasks, first_task] =
+      stream.send(step.nodes, step.lists, plan.first_bundle, plan.tasks, plan.first_task);
   const SplitArgs args{.slab = slab.view(),
                        .trees = trees,
                        .pool = pool,
                        .nodes = nodes,
                        .lists = lists,
-                       .first_bundle = sent_first_bundle,
+                       .first_bundle = first_bundle,
+                       .tasks = tasks,
+                       .first_task = first_task,
                        .candidates = reinterpret_cast<Candidate*>(scratch),
-                       .splits = reinterpret_cast<Split*>(scratch + 2 * bundles),
-                       .sums = scratch + 2 * bundles + 2 * node_count,
+                       .task_candidates = reinterpret_cast<Candidate*>(scratch) + bundles,
+                       .task_sets = reinterpret_cast<CodeSet*>(scratch + sets_at),
+                       .splits = reinterpret_cast<Split*>(scratch + splits_at),
+                       .sums = reinterpret_cast<int64_t*>(scratch + sums_at),
                        .global_workspace = nullptr,
-                       .warp_workspace = warp_workspace(slab, trees.lanes, any_from_rows),
+                       .warp_workspace = 0,
                        .node_count = static_cast<int32_t>(node_count),
                        .width = width};
-  scan(stream, args, bundles);
+  const int64_t for_rows = plan.any_from_rows ? rows_workspace(slab, trees.lanes) : 0;
+  scan(stream, scan_kernel<true>, scan_kernel<false>, args, bundles, scan_workspace(trees.lanes) + for_rows);
+  scan(stream, scan_categories_kernel<true>, scan_categories_kernel<false>, args, task_count,
+       category_workspace(trees.lanes) + for_rows);
   launch(stream, choose_kernel,
          {divide_up<int64_t>(node_count, most_block_warps), most_block_warps * warp_size}, args);
   stream.download({{splits.first(node_count), args.splits}, {sums.first(sum_count), args.sums}});
@@ -247,7 +364,7 @@ void best_splits(Stream& stream, const ResidentSlab& slab, const TreesView& tree
 // histogram of every feature is harder to beat: half of them come from a subtraction, and sparse rows are
 // read just once.
 int64_t from_rows_limit(const Gpu& gpu, const ResidentSlab& slab, int lanes, Summed instead_of) {
-  if (workspaces_in_shared(gpu, warp_workspace(slab, lanes, true)) == 0) return 0;
+  if (workspaces_in_shared(gpu, scan_workspace(lanes) + rows_workspace(slab, lanes)) == 0) return 0;
   if (instead_of == Summed::listed_features) return 1024;
   return slab.view().sparse ? 0 : 256;
 }

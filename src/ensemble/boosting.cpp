@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "ensemble/boosting_setup.h"
 #include "ensemble/finish_tree.h"
+#include "ensemble/saved_rounds.h"
+#include "tree/saved_tree.h"
 
 namespace coppice {
 namespace {
@@ -15,10 +18,14 @@ class Boosting final : public Fits {
  public:
   Boosting(Workbench& bench, const TrainingRows& rows, std::vector<FitRequest> requests)
       : bench_(bench), rows_(rows) {
-    fits_.reserve(requests.size());
+    fits_.reserve(requests.size());  // so that none moves
     for (FitRequest& request : requests) {
       BoostingSetup setup = set_up_boosting(bench.comm(), rows, request.params, request.trained);
-      const Fit& fit = fits_.emplace_back(Fit{std::move(request), std::move(setup)});
+      Fit& fit = fits_.emplace_back(Fit{std::move(request), std::move(setup)});
+      fit.end = fit.request.variants[0].n_estimators;
+      fit.saved = SavedRounds(
+          fit.request.saved_rounds, rows.slab, rows.outputs(), fit.end,
+          [&fit](int64_t tree) { return fit.setup.growth_of(tree); }, bench.plan().threads);
       bench.backend().open_fit(static_cast<FitSlot>(fits_.size() - 1),
                                {fit.setup.intercept, rows.labels, fit.setup.weights});
     }
@@ -26,6 +33,7 @@ class Boosting final : public Fits {
 
   void grow_to(int rounds) override {
     for (; round_ < rounds; ++round_) {
+      replay_round();
       const std::vector<Planned> planned = plan_round();
       const auto together = static_cast<size_t>(bench_.plan().trees);
       for (size_t first = 0; first < planned.size(); first += together) {
@@ -34,8 +42,14 @@ class Boosting final : public Fits {
     }
   }
 
+  void end(size_t fit) override { fits_[fit].end = rounds(fit); }
+  int rounds(size_t fit) const override { return std::min(round_, fits_[fit].end); }
   int rounds_per_stride() const override { return 1; }
   int64_t trees_grown() const override { return trees_grown_; }
+  UsableRounds usable_rounds(size_t fit) const override { return fits_[fit].saved.usable(); }
+  std::vector<std::byte> take_new_rounds(size_t fit) override {
+    return std::exchange(fits_[fit].new_rounds, {});
+  }
   bool diverged(size_t fit) const override { return fits_[fit].diverged; }
 
   Link link(size_t /*fit*/) const override {
@@ -59,7 +73,10 @@ class Boosting final : public Fits {
     BoostingSetup setup;
     std::vector<Tree> trees;
     int64_t bytes = 0;  // of those
+    int end = 0;        // the round at which it stops
     bool diverged = false;
+    SavedRounds saved;
+    std::vector<std::byte> new_rounds;
   };
 
   struct Planned {
@@ -68,11 +85,25 @@ class Boosting final : public Fits {
     GrowthRule growth;
   };
 
+  void replay_round() {
+    std::vector<Tree> trees;
+    std::vector<FitSlot> slots;
+    for (FitSlot slot = 0; slot < std::ssize(fits_); ++slot) {
+      const Fit& fit = fits_[slot];
+      if (round_ >= std::min(fit.end, fit.saved.usable().rounds)) continue;
+      for (int32_t output = 0; output < rows_.outputs(); ++output) {
+        trees.push_back(finish(fit, fit.saved.tree(tree_number(output)), output));
+        slots.push_back(slot);
+      }
+    }
+    if (!trees.empty()) add(trees, slots);
+  }
+
   std::vector<Planned> plan_round() {
     std::vector<FitRound> going;
     for (FitSlot slot = 0; slot < std::ssize(fits_); ++slot) {
       const Fit& fit = fits_[slot];
-      if (!fit.diverged && round_ < fit.request.variants[0].n_estimators)
+      if (round_ >= fit.saved.usable().rounds && round_ < fit.end)
         going.push_back({slot, fit.setup.objective});
     }
     if (going.empty()) return {};
@@ -85,6 +116,7 @@ class Boosting final : public Fits {
       const auto bits = std::span(largest).subspan(i * per_fit, per_fit);
       Fit& fit = fits_[going[i].fit];
       fit.diverged = std::ranges::max(bits) >= magnitude_bits(std::numeric_limits<float>::infinity());
+      if (fit.diverged) fit.end = round_;
       for (size_t at = 0; at < per_fit && !fit.diverged; at += 2) {
         const auto as_float = [](int64_t magnitude) {
           return bits_as<float>(static_cast<int32_t>(magnitude));
@@ -99,8 +131,8 @@ class Boosting final : public Fits {
   Planned plan_tree(FitSlot slot, int32_t output, Gradient largest) const {
     const BoostingSetup& setup = fits_[slot].setup;
     const Params& params = fits_[slot].request.params;
-    const int64_t number = int64_t{round_} * rows_.outputs() + output;
-    const uint64_t key = derive_key(derive_key(params.random_state, Purpose::tree), number);
+    const GrowthRule growth = setup.growth_of(tree_number(output));
+    const uint64_t key = growth.key;
     Planned tree{
         slot,
         {.objective = setup.objective,
@@ -110,8 +142,7 @@ class Boosting final : public Fits {
          .rounding_key = derive_key(key, Purpose::rounding),
          .sample_key = derive_key(key, Purpose::row_sample),
          .sample_limit = static_cast<uint32_t>(params.subsample * std::numeric_limits<uint32_t>::max())},
-        setup.growth};
-    tree.growth.key = key;
+        growth};
     tree.growth.split.value_unit = 1.0 / tree.rows.g_scale;
     tree.growth.split.weight_unit = 1.0 / tree.rows.h_scale;
     return tree;
@@ -126,19 +157,31 @@ class Boosting final : public Fits {
     }
     bench_.grow(specs, grown);
 
-    std::vector<Tree> trees(planned.size());
-    std::vector<TreeView> views(planned.size());
-    for (size_t i = 0; i < planned.size(); ++i) {
-      const Params& params = fits_[planned[i].fit].request.params;
-      trees[i] = finish_tree(grown[i], rows_, {planned[i].rows.output, params.learning_rate});
-      views[i] = view_of(trees[i], planned[i].fit);
-    }
-    bench_.backend().add_trees(views);
+    std::vector<Tree> trees;
+    std::vector<FitSlot> slots;
     for (size_t i = 0; i < planned.size(); ++i) {
       Fit& fit = fits_[planned[i].fit];
-      if (fit.request.keeps_trees) keep(fit, std::move(trees[i]));
+      trees.push_back(finish(fit, grown[i], planned[i].rows.output));
+      slots.push_back(planned[i].fit);
+      if (fit.request.saves_rounds) save_tree(grown[i], rows_.slab, fit.new_rounds);
     }
+    add(trees, slots);
     trees_grown_ += std::ssize(planned);
+  }
+
+  int64_t tree_number(int32_t output) const { return int64_t{round_} * rows_.outputs() + output; }
+
+  Tree finish(const Fit& fit, const GrowingTree& grown, int32_t output) const {
+    return finish_tree(grown, rows_, {output, fit.request.params.learning_rate});
+  }
+
+  void add(std::span<Tree> trees, std::span<const FitSlot> slots) {
+    std::vector<TreeView> views(trees.size());
+    std::ranges::transform(trees, slots, views.begin(), view_of);
+    bench_.backend().add_trees(views);
+    for (size_t i = 0; i < trees.size(); ++i) {
+      if (Fit& fit = fits_[slots[i]]; fit.request.keeps_trees) keep(fit, std::move(trees[i]));
+    }
   }
 
   void keep(Fit& fit, Tree tree) const {

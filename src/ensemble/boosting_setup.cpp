@@ -130,9 +130,15 @@ FeatureRule boosting_features(const Slab& slab, const Params& params) {
   return rule;
 }
 
+GrowthRule BoostingSetup::growth_of(int64_t tree) const {
+  GrowthRule rule = growth;
+  rule.key = derive_key(derive_key(random_state, Purpose::tree), tree);
+  return rule;
+}
+
 BoostingSetup set_up_boosting(Comm& comm, const TrainingRows& rows, const Params& params,
                               std::span<const uint8_t> trained) {
-  BoostingSetup setup;
+  BoostingSetup setup{.random_state = params.random_state};
   if (rows.has_classes())
     setup.objective = rows.schema.task == Task::binary ? Objective::logistic : Objective::softmax;
   setup.weights = weights_within(rows, trained);
@@ -146,7 +152,9 @@ BoostingSetup set_up_boosting(Comm& comm, const TrainingRows& rows, const Params
                             .lambda = params.reg_lambda,
                             .alpha = params.reg_alpha,
                             .max_delta_step = params.max_delta_step,
-                            .min_child_weight = params.min_child_weight},
+                            .min_child_weight = params.min_child_weight,
+                            .one_hot_below = params.max_cat_to_onehot,
+                            .most_chosen = params.max_cat_threshold - 1},
                   .features = boosting_features(rows.slab, params),
                   .max_depth = params.max_depth,
                   .max_leaves = leaves_bind ? params.max_leaves : 0,

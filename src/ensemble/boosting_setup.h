@@ -11,6 +11,9 @@ struct BoostingSetup {
   std::vector<float> intercept;
   int gradient_bits = narrow_bits;
   GrowthRule growth;  // without a key or units, which each tree has of its own
+  uint64_t random_state = 0;
+
+  GrowthRule growth_of(int64_t tree) const;  // with its key
 };
 
 // Collective.

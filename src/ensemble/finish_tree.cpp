@@ -75,8 +75,17 @@ Tree finish_tree(const GrowingTree& grown, const TrainingRows& rows, const LeafR
       tree.nodes.push_back({.left = values.add(sums)});
       continue;
     }
-    tree.nodes.push_back({node.feature, static_cast<int32_t>(order.size()),
-                          rows.upper_edges[node.feature][node.bin], node.bin, node.missing_left});
+    TreeNode& split = tree.nodes.emplace_back(TreeNode{.feature = node.feature,
+                                                       .left = static_cast<int32_t>(order.size()),
+                                                       .bin = node.bin,
+                                                       .missing_left = node.missing_left,
+                                                       .categorical = node.set >= 0});
+    if (split.categorical) {
+      split.set = static_cast<int32_t>(tree.sets.size());
+      tree.sets.push_back(grown.sets[node.set]);
+    } else {
+      split.threshold = rows.upper_edges[node.feature][node.bin];
+    }
     order.push_back(node.left);
     order.push_back(node.left + 1);
   }
@@ -85,7 +94,7 @@ Tree finish_tree(const GrowingTree& grown, const TrainingRows& rows, const LeafR
 
 int64_t bytes_of(const Tree& tree) {
   return static_cast<int64_t>(sizeof tree + tree.nodes.size() * (sizeof(TreeNode) + 2 * sizeof(float)) +
-                              tree.values.size() * sizeof(float));
+                              tree.values.size() * sizeof(float) + tree.sets.size() * sizeof(CodeSet));
 }
 
 }  // namespace coppice

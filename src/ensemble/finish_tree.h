@@ -28,7 +28,7 @@ Tree finish_tree(const GrowingTree& grown, const TrainingRows& rows, const LeafR
 int64_t bytes_of(const Tree& tree);
 
 inline TreeView view_of(const Tree& tree, FitSlot slot) {
-  return {slot, tree.first_output, tree.width, tree.nodes, tree.values};
+  return {slot, tree.first_output, tree.width, tree.nodes, tree.values, tree.sets};
 }
 
 }  // namespace coppice

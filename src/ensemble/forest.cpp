@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "ensemble/forest_setup.h"
+#include "ensemble/saved_rounds.h"
 #include "kernels/api/parallel.h"
+#include "tree/saved_tree.h"
 
 namespace coppice {
 namespace {
@@ -30,6 +33,9 @@ class Forest final : public Fits {
           slot, {.initial_margins = std::vector<float>(rows.outputs()), .tracked = request_.tracked});
       end_ = std::max(end_, request_.variants[slot].n_estimators);
     }
+    saved_ = SavedRounds(
+        request_.saved_rounds, rows.slab, 1, end_,
+        [this](int64_t tree) { return growth_of(static_cast<int>(tree)); }, bench.plan().threads);
     const FitSpec source{.labels = rows.labels, .weights = setup_.weights};
     if (per_thread.empty()) bench.backend().open_fit(variants_, source);
     for (const auto& own : per_thread) own->backend().open_fit(variants_, source);
@@ -37,21 +43,22 @@ class Forest final : public Fits {
 
   void grow_to(int rounds) override {
     for (rounds = std::min(rounds, end_); grown_ < rounds;) {
-      const int count = std::min(rounds - grown_, rounds_per_stride());
+      const int to_replay = saved_.usable().rounds - grown_;
+      const int count = std::min({rounds - grown_, rounds_per_stride(), to_replay > 0 ? to_replay : end_});
       std::vector<Tree> trees(static_cast<size_t>(count) * variants_);  // [tree][variant]
-      if (per_thread_.empty()) {
-        grow(bench_, grown_, trees);
+      if (to_replay > 0) {
+        replay_stride(count, trees);
       } else {
-        parallel_for(static_cast<int>(per_thread_.size()), count, [&](int64_t i, int worker) {
-          grow(*per_thread_[worker], grown_ + static_cast<int>(i),
-               std::span(trees).subspan(i * variants_, variants_));
-        });
+        grow_stride(count, trees);
       }
       add(trees);
       grown_ += count;
       check_size();
     }
   }
+
+  void end(size_t /*fit*/) override { end_ = grown_; }
+  int rounds(size_t /*fit*/) const override { return grown_; }
 
   // The first stride is short, so that a forest that is too large is found out before it takes much memory.
   int rounds_per_stride() const override {
@@ -64,7 +71,9 @@ class Forest final : public Fits {
     return threads * static_cast<int>(std::clamp<int64_t>(room, 1, trees_per_thread));
   }
 
-  int64_t trees_grown() const override { return grown_; }
+  int64_t trees_grown() const override { return std::max(0, grown_ - saved_.usable().rounds); }
+  UsableRounds usable_rounds(size_t /*fit*/) const override { return saved_.usable(); }
+  std::vector<std::byte> take_new_rounds(size_t /*fit*/) override { return std::exchange(new_rounds_, {}); }
   bool diverged(size_t /*fit*/) const override { return false; }
 
   Link link(size_t /*fit*/) const override {
@@ -106,8 +115,30 @@ class Forest final : public Fits {
     return growth;
   }
 
-  void grow(Workbench& bench, int first, std::span<Tree> trees) const {
-    const int count = static_cast<int>(trees.size()) / variants_;
+  void replay_stride(int count, std::span<Tree> trees) const {
+    parallel_for(bench_.plan().threads, count, [&](int64_t i, int) {
+      const int number = grown_ + static_cast<int>(i);
+      const GrowingTree tree = saved_.tree(number);
+      for (FitSlot variant = 0; variant < variants_; ++variant)
+        trees[i * variants_ + variant] = cut(tree, number, variant);
+    });
+  }
+
+  void grow_stride(int count, std::span<Tree> trees) {
+    std::vector<Bytes> saved(count);
+    if (per_thread_.empty()) {
+      grow(bench_, grown_, trees, saved);
+    } else {
+      parallel_for(static_cast<int>(per_thread_.size()), count, [&](int64_t i, int worker) {
+        grow(*per_thread_[worker], grown_ + static_cast<int>(i), trees.subspan(i * variants_, variants_),
+             std::span(saved).subspan(i, 1));
+      });
+    }
+    for (const Bytes& tree : saved) new_rounds_.insert(new_rounds_.end(), tree.begin(), tree.end());
+  }
+
+  void grow(Workbench& bench, int first, std::span<Tree> trees, std::span<Bytes> saved) const {
+    const auto count = static_cast<int>(saved.size());
     std::vector<TreeSpec> specs;
     std::vector<GrowingTree> grown;
     std::vector<std::vector<float>> own_weights(count);
@@ -127,9 +158,14 @@ class Forest final : public Fits {
     parallel_for(bench.plan().threads, std::ssize(trees), [&](int64_t at, int) {
       const auto i = static_cast<int>(at / variants_);
       const auto variant = static_cast<FitSlot>(at % variants_);
-      if (uses(variant, first + i))
-        trees[at] = finish_tree(grown[i], rows_, setup_.leaves, setup_.limits[variant]);
+      trees[at] = cut(grown[i], first + i, variant);
+      if (variant == 0 && request_.saves_rounds) save_tree(grown[i], rows_.slab, saved[i]);
     });
+  }
+
+  // It has no nodes if the variant has fewer trees.
+  Tree cut(const GrowingTree& tree, int number, FitSlot variant) const {
+    return uses(variant, number) ? finish_tree(tree, rows_, setup_.leaves, setup_.limits[variant]) : Tree();
   }
 
   void add(std::span<Tree> trees) {
@@ -170,7 +206,9 @@ class Forest final : public Fits {
   FitSlot variants_;
   std::vector<int64_t> bytes_;  // of each variant's trees so far
   int end_ = 0;
-  int grown_ = 0;
+  int grown_ = 0;  // replayed trees included
+  SavedRounds saved_;
+  Bytes new_rounds_;
   std::vector<Tree> kept_;
 };
 

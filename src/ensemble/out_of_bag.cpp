@@ -26,7 +26,7 @@ OutOfBag out_of_bag(Comm& comm, const TrainingRows& rows, const FitRequest& requ
           if (forest_statistic(draws, rows.labels[row], setup.weights[row], split_row(run.global_begin + i))
                   .weight > 0)
             continue;
-          const int64_t leaf = leaf_of(tree.nodes.data(), slab, row);
+          const int64_t leaf = leaf_of(tree.nodes.data(), tree.sets.data(), slab, row);
           for (int64_t k = 0; k < tree.width; ++k)
             result.margins[k * stride + row] += tree.values[leaf * tree.width + k];
           ++votes[row];

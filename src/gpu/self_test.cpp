@@ -57,6 +57,11 @@ Trial forest_trial(uint64_t key) {
   return trial;
 }
 
+Trial with_categories(Trial trial) {
+  trial.slab.features.back().categorical = true;
+  return trial;
+}
+
 [[noreturn]] void fail(const Device& gpu, const std::string& what) {
   throw std::runtime_error(
       fmt::format("{} failed the self-test: its {} differs from the CPU's. Run with --device cpu, "
@@ -68,7 +73,8 @@ Trial forest_trial(uint64_t key) {
 
 void test_kernels(Device& gpu, const ReadInts& read) {
   const std::unique_ptr<Device> cpu = make_cpu_device();
-  for (const Trial& trial : {boosting_trial(1), forest_trial(2), wide_trial(3)}) {
+  for (const Trial& trial :
+       {boosting_trial(1), forest_trial(2), wide_trial(3), with_categories(boosting_trial(4))}) {
     if (const auto kernel = first_difference(run_trial(*cpu, trial), run_trial(gpu, trial, read)))
       fail(gpu, *kernel);
   }

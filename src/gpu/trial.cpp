@@ -24,7 +24,8 @@ class TrialRun {
         read_(read),
         slab_(prepared(device, trial.slab)),
         lanes_(trial.trees.front().split.lanes),
-        trees_(trial.trees.size(), {TreeNode{}}) {
+        trees_(trial.trees.size(), {TreeNode{}}),
+        sets_(trial.trees.size()) {
     const int64_t trees = std::ssize(trial.trees);
     const int64_t pool_size = ((trees << trial.depth) + 1) * (slab_.slots() + 1) * lanes_;
     backend_ = device.open(slab_, {1, trees * slab_.rows, pool_size});
@@ -131,8 +132,11 @@ class TrialRun {
     backend_->best_splits({nodes, lists}, splits, sums);
     std::vector<int64_t>& bits = observe("best_splits");
     for (const Split& split : splits) {
-      bits.insert(bits.end(), {bits_as<int64_t>(split.score), split.feature, split.bin,
-                               static_cast<int64_t>(split.missing), split.varies ? 1 : 0});
+      bits.insert(bits.end(),
+                  {bits_as<int64_t>(split.score), split.feature, split.bin,
+                   static_cast<int64_t>(split.missing), split.varies ? 1 : 0, split.categorical ? 1 : 0});
+      bits.insert(bits.end(), std::begin(split.right_categories.words),
+                  std::end(split.right_categories.words));
     }
     bits.insert(bits.end(), sums.begin(), sums.end());
     return splits;
@@ -160,9 +164,17 @@ class TrialRun {
       std::vector<TreeNode>& tree = trees_[leaf.tree];
       const auto left = static_cast<int32_t>(tree.size());
       const bool missing_left = split.missing == MissingSide::left;
-      tree[leaf.index] = {split.feature, left, 0, split.bin, missing_left};
-      partitions.push_back(
-          {leaf.rows, next_handle_, next_handle_ + 1, split.feature, split.bin, missing_left});
+      tree[leaf.index] = {.feature = split.feature,
+                          .left = left,
+                          .bin = split.bin,
+                          .missing_left = missing_left,
+                          .categorical = split.categorical};
+      if (split.categorical) {
+        tree[leaf.index].set = static_cast<int32_t>(sets_[leaf.tree].size());
+        sets_[leaf.tree].push_back(split.right_categories);
+      }
+      partitions.push_back({leaf.rows, next_handle_, next_handle_ + 1, split.feature, split.bin, missing_left,
+                            split.right_categories});
       for (const int32_t child : {left, left + 1}) {
         tree.push_back({.left = child});
         next.push_back({leaf.tree, next_handle_++, child});
@@ -182,7 +194,7 @@ class TrialRun {
       const auto* rule = std::get_if<GradientRule>(&trial_.trees[t].rows);
       const int32_t width = rule != nullptr ? 1 : trial_.outputs;
       views.push_back({trial_.trees[t].fit, rule != nullptr ? rule->output : 0, width, trees_[t],
-                       std::span(values).subspan(t, trees_[t].size() * width)});
+                       std::span(values).subspan(t, trees_[t].size() * width), sets_[t]});
     }
     backend_->add_trees(views);
     for (FitSlot fit = 0; fit < fits_; ++fit) {
@@ -212,6 +224,7 @@ class TrialRun {
   std::unique_ptr<Backend> backend_;
   FitSlot fits_ = 0;
   std::vector<std::vector<TreeNode>> trees_;
+  std::vector<std::vector<CodeSet>> sets_;
   std::vector<Leaf> leaves_;
   RowsHandle next_handle_ = 0;
   Transcript transcript_;

@@ -10,6 +10,13 @@
 
 namespace coppice {
 
+// The code that stands for missing among a row's categories. No set of a model has it.
+inline constexpr int no_category = max_codes - 1;
+
+inline int category_of(float value) {
+  return value >= 0 && value < no_category ? static_cast<int>(value) : no_category;
+}
+
 struct Tree {
   int32_t first_output = 0;
   int32_t width = 1;            // outputs per leaf: the classes in a multiclass forest, else one
@@ -17,6 +24,7 @@ struct Tree {
   std::vector<float> values;    // [row][width]; leaves that predict the same may share a row
   std::vector<float> cover;     // per node: the hessian, or the weight of the in-bag rows
   std::vector<float> gain;      // per node; zero in a leaf
+  std::vector<CodeSet> sets;    // of the categorical splits, in their order
 };
 
 struct Model {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numbers>
-#include <numeric>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -40,7 +39,7 @@ bool have_equal_means(std::span<const int64_t> left, std::span<const int64_t> to
 }  // namespace
 
 int64_t weight_of(const SplitRule& rule, std::span<const int64_t> sums) {
-  return rule.by_class() ? std::accumulate(sums.begin(), sums.begin() + rule.classes(), int64_t{0}) : sums[1];
+  return weight_in(rule, [&](int lane) { return sums[lane]; });
 }
 
 bool may_split(const GrowthRule& rule, std::span<const int64_t> sums, int depth) {
@@ -71,12 +70,17 @@ bool take_split(GrowingTree& tree, int32_t node, const Split& split, std::span<c
   std::ranges::copy(left_sums, tree.sums_of(left).begin());
   std::ranges::transform(tree.sums_of(node), left_sums, tree.sums_of(left + 1).begin(), std::minus());
 
-  // Where no missing value was seen, XGBoost sends one right and scikit-learn to the larger child.
-  const bool unseen_left =
-      !boosting && 2 * weight_of(rule.split, left_sums) > weight_of(rule.split, tree.sums_of(node));
+  // Where no missing value was seen, XGBoost sends one right and scikit-learn to the larger child. At a
+  // categorical split it goes where unseen categories do.
+  const bool unseen_left = split.categorical || (!boosting && 2 * weight_of(rule.split, left_sums) >
+                                                                  weight_of(rule.split, tree.sums_of(node)));
   tree.nodes[node] = {split.feature, left,
                       static_cast<float>(boosting ? gain : gain * rule.split.weight_unit), split.bin,
                       split.missing == MissingSide::none ? unseen_left : split.missing == MissingSide::left};
+  if (split.categorical) {
+    tree.nodes[node].set = static_cast<int32_t>(tree.sets.size());
+    tree.sets.push_back(split.right_categories);
+  }
   return true;
 }
 

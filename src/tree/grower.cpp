@@ -151,7 +151,7 @@ void Grower::decide(Summary summary, const Split& split, std::span<const int64_t
   const bool splits = allowed && take_split(tree, node.index, split, sums.subspan(rule.split.lanes));
   if (rule.max_leaves > 0) budgets_.at(node.tree).settle(node.index);
   if (!splits) return release(summary);
-  tree_bytes_ += 2 * tree.node_bytes();
+  tree_bytes_ += 2 * tree.node_bytes() + (split.categorical ? int64_t{sizeof(CodeSet)} : 0);
 
   bool explores = false;
   for (const int32_t child : {tree.nodes[node.index].left, tree.nodes[node.index].left + 1}) {
@@ -192,6 +192,7 @@ void Grower::explore() {
     const GrownNode& grown = trees_[node.tree].nodes[node.index];
     partitions_.push_back(
         {node.rows, handles_.take(), handles_.take(), grown.feature, grown.bin, grown.missing_left});
+    if (grown.set >= 0) partitions_.back().right_categories = trees_[node.tree].sets[grown.set];
   }
   if (!partitions_.empty()) backend_.partition(partitions_);
   for (size_t i = 0; i < partitions_.size(); ++i) open_children(to_explore_[i], partitions_[i]);

@@ -37,6 +37,7 @@ struct GrownNode {
   float gain = 0;
   uint8_t bin = 0;
   bool missing_left = false;
+  int32_t set = -1;  // of a categorical split: which of the tree's sets lists the categories that go right
 };
 
 // A node whose split is still to be found.
@@ -64,6 +65,7 @@ struct GrowingTree {
 
   std::vector<GrownNode> nodes;
   std::vector<int64_t> sums;  // [node][lane]
+  std::vector<CodeSet> sets;
 
   std::span<int64_t> sums_of(int32_t node) {
     return std::span(sums).subspan(offset_of(node), rule.split.lanes);
@@ -73,6 +75,9 @@ struct GrowingTree {
   }
   int64_t node_bytes() const {
     return static_cast<int64_t>(sizeof(GrownNode) + sizeof(int64_t) * rule.split.lanes);
+  }
+  int64_t bytes() const {
+    return std::ssize(nodes) * node_bytes() + std::ssize(sets) * int64_t{sizeof(CodeSet)};
   }
 
  private:

@@ -104,9 +104,16 @@ void grow_subtrees(const Home& home, const GuestRows& guests, std::span<GrowingT
   });
 }
 
-void graft(GrowingTree& tree, int32_t at, std::vector<GrownNode> nodes, std::span<const int64_t> sums) {
+void graft(GrowingTree& tree, int32_t at, ByteReader& subtree) {
+  auto nodes = subtree.get_all<GrownNode>();
+  const auto sums = subtree.get_all<int64_t>();
+  const auto sets = subtree.get_all<CodeSet>();
   const auto shift = static_cast<int32_t>(tree.nodes.size()) - 1;
-  for (GrownNode& node : nodes) node.left += node.feature >= 0 ? shift : 0;
+  for (GrownNode& node : nodes) {
+    if (node.feature >= 0) node.left += shift;
+    if (node.set >= 0) node.set += static_cast<int32_t>(tree.sets.size());
+  }
+  tree.sets.insert(tree.sets.end(), sets.begin(), sets.end());
   tree.nodes[at] = nodes[0];
   tree.nodes.insert(tree.nodes.end(), nodes.begin() + 1, nodes.end());
   tree.sums.insert(tree.sums.end(), sums.begin() + tree.rule.split.lanes, sums.end());
@@ -124,15 +131,13 @@ void run_wave(const Home& home, std::span<GrowingTree> trees, const Shares& shar
   for (const GrowingTree& subtree : subtrees) {
     mine.put_all(subtree.nodes);
     mine.put_all(subtree.sums);
+    mine.put_all(subtree.sets);
   }
   subtrees.clear();
   const std::vector<Bytes> all = home.comm.all_gather(mine.take());
   for (size_t owner = 0; owner < shares.size(); ++owner) {
     ByteReader theirs(all[owner]);
-    for (const OpenNode& node : shares[owner]) {
-      auto nodes = theirs.get_all<GrownNode>();
-      graft(trees[node.tree], node.index, std::move(nodes), theirs.get_all<int64_t>());
-    }
+    for (const OpenNode& node : shares[owner]) graft(trees[node.tree], node.index, theirs);
   }
 }
 
@@ -156,7 +161,7 @@ void hand_over(const Home& home, std::span<GrowingTree> trees, std::span<const O
     }
     run_wave(home, trees, choose_owners(std::move(wave), ranks));
     int64_t bytes = 0;
-    for (const GrowingTree& tree : trees) bytes += std::ssize(tree.nodes) * tree.node_bytes();
+    for (const GrowingTree& tree : trees) bytes += tree.bytes();
     if (bytes > limits.tree_bytes) refuse_large_trees(trees[0].rule, limits.tree_bytes);
   }
 }

@@ -21,6 +21,19 @@ Trial with_lists(Trial trial, Summed summed, int32_t list_size, int depth = 3) {
   return trial;
 }
 
+// Two features of three. Boosting's trees take the different rules in turn.
+Trial with_categories(Trial trial) {
+  for (size_t feature = 0; feature < trial.slab.features.size(); ++feature)
+    trial.slab.features[feature].categorical = feature % 3 != 2;
+  for (size_t t = 0; t < trial.trees.size(); ++t) {
+    SplitRule& rule = trial.trees[t].split;
+    if (rule.criterion != Criterion::gradient) continue;
+    rule.one_hot_below = t % 3 == 1 ? max_codes : 4;
+    rule.most_chosen = t % 3 == 2 ? 2 : 63;
+  }
+  return trial;
+}
+
 // Reading rows must give what a histogram gives, and the CPU does not offer it for every slab.
 Transcript on_cpu(Trial trial) {
   const bool from_rows = trial.summed == Summed::from_rows;
@@ -86,6 +99,33 @@ TEST_F(Cuda, GrowsForestsOfEveryCriterionDenseAndSparse) {
   }
 }
 
+TEST_F(Cuda, SplitsCategoriesDenseAndSparse) {
+  uint64_t seed = 0;
+  for (const bool sparse : {false, true}) {
+    const Trial boosting =
+        with_categories(boosting_trial({.rows = 200, .sparse = sparse}, Objective::logistic, sparse, 3));
+    expect_as_on_cpu(boosting);
+    expect_all_sums_as_on_cpu(boosting, 3, 1);
+    for (const Criterion criterion : {Criterion::gini, Criterion::entropy, Criterion::variance}) {
+      SCOPED_TRACE(++seed);
+      const int classes = criterion == Criterion::variance ? 0 : criterion == Criterion::gini ? 2 : 4;
+      expect_all_sums_as_on_cpu(
+          with_categories(forest_trial({.rows = 120, .sparse = sparse, .seed = seed}, criterion, classes, 2)),
+          3, 2);
+    }
+  }
+}
+
+TEST_F(Cuda, SplitsTheMostCategoriesAmongManyClasses) {
+  const TableShape widest{.rows = 1500, .features = 2, .most_bins = 255, .equal_bins = true};
+  expect_all_sums_as_on_cpu(with_categories(boosting_trial(widest, Objective::squared_error, false, 3)), 2,
+                            1);
+  expect_all_sums_as_on_cpu(with_categories(forest_trial(widest, Criterion::gini, 11, 1)), 2, 1);
+  const Trial trial =
+      forest_trial({.rows = 150, .features = 4, .most_bins = 20, .sparse = true}, Criterion::gini, 1000, 1);
+  expect_as_on_cpu(with_lists(with_categories(trial), Summed::listed_features, 2, 1));
+}
+
 TEST_F(Cuda, MixesNarrowAndWideTreesInOneStep) {
   Trial trial = boosting_trial({}, Objective::logistic, true);
   trial.trees[1] = boosting_trial({}, Objective::logistic, false).trees[1];
@@ -106,7 +146,7 @@ TEST_F(Cuda, TakesOnlyTheFirstFeatureThatVaries) {
         {.rows = 60, .features = 40, .most_bins = most_bins, .sparse = true, .stored_fraction = 0.04},
         Criterion::gini, 2, 1);
     trial.first_varying_only = true;
-    expect_all_sums_as_on_cpu(trial, 37, 2);
+    expect_all_sums_as_on_cpu(most_bins == 2 ? with_categories(trial) : trial, 37, 2);
   }
 }
 

@@ -72,6 +72,31 @@ TEST(EqualsReference, EveryTaskWithWeights) {
   }
 }
 
+TEST(EqualsReference, WithCategories) {
+  for (const Task task : {Task::binary, Task::multiclass, Task::regression}) {
+    const Problem problem({.rows = 250, .features = 8, .most_bins = 12, .categorical = true}, task,
+                          task == Task::regression);
+    for (const char* more : {"", "max_cat_to_onehot: 99", "max_cat_threshold: 3, reg_alpha: 1",
+                             "max_leaves: 6, grow_policy: lossguide"}) {
+      expect_reference(problem, boosting, fmt::format("{{n_estimators: 2, max_depth: 3, {}}}", more),
+                       some_schedules());
+    }
+    expect_reference(problem, forest, "{n_estimators: 2}", some_schedules());
+    expect_reference(problem, forest, "{n_estimators: 1, max_features: 1.0, min_samples_leaf: 5}",
+                     some_schedules());
+  }
+}
+
+TEST(EqualsReference, WithTheMostAndTheFewestCategories) {
+  for (const TableShape& shape :
+       {TableShape{.rows = 600, .features = 3, .most_bins = 255, .categorical = true},
+        TableShape{.rows = 200, .features = 30, .most_bins = 2, .missing = false, .categorical = true}}) {
+    const Problem problem(shape, Task::binary);
+    expect_reference(problem, boosting, "{n_estimators: 2, max_depth: 3}", some_schedules());
+    expect_reference(problem, forest, "{n_estimators: 1, max_depth: 4}", some_schedules());
+  }
+}
+
 TEST(EqualsReference, WithOneHugeTarget) {
   Problem problem({}, Task::regression);
   problem.labels[0] = 1e7;
@@ -123,7 +148,8 @@ TEST(EqualsReference, OnRandomProblems) {
                            2 + below(below(4) == 0 ? 254 : 9),
                            below(10) / 10.0,
                            below(2) == 0,
-                           seed};
+                           seed,
+                           seed % 3 == 0};
     const Problem problem(shape, static_cast<Task>(below(3)), shape.rows > 20 && below(2) == 0);
     const Schedule schedule{below(2) == 0, below(2) == 0,           1 + below(3), below(2) == 0,
                             1 + below(7),  int64_t{1} << below(22), below(60)};

@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <array>
 #include <cmath>
+#include <random>
 
 #include "base/error.h"
 #include "ensemble/boosting_setup.h"
@@ -39,6 +41,59 @@ TEST(Boosting, AStumpOnFourRows) {
   EXPECT_EQ(describe(model),
             "intercept [6]\ntree for 0\n0: f0 <= 1.5 -> 1, cover 4\n1: [-2], cover 2\n2: [2], cover 2\n");
   EXPECT_FLOAT_EQ(model.trees[0].gain[0], 128.0F / 3);
+}
+
+Problem one_category_feature(Task task, const std::vector<uint8_t>& codes, const std::vector<float>& labels) {
+  Problem problem = one_feature(task, codes, labels);
+  problem.table.features[0].categorical = true;
+  return problem;
+}
+
+// The mean is 4. Categories 0, 2, 4 and 7 are absent, and go with the heavier side.
+TEST(Categories, TheLighterSideIsListedAndGoesRight) {
+  const Problem problem = one_category_feature(Task::regression, {1, 3, 3, 5, 6, 8}, {10, 1, 1, 1, 10, 1});
+  const auto stump = [&](const std::string& more) {
+    return describe(fit(problem, ModelType::boosting,
+                        "{n_estimators: 1, max_depth: 1, eta: 1, lambda: 0, " + more + "}"));
+  };
+  EXPECT_THAT(stump(""),
+              HasSubstr("0: f0 not in [1, 6] or missing -> 1, cover 6\n1: [-3], cover 4\n2: [6], cover 2\n"));
+  EXPECT_THAT(stump("max_cat_to_onehot: 8"), HasSubstr("not in [1, 6] or missing"));
+  EXPECT_THAT(stump("max_cat_to_onehot: 9"), HasSubstr("not in [3] -> 1"));
+  EXPECT_THAT(stump("max_cat_threshold: 2"), HasSubstr("not in [3] -> 1"));
+}
+
+TEST(Categories, MissingAloneMayBeTheLighterSide) {
+  const Problem problem = one_category_feature(Task::binary, {1, 3, 5, 8}, {0, 0, 0, 1});
+  EXPECT_THAT(describe(fit(problem, ModelType::forest, "{n_estimators: 1, bootstrap: false}")),
+              HasSubstr("0: f0 not in [] -> 1, cover 4\n1: [0], cover 3\n2: [1], cover 1\n"));
+}
+
+// For 0/1 labels, the fall in Gini impurity is twice that in squared error.
+TEST(Categories, AForestFindsTheBestOfAllPartitions) {
+  constexpr int rows = 60;
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 20; ++trial) {
+    const Task task = trial % 2 == 0 ? Task::binary : Task::regression;
+    std::vector<uint8_t> codes(rows);
+    std::vector<float> labels(rows);
+    for (uint8_t& code : codes) code = random() % 9;
+    for (float& label : labels) label = static_cast<float>(random() % (task == Task::binary ? 2 : 50));
+    double best = 0;
+    for (unsigned set = 1; set < 256; ++set) {
+      std::array<double, 2> sums{};
+      std::array<double, 2> counts{};
+      for (int row = 0; row < rows; ++row) {
+        sums[set >> codes[row] & 1U] += labels[row];
+        ++counts[set >> codes[row] & 1U];
+      }
+      const double gap = sums[0] / counts[0] - sums[1] / counts[1];
+      if (counts[0] * counts[1] > 0) best = std::max(best, gap * gap * counts[0] * counts[1] / rows);
+    }
+    const Model model = fit(one_category_feature(task, codes, labels), ModelType::forest,
+                            "{n_estimators: 1, max_depth: 1, bootstrap: false}");
+    EXPECT_FLOAT_EQ(model.trees[0].gain[0], task == Task::binary ? 2 * best : best);
+  }
 }
 
 TEST(Boosting, GammaEqualToTheGainStillSplits) {

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
-#include <deque>
 #include <random>
 
 #include "config/job.h"
@@ -66,39 +65,44 @@ WorkbenchPlan plan_for(Comm& comm, const TrainingRows& rows, ModelType type,
 
 }  // namespace
 
-std::vector<Trained> train(Comm& comm, const Problem& problem, ModelType type,
-                           const std::vector<Params>& candidates, const Schedule& schedule) {
-  const auto device = make_cpu_device();
-  Slab slab = problem.table.slab(problem.table.share(comm.rank(), comm.size()), schedule.sparse);
-  if (schedule.columns) device->prepare(slab, schedule.threads);
-  const auto labels = local_part(slab, problem.labels);
-  const auto weights = local_part(slab, problem.weights);
-  const auto trained = local_part(slab, problem.trained);
-  const TrainingRows rows = problem.rows(slab, labels, weights);
-  const WorkbenchPlan plan = plan_for(comm, rows, type, candidates, schedule);
-  Workbench bench(*device, slab, comm, plan);
-  std::deque<Comm> alone;
-  std::vector<std::unique_ptr<Workbench>> per_thread;
+Training::Training(Comm& comm, const Problem& problem, ModelType type, const std::vector<Params>& candidates,
+                   const Schedule& schedule, std::span<const std::byte> saved)
+    : slab(problem.table.slab(problem.table.share(comm.rank(), comm.size()), schedule.sparse)),
+      device_(make_cpu_device()),
+      labels_(local_part(slab, problem.labels)),
+      weights_(local_part(slab, problem.weights)),
+      trained_(local_part(slab, problem.trained)),
+      rows_(problem.rows(slab, labels_, weights_)) {
+  if (schedule.columns) device_->prepare(slab, schedule.threads);
+  const WorkbenchPlan plan = plan_for(comm, rows_, type, candidates, schedule);
+  bench_.emplace(*device_, slab, comm, plan);
   for (int thread = 0; schedule.trees_per_thread && comm.size() == 1 && thread < schedule.threads; ++thread) {
-    per_thread.push_back(std::make_unique<Workbench>(*device, slab, alone.emplace_back(Comm::alone()),
-                                                     WorkbenchPlan{1, 1, plan.owner_steps}));
+    per_thread_.push_back(std::make_unique<Workbench>(*device_, slab, alone_.emplace_back(Comm::alone()),
+                                                      WorkbenchPlan{1, 1, plan.owner_steps}));
   }
 
   std::vector<FitRequest> requests;
   for (const Params& params : candidates) {
     if (type == ModelType::boosting || requests.empty())
-      requests.push_back({params, {}, trained, {}, true, schedule.model_bytes});
+      requests.push_back({params, {}, trained_, {}, true, schedule.model_bytes, true});
     requests.back().variants.push_back(Variant::of(params));
   }
-  const auto fits = type == ModelType::boosting ? start_boosting(bench, rows, requests)
-                                                : start_forest(bench, per_thread, rows, requests[0]);
-  fits->grow_to(std::ranges::max(candidates, {}, &Params::n_estimators).n_estimators);
+  requests[0].saved_rounds = saved;
+  fits = type == ModelType::boosting ? start_boosting(*bench_, rows_, requests)
+                                     : start_forest(*bench_, per_thread_, rows_, requests[0]);
+}
 
+std::vector<Trained> train(Comm& comm, const Problem& problem, ModelType type,
+                           const std::vector<Params>& candidates, const Schedule& schedule) {
+  const Training training(comm, problem, type, candidates, schedule);
+  Fits& fits = *training.fits;
+  fits.grow_to(std::ranges::max(candidates, {}, &Params::n_estimators).n_estimators);
+  const size_t variants = type == ModelType::forest ? candidates.size() : 1;
   std::vector<Trained> results;
-  for (size_t fit = 0; fit < requests.size(); ++fit) {
-    Trained& result = results.emplace_back(Trained{fits->take_model(fit), {}, slab});
-    for (size_t variant = 0; variant < requests[fit].variants.size(); ++variant) {
-      const auto margins = fits->margins(fit, variant);
+  for (size_t fit = 0; fit < candidates.size() / variants; ++fit) {
+    Trained& result = results.emplace_back(Trained{fits.take_model(fit), {}, training.slab});
+    for (size_t variant = 0; variant < variants; ++variant) {
+      const auto margins = fits.margins(fit, variant);
       result.margins.emplace_back(margins.begin(), margins.end());
     }
   }
@@ -115,6 +119,13 @@ std::string describe(const Model& model) {
         text += fmt::format(
             "{}: {}", i,
             std::span(tree.values).subspan(static_cast<size_t>(node.left) * tree.width, tree.width));
+      } else if (node.categorical) {
+        std::vector<int> right;
+        for (int code = 0; code < max_codes; ++code) {
+          if (tree.sets[node.set].has(code)) right.push_back(code);
+        }
+        text += fmt::format("{}: f{} not in {}{} -> {}", i, node.feature, right,
+                            node.missing_left ? " or missing" : "", node.left);
       } else {
         text += fmt::format("{}: f{} <= {}{} -> {}", i, node.feature, node.threshold,
                             node.missing_left ? " or missing" : "", node.left);
@@ -132,7 +143,7 @@ std::vector<float> margins_by_walking(const Model& model, const Slab& slab) {
   }
   for (const Tree& tree : model.trees) {
     for (int32_t row = 0; row < slab.rows; ++row) {
-      const int64_t leaf = leaf_of(tree.nodes.data(), slab.view(), row);
+      const int64_t leaf = leaf_of(tree.nodes.data(), tree.sets.data(), slab.view(), row);
       for (int64_t k = 0; k < tree.width; ++k)
         margins[(tree.first_output + k) * slab.rows + row] += tree.values[leaf * tree.width + k];
     }

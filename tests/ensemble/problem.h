@@ -1,6 +1,7 @@
 // A table with labels, and the real trainer run on it under any schedule.
 #pragma once
 
+#include <deque>
 #include <string>
 
 #include "ensemble/fits.h"
@@ -42,14 +43,36 @@ struct Schedule {
   int64_t model_bytes = 0;
 };
 
+// Collective. Fits of `candidates` that have not begun. A forest is one fit, with them as its variants. All
+// keep their trees and save their rounds, and the first starts from `saved`.
+class Training {
+ public:
+  Training(Comm& comm, const Problem& problem, ModelType type, const std::vector<Params>& candidates,
+           const Schedule& schedule, std::span<const std::byte> saved = {});
+
+  Slab slab;
+
+ private:
+  std::unique_ptr<Device> device_;
+  std::vector<float> labels_;
+  std::vector<float> weights_;
+  std::vector<uint8_t> trained_;
+  TrainingRows rows_;
+  std::optional<Workbench> bench_;
+  std::deque<Comm> alone_;
+  std::vector<std::unique_ptr<Workbench>> per_thread_;
+
+ public:
+  std::unique_ptr<Fits> fits;
+};
+
 struct Trained {
   Model model;
   std::vector<std::vector<float>> margins;  // of each variant: [output][local row]
   Slab slab;
 };
 
-// Collective. One result for each of `candidates`, which are fitted together. A forest is one fit, with them
-// as its variants.
+// Collective. One result for each fit of a `Training`, grown to its end.
 std::vector<Trained> train(Comm& comm, const Problem& problem, ModelType type,
                            const std::vector<Params>& candidates, const Schedule& schedule = {});
 

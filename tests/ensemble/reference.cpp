@@ -1,6 +1,8 @@
 #include "reference.h"
 
 #include <algorithm>
+#include <functional>
+#include <map>
 #include <set>
 
 #include "ensemble/boosting_setup.h"
@@ -32,8 +34,7 @@ class PlainTree {
       for (const int side : {0, 1}) {
         const OpenNode child{0, taken.split.left + side, 0, taken.node.depth + 1,
                              derive_key(taken.node.key, side)};
-        consider(child, side_of(taken.rows, taken.split.feature, taken.split.bin, taken.split.missing_left,
-                                side == 0));
+        consider(child, side_of(taken.rows, taken.split, side == 0));
       }
     }
     return std::move(tree_);
@@ -46,6 +47,11 @@ class PlainTree {
     GrownNode split;
   };
 
+  struct Best {
+    Split split;
+    Sums left;
+  };
+
   Sums sums_of(const Rows& rows) const {
     Sums sums(rule_.split.lanes);
     for (const Entry& entry : rows) {
@@ -54,12 +60,17 @@ class PlainTree {
     return sums;
   }
 
-  Rows side_of(Rows rows, int32_t feature, int bin, bool missing_left, bool left) const {
-    const int missing = table_.features[feature].value_bins;
-    std::erase_if(rows, [&](Entry e) {
-      return goes_left(table_.code(e.row, feature), bin, missing_left, missing) != left;
-    });
+  template <class Wanted>
+  Rows rows_where(Rows rows, int32_t feature, const Wanted& wanted) const {
+    std::erase_if(rows, [&](Entry entry) { return !wanted(table_.code(entry.row, feature)); });
     return rows;
+  }
+
+  Rows side_of(const Rows& rows, const GrownNode& split, bool left) const {
+    return rows_where(rows, split.feature, [&](int code) {
+      if (code == table_.features[split.feature].value_bins) return split.missing_left == left;
+      return (split.set < 0 ? code <= split.bin : !tree_.sets[split.set].has(code)) == left;
+    });
   }
 
   // Those whose sums are not zero, missing included.
@@ -93,28 +104,106 @@ class PlainTree {
     const auto differs = [&](Entry entry) { return entry.statistic.value != rows[0].statistic.value; };
     if (rule_.split.by_class() && std::ranges::none_of(rows, differs)) return;
 
-    Split best;
-    Sums best_left(total.size());
+    Best best{.left = Sums(total.size())};
     for (const int32_t feature : features_of(node, rows)) {
-      const int value_bins = table_.features[feature].value_bins;
-      std::set<int> codes = occupied_codes(rows, feature);
-      const bool missing = codes.erase(value_bins) > 0;
+      if (table_.features[feature].categorical) {
+        try_categories(rows, feature, best);
+      } else {
+        try_thresholds(rows, feature, best);
+      }
+    }
+    if (take_split(tree_, node.index, best.split, best.left))
+      queue_.push_back({node, rows, std::exchange(tree_.nodes[node.index], {})});
+  }
+
+  double score_of(const Sums& left, const Sums& total) const {
+    return split_score(rule_.split, [&](int k) { return left[k]; }, [&](int k) { return total[k]; });
+  }
+
+  void try_thresholds(const Rows& rows, int32_t feature, Best& best) const {
+    const Sums total = sums_of(rows);
+    const int value_bins = table_.features[feature].value_bins;
+    std::set<int> codes = occupied_codes(rows, feature);
+    const bool missing = codes.erase(value_bins) > 0;
+    for (const int code : codes) {
+      for (const MissingSide side :
+           missing ? std::vector{MissingSide::right, MissingSide::left} : std::vector{MissingSide::none}) {
+        const Sums left = sums_of(rows_where(rows, feature, [&](int other) {
+          return other <= code || (other == value_bins && side == MissingSide::left);
+        }));
+        const double score = score_of(left, total);
+        if (score <= best.split.score) continue;
+        const int next = code == *codes.rbegin() ? value_bins : *codes.upper_bound(code);
+        best = {
+            {score, feature, static_cast<uint8_t>(recorded_bin(rule_.split, code, next, value_bins)), side},
+            left};
+      }
+    }
+  }
+
+  // The lanes by which categories are ordered.
+  std::vector<int> ordering_lanes(const Sums& total) const {
+    if (!rule_.split.by_class()) return {0};
+    std::vector<int> classes;
+    for (int k = 0; k < rule_.split.classes(); ++k) {
+      if (total[k] > 0) classes.push_back(k);
+    }
+    std::ranges::stable_sort(classes, std::greater(), [&](int k) { return total[k]; });
+    classes.resize(classes.size() == 2 ? 1 : std::min<size_t>(classes.size(), 8));
+    return classes;
+  }
+
+  // The sets of categories that may be split from the rest, in the order in which they are tried.
+  std::vector<std::set<int>> choices(const Rows& rows, int32_t feature, const std::set<int>& codes) const {
+    const SplitRule& rule = rule_.split;
+    std::vector<std::set<int>> sets;
+    if (table_.features[feature].value_bins < rule.one_hot_below) {
+      for (const int code : codes) sets.push_back({code});
+      return sets;
+    }
+    for (const int lane : ordering_lanes(sums_of(rows))) {
+      std::multimap<double, int> order;
       for (const int code : codes) {
-        for (const MissingSide side :
-             missing ? std::vector{MissingSide::right, MissingSide::left} : std::vector{MissingSide::none}) {
-          const Sums left = sums_of(side_of(rows, feature, code, side == MissingSide::left, true));
-          const double score =
-              split_score(rule_.split, [&](int k) { return left[k]; }, [&](int k) { return total[k]; });
-          if (score <= best.score) continue;
-          const int next = code == *codes.rbegin() ? value_bins : *codes.upper_bound(code);
-          best = {score, feature, static_cast<uint8_t>(recorded_bin(rule_.split, code, next, value_bins)),
-                  side};
-          best_left = left;
+        const Sums sums = sums_of(rows_where(rows, feature, [&](int other) { return other == code; }));
+        const auto value = static_cast<double>(sums[lane]);
+        const auto weight = static_cast<double>(weight_of(rule, sums));
+        order.emplace(rule.criterion == Criterion::gradient
+                          ? leaf_weight(rule, value * rule.value_unit, weight * rule.weight_unit)
+                          : value / weight,
+                      code);
+      }
+      std::set<int> prefix;
+      for (const auto& [key, code] : order) {
+        prefix.insert(code);
+        if (std::ssize(prefix) <= rule.most_chosen ||
+            std::ssize(codes) - std::ssize(prefix) <= rule.most_chosen)
+          sets.push_back(prefix);
+      }
+    }
+    return sets;
+  }
+
+  void try_categories(const Rows& rows, int32_t feature, Best& best) const {
+    const Sums total = sums_of(rows);
+    const int missing_code = table_.features[feature].value_bins;
+    std::set<int> codes = occupied_codes(rows, feature);
+    const bool missing = codes.erase(missing_code) > 0;
+    for (std::set<int> chosen : choices(rows, feature, codes)) {
+      for (int side = 0; side < (missing ? 2 : 1); ++side) {
+        if (side == 1) chosen.insert(missing_code);
+        const Sums sums = sums_of(rows_where(rows, feature, [&](int code) { return chosen.contains(code); }));
+        const double score = score_of(sums, total);
+        if (score <= best.split.score) continue;
+        const bool lighter = 2 * weight_of(rule_.split, sums) <= weight_of(rule_.split, total);
+        const auto goes_right = [&](int code) { return chosen.contains(code) == lighter; };
+        best = {{.score = score, .feature = feature, .categorical = true},
+                sums_of(rows_where(rows, feature, std::not_fn(goes_right)))};
+        if (missing) best.split.missing = goes_right(missing_code) ? MissingSide::right : MissingSide::left;
+        for (const int code : codes) {
+          if (goes_right(code)) best.split.right_categories.add(code);
         }
       }
     }
-    if (take_split(tree_, node.index, best, best_left))
-      queue_.push_back({node, rows, std::exchange(tree_.nodes[node.index], {})});
   }
 
   const CodeTable& table_;

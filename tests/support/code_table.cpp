@@ -12,7 +12,8 @@ CodeTable::CodeTable(const TableShape& shape) : rows(shape.rows) {
   for (int32_t feature = 0; feature < shape.features; ++feature) {
     const bool missing = shape.missing && feature % 3 == 1 && feature != 1;
     const int bins = feature == 0 ? shape.most_bins : feature == 1 ? 1 : 2 + below(shape.most_bins - 1);
-    features.push_back({offset, static_cast<int16_t>(feature == 4 && missing ? 1 : bins), -1, missing});
+    features.push_back({offset, static_cast<int16_t>(feature == 4 && missing ? 1 : bins), -1, missing,
+                        shape.categorical && feature % 3 != 2});
     offset += features.back().slots();
     usual_codes.push_back(static_cast<int16_t>(below(features.back().codes())));
   }

@@ -14,6 +14,7 @@ struct TableShape {
   double usual_share = 0;  // of a feature's rows that have its usual code
   bool missing = true;     // in every third feature
   uint64_t seed = 1;
+  bool categorical = false;  // every feature is, but for every third from feature 2 on
 };
 
 // Feature 1 is constant, and feature 4 is missing throughout if any is.
