@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "kernels/api/parallel.h"
+#include "model/tree_arrays.h"
 
 namespace coppice {
 namespace {
@@ -14,9 +15,9 @@ static_assert(std::endian::native == std::endian::little, "the digest hashes num
 
 // Every field is a whole word, so that no padding is hashed.
 struct NodeWords {
-  uint32_t kind;  // 0: a leaf, 1: missing values go right, 2: they go left
+  uint32_t kind;
   uint32_t low;   // the feature, or half of the hash of the leaf's values
-  uint32_t high;  // the threshold, or the other half
+  uint32_t high;  // the threshold, or the other half; zero in a categorical split
 };
 
 XXH128_hash_t hash_tree(const Tree& tree) {
@@ -26,17 +27,21 @@ XXH128_hash_t hash_tree(const Tree& tree) {
     row_hashes[row] = XXH3_64bits(&tree.values[row * width], width * sizeof(float));
   }
   std::vector<NodeWords> words(tree.nodes.size());
+  std::vector<CodeSet> sets;
   for (size_t i = 0; i < words.size(); ++i) {
     const TreeNode& node = tree.nodes[i];
     if (node.is_leaf()) {
       const uint64_t values = row_hashes.at(node.left);
       words[i] = {0, static_cast<uint32_t>(values), static_cast<uint32_t>(values >> 32)};
     } else {
-      words[i] = {node.missing_left ? 2U : 1U, static_cast<uint32_t>(node.feature),
-                  bits_as<uint32_t>(node.threshold)};
+      words[i] = {static_cast<uint32_t>(kind_of(node)), static_cast<uint32_t>(node.feature),
+                  node.categorical ? 0 : bits_as<uint32_t>(node.threshold)};
+      if (node.categorical) sets.push_back(tree.sets.at(node.set));
     }
   }
-  return XXH3_128bits_withSeed(words.data(), words.size() * sizeof(NodeWords), tree.first_output);
+  uint64_t seed = tree.first_output;
+  if (!sets.empty()) seed = XXH3_64bits_withSeed(sets.data(), sets.size() * sizeof(CodeSet), seed);
+  return XXH3_128bits_withSeed(words.data(), words.size() * sizeof(NodeWords), seed);
 }
 
 }  // namespace

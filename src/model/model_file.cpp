@@ -7,6 +7,7 @@
 #include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "model/category_arrays.h"
 #include "model/checked_hdf5.h"
 #include "model/digest.h"
 #include "model/tree_arrays.h"
@@ -22,11 +23,11 @@ using hdf5::Handle;
 constexpr std::string_view format_name = "coppice model";
 constexpr std::string_view what_to_give = "give the model.h5 that `coppice run` wrote, or its folder";
 
-constexpr std::array group_names = {"trees", "nodes", "splits", "leaves"};
+constexpr std::array group_names = {"trees", "nodes", "splits", "leaves", "categories"};
 
-// The one list of datasets that writing and reading share.
+// The lists of datasets that writing and reading share.
 template <class Arrays, class Visit>
-void for_each_array(Arrays& arrays, const Visit& visit) {
+void for_each_tree_array(Arrays& arrays, const Visit& visit) {
   visit("trees/node_offsets", arrays.node_offsets);
   visit("trees/value_offsets", arrays.value_offsets);
   visit("trees/first_output", arrays.first_output);
@@ -38,6 +39,20 @@ void for_each_array(Arrays& arrays, const Visit& visit) {
   visit("splits/gain", arrays.gain);
   visit("leaves/value_row", arrays.value_row);
   visit("values", arrays.values);
+}
+
+// Format 1 has none of these.
+template <class Trees, class Dictionaries, class Visit>
+void for_each_category_array(Trees& trees, Dictionaries& categories, const Visit& visit) {
+  visit("trees/set_offsets", trees.set_offsets);
+  visit("sets", trees.sets);
+  visit("categories/feature", categories.feature);
+  visit("categories/are_text", categories.are_text);
+  visit("categories/code_count", categories.code_count);
+  visit("categories/value_offsets", categories.value_offsets);
+  visit("categories/code", categories.code);
+  visit("categories/text_offsets", categories.text_offsets);
+  visit("categories/text", categories.text);
 }
 
 void write_description(const Handle& file, const Model& model, const std::string& digest) {
@@ -57,6 +72,8 @@ void write_description(const Handle& file, const Model& model, const std::string
   checked_hdf5::write_text_list(file, "label_name", std::span(&schema.label_name, 1));
   checked_hdf5::write_text_list(file, "classes", schema.classes);
   checked_hdf5::write_text_list(file, "job", std::span(&model.job, 1));
+  if (schema.subset)
+    checked_hdf5::write_text_list(file, "subset", std::array{schema.subset->column, schema.subset->value});
   checked_hdf5::write_array(file, "missing", schema.missing, 1);
   checked_hdf5::write_array(file, "intercept", model.intercept, 1);
 }
@@ -94,6 +111,22 @@ void check_description(const Model& model) {
   }
 }
 
+void read_trees(const Handle& file, Model& model, int threads) {
+  const auto read = [&]<class T>(const char* name, std::vector<T>& values) {
+    values = read_array<T>(file, name);
+  };
+  TreeArrays trees;
+  CategoryArrays categories;
+  for_each_tree_array(trees, read);
+  if (hdf5::read_attribute<int64_t>(file, "format_version") >= 2) {
+    for_each_category_array(trees, categories, read);
+  } else {
+    trees.set_offsets.assign(trees.width.size() + 1, 0);
+  }
+  model.schema.categories = unflatten(categories, std::ssize(model.schema.feature_names));
+  model.trees = unflatten(trees, model.schema, threads);
+}
+
 Model read_contents(const Handle& file, int threads) {
   Model model;
   model.type = read_choice<ModelType>(file, "model_type", model_type_names);
@@ -106,15 +139,17 @@ Model read_contents(const Handle& file, int threads) {
   if (hdf5::has_attribute(file, "numbered_columns")) {
     model.schema.numbered_columns = hdf5::read_attribute<int64_t>(file, "numbered_columns");
   }
+  if (hdf5::has_child(file, "subset")) {
+    const std::vector<std::string> texts = read_text_list(file, "subset");
+    if (texts.size() != 2) throw InputError("subset is not a column and a value");
+    model.schema.subset = {texts[0], texts[1]};
+  }
   model.threshold = hdf5::read_attribute<double>(file, "threshold");
   model.intercept = read_array<float>(file, "intercept");
   model.job = read_text(file, "job");
   check_description(model);
 
-  TreeArrays arrays;
-  for_each_array(
-      arrays, [&]<class T>(const char* name, std::vector<T>& values) { values = read_array<T>(file, name); });
-  model.trees = unflatten(arrays, std::ssize(model.schema.feature_names), model.link().outputs(), threads);
+  read_trees(file, model, threads);
   if (model.type == ModelType::forest && model.trees.empty())
     throw InputError("it is a forest without trees");
   if (model_digest(model, threads) != hdf5::read_text_attribute(file, "model_digest")) {
@@ -144,14 +179,17 @@ void check_format(const Handle& file, const std::string& name) {
 std::string write_model(const fs::path& path, const Model& model, int threads) {
   std::string digest = model_digest(model, threads);
   const TreeArrays arrays = flatten(model.trees, threads);
+  const CategoryArrays categories = flatten(model.schema.categories);
   AtomicFile target(path);
   try {
     Handle file = checked_hdf5::create_file(target.temporary_path());
     write_description(file, model, digest);
     for (const char* name : group_names) hdf5::create_group(file, name);
-    for_each_array(arrays, [&](const char* name, const auto& values) {
+    const auto write = [&](const char* name, const auto& values) {
       checked_hdf5::write_array(file, name, values, threads);
-    });
+    };
+    for_each_tree_array(arrays, write);
+    for_each_category_array(arrays, categories, write);
     file.close();
   } catch (const hdf5::Error& error) {
     throw std::runtime_error(fmt::format("{}: {}", path.string(), error.what()));

@@ -9,7 +9,7 @@
 
 namespace coppice {
 
-inline constexpr int model_format_version = 1;
+inline constexpr int model_format_version = 2;
 
 // The file appears whole or not at all. Returns the model's digest, which it records.
 std::string write_model(const std::filesystem::path& path, const Model& model, int threads);

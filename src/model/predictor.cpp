@@ -14,7 +14,8 @@ namespace {
 // [column][lane], so that a column is one cache line.
 constexpr int64_t lanes = 16;
 
-constexpr float always_left = -std::numeric_limits<float>::infinity();
+constexpr float infinity = std::numeric_limits<float>::infinity();
+constexpr float always_left = -infinity;
 constexpr float always_right = std::numeric_limits<float>::quiet_NaN();
 
 }  // namespace
@@ -35,6 +36,10 @@ Predictor::PackedTree Predictor::pack(const Tree& tree, std::vector<uint32_t>& c
   PackedTree packed{.first_output = tree.first_output, .width = tree.width};
   if (tree.width > 1) packed.values = tree.values;
   packed.nodes.resize(tree.nodes.size());
+  if (!tree.sets.empty()) {
+    packed.sets.resize(1);
+    packed.set_of_node.resize(tree.nodes.size());
+  }
   uint32_t level_end = 1;
   uint32_t next_level_end = 1;
   for (uint32_t i = 0; i < tree.nodes.size(); ++i) {
@@ -47,13 +52,18 @@ Predictor::PackedTree Predictor::pack(const Tree& tree, std::vector<uint32_t>& c
       packed.nodes[i] = {0, i - 1, tree.width > 1 ? bits_as<float>(node.left) : tree.values[node.left]};
       continue;
     }
-    uint32_t& column = column_of_side[2 * node.feature + (node.missing_left ? 1 : 0)];
+    uint32_t& column = column_of_side[2 * node.feature + (node.missing_left && !node.categorical ? 1 : 0)];
     if (column == 0) {
       column = static_cast<uint32_t>(columns_.size() * lanes);
-      columns_.push_back({node.feature, node.missing_left ? always_left : always_right});
+      columns_.push_back({node.feature, node.missing_left ? always_left : always_right, node.categorical});
     }
-    packed.nodes[i] = {column, static_cast<uint32_t>(node.left), node.threshold};
+    packed.nodes[i] = {column, static_cast<uint32_t>(node.left),
+                       node.categorical ? infinity : node.threshold};
     next_level_end += 2;
+    if (!node.categorical) continue;
+    packed.set_of_node[i] = static_cast<uint32_t>(packed.sets.size());
+    packed.sets.push_back(tree.sets[node.set]);
+    if (!node.missing_left) packed.sets.back().add(no_category);
   }
   return packed;
 }
@@ -74,23 +84,36 @@ void Predictor::fill_group(const float* rows, int64_t count, float* group) const
   std::fill_n(group, lanes, always_right);
   for (int64_t c = 1; c < std::ssize(columns_); ++c) {
     const Column column = columns_[c];
+    const float* values = rows + column.feature;
+    if (column.categorical) {
+      for (int64_t lane = 0; lane < count; ++lane)
+        group[c * lanes + lane] = 0x1p23F + static_cast<float>(category_of(values[lane * features_]));
+      continue;
+    }
     for (int64_t lane = 0; lane < count; ++lane) {
-      const float value = rows[lane * features_ + column.feature];
+      const float value = values[lane * features_];
       group[c * lanes + lane] = std::isnan(value) ? column.missing : value;
     }
   }
 }
 
 // `sums` is [lane][output].
+template <bool has_sets>
 void Predictor::add_tree(const PackedTree& tree, const float* group, float* sums) const {
   const Node* nodes = tree.nodes.data();
+  const CodeSet* sets = tree.sets.data();
+  const uint32_t* set_of_node = tree.set_of_node.data();
   std::array<uint32_t, lanes> at{};
   for (int level = 0; level < tree.depth; ++level) {
     uint32_t columns_read = 0;
 #pragma GCC unroll 16
     for (int64_t lane = 0; lane < lanes; ++lane) {
       const Node& node = nodes[at[lane]];
-      at[lane] = node.left + (group[node.column + lane] <= node.threshold ? 0 : 1);
+      const float value = group[node.column + lane];
+      uint32_t right = value <= node.threshold ? 0 : 1;
+      if constexpr (has_sets)
+        right |= sets[set_of_node[at[lane]]].has(bits_as<uint32_t>(value) & 0xffU) ? 1U : 0U;
+      at[lane] = node.left + right;
       columns_read |= node.column;
     }
     if (columns_read == 0) break;  // every lane was in a leaf
@@ -127,8 +150,9 @@ std::vector<float> Predictor::margins(std::span<const float> rows, int threads) 
     }
     for (int64_t row = 0; row < block; ++row) std::ranges::copy(start_, sums + row * outputs);
     for (const PackedTree& tree : trees_) {
+      const auto add = tree.sets.empty() ? &Predictor::add_tree<false> : &Predictor::add_tree<true>;
       for (int64_t row = 0; row < size; row += lanes)
-        add_tree(tree, groups + row * columns, sums + row * outputs);
+        (this->*add)(tree, groups + row * columns, sums + row * outputs);
     }
     for (int64_t k = 0; k < outputs; ++k) {
       for (int64_t row = 0; row < size; ++row) result[k * count + begin + row] = sums[row * outputs + k];

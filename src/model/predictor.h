@@ -12,7 +12,8 @@ class Predictor {
  public:
   explicit Predictor(const Model& model);  // keeps no reference to it
 
-  // `rows` is [row][feature], in the order of the schema and with NaN for missing. Returns [output][row].
+  // `rows` is [row][feature], in the order of the schema with NaN for missing and codes for categories.
+  // Returns [output][row].
   std::vector<float> margins(std::span<const float> rows, int threads) const;
 
  private:
@@ -28,11 +29,16 @@ class Predictor {
   struct Column {
     int32_t feature;
     float missing;
+    bool categorical = false;  // then it holds finite floats whose low byte is the `category_of`
   };
 
   struct PackedTree {
     std::vector<Node> nodes;
     std::vector<float> values;  // only if `width` is above one
+    // Only with categorical splits, whose threshold is infinite. A row also goes right if its value's low
+    // byte is in the node's set. Other nodes have the first set, which is empty.
+    std::vector<CodeSet> sets;
+    std::vector<uint32_t> set_of_node;
     int first_output = 0;
     int width = 1;
     int depth = 0;
@@ -41,6 +47,7 @@ class Predictor {
   PackedTree pack(const Tree& tree, std::vector<uint32_t>& column_of_side);
   int64_t rows_per_block(int64_t rows, int threads) const;
   void fill_group(const float* rows, int64_t count, float* group) const;
+  template <bool has_sets>
   void add_tree(const PackedTree& tree, const float* group, float* sums) const;
 
   int64_t features_;

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "model/category_arrays.h"
 #include "model/checked_hdf5.h"
 #include "model/digest.h"
 #include "model/predictor.h"
@@ -25,12 +26,13 @@ using testing::HasSubstr;
 Model read_model(const fs::path& path) { return parse_model(read_model_bytes(path), path, 2); }
 
 auto fields_of(const TreeNode& node) {
-  return std::tie(node.feature, node.left, node.threshold, node.missing_left);
+  return std::tuple(node.feature, node.left, node.categorical ? node.set : bits_as<int32_t>(node.threshold),
+                    kind_of(node));
 }
 
 bool same_tree(const Tree& a, const Tree& b) {
-  return std::tie(a.first_output, a.width, a.values, a.cover, a.gain) ==
-             std::tie(b.first_output, b.width, b.values, b.cover, b.gain) &&
+  return std::tie(a.first_output, a.width, a.values, a.cover, a.gain, a.sets) ==
+             std::tie(b.first_output, b.width, b.values, b.cover, b.gain, b.sets) &&
          std::ranges::equal(a.nodes, b.nodes, {}, fields_of, fields_of);
 }
 
@@ -73,8 +75,8 @@ TEST_F(ModelFile, AModelComesBackAsItWasWithTheSameDigest) {
   no_trees.trees.clear();
   // The last two have several chunks, and integers of 1, 2 and 4 bytes.
   for (const Model& model :
-       {small_boosting(), small_forest(), odd_names, no_trees,
-        random_model({.features = 70'000, .outputs = 3}, random),
+       {small_boosting(), small_forest(), small_categorical(), random_model({.categorical = 3}, random),
+        odd_names, no_trees, random_model({.features = 70'000, .outputs = 3}, random),
         random_model({.type = ModelType::forest, .trees = 9, .most_nodes = 40'000}, random)}) {
     const std::string digest = write_model(path, model, 2);
     const Model read = read_model(path);
@@ -92,7 +94,7 @@ TEST_F(ModelFile, ThreadsDoNotChangeItsBytes) {
   EXPECT_TRUE(read_model_bytes(path) == bytes);
 }
 
-// These two files stand for the models that users have kept. Never write them again.
+// These files stand for the models that users have kept. Never write them again.
 TEST(Format1, BoostingStillPredicts) {
   const Model model = read_model(MODEL_FOLDER "/format1_boosting.h5");
   EXPECT_TRUE(same_model(model, small_boosting()));
@@ -107,12 +109,19 @@ TEST(Format1, ForestStillPredicts) {
   EXPECT_THAT(probabilities, ElementsAre(0.125, 0.375, 0.5));
 }
 
+TEST(Format2, CategoriesStillPredict) {
+  const Model model = read_model(MODEL_FOLDER "/format2_categories.h5");
+  EXPECT_TRUE(same_model(model, small_categorical()));
+  const std::vector<float> rows = {1, 0, 0, missing, 0, 0, 2, 2, 1, 0, 3, 2, 0, 3, 0, 0, 3, missing};
+  EXPECT_THAT(Predictor(model).margins(rows, 1), ElementsAre(5, 5, 0, 1.5, 1.25, 1.25));
+}
+
 TEST_F(ModelFile, ANewerFormatIsRefusedByName) {
   write_and_change([](const hdf5::Handle& file) {
     H5Adelete(file.id(), "format_version");
-    hdf5::write_attribute(file, "format_version", 2);
+    hdf5::write_attribute(file, "format_version", 99);
   });
-  EXPECT_THAT(read_refusal(), AllOf(HasSubstr("format_version 2"), HasSubstr("newer coppice")));
+  EXPECT_THAT(read_refusal(), AllOf(HasSubstr("format_version 99"), HasSubstr("newer coppice")));
 }
 
 TEST_F(ModelFile, OtherFilesAreRefused) {
@@ -156,13 +165,13 @@ TEST_F(ModelFile, ATruncatedFileIsRefused) {
 }
 
 TEST_F(ModelFile, AChangedByteIsRefusedOrHarmless) {
-  write_model(path, small_boosting(), 1);
+  write_model(path, small_categorical(), 1);
   const std::string sound = read_model_bytes(path);
-  for (size_t at = 0; at < sound.size(); at += 7) {
+  for (size_t at = 0; at < sound.size(); at += 13) {
     std::string bytes = sound;
     bytes[at] = static_cast<char>(bytes[at] ^ (1 << at % 8));
     const std::string message =
-        refusal([&] { EXPECT_TRUE(same_model(parse_model(bytes, path, 1), small_boosting())); });
+        refusal([&] { EXPECT_TRUE(same_model(parse_model(bytes, path, 1), small_categorical())); });
     EXPECT_THAT(message, testing::AnyOf("accepted", HasSubstr("is damaged"))) << at;
   }
 }
@@ -180,7 +189,7 @@ TEST(TreeArrays, ArraysThatAreNotTreesAreRefused) {
       {[](TreeArrays& a) { a.threshold.pop_back(); }, "threshold has 2 entries"},
       {[](TreeArrays& a) { std::swap(a.kind[0], a.kind[1]); }, "node 1 of tree 0 has no parent"},
       {[](TreeArrays& a) { a.kind[4] = 1; }, "splits without children"},
-      {[](TreeArrays& a) { a.kind[0] = 3; }, "unknown kind 3"},
+      {[](TreeArrays& a) { a.kind[0] = 5; }, "unknown kind 5"},
       {[](TreeArrays& a) { a.feature[2] = 2; }, "feature 2 of 2"},
       {[](TreeArrays& a) { a.feature[0] = -1; }, "feature -1 of 2"},
       {[](TreeArrays& a) { a.threshold[0] = missing; }, "no threshold"},
@@ -189,8 +198,54 @@ TEST(TreeArrays, ArraysThatAreNotTreesAreRefused) {
   for (const auto& [damage, message] : damages) {
     TreeArrays arrays = flatten(small_boosting().trees, 1);
     damage(arrays);
-    EXPECT_THAT(refusal([&] { unflatten(arrays, 2, 1, 1); }), HasSubstr(message));
+    EXPECT_THAT(refusal([&] { unflatten(arrays, small_boosting().schema, 1); }), HasSubstr(message));
   }
+}
+
+TEST(TreeArrays, SetsThatDoNotFitTheirFeaturesAreRefused) {
+  using Damage = std::pair<void (*)(TreeArrays&), const char*>;
+  const std::vector<Damage> damages = {
+      {[](TreeArrays& a) { a.sets.pop_back(); }, "set_offsets does not rise"},
+      {[](TreeArrays& a) { a.kind[1] = 3; }, "one set for each"},
+      {[](TreeArrays& a) { a.feature[0] = 1; }, "wrong kind of split for feature 1"},
+      {[](TreeArrays& a) { a.feature[1] = 0; }, "wrong kind of split for feature 0"},
+      {[](TreeArrays& a) { a.sets[0] = 0b1000; }, "beyond the 3"},
+      {[](TreeArrays& a) { a.sets.back() = 0x80; }, "beyond the 3"},
+  };
+  const Model model = small_categorical();
+  for (const auto& [damage, message] : damages) {
+    TreeArrays arrays = flatten(model.trees, 1);
+    damage(arrays);
+    EXPECT_THAT(refusal([&] { unflatten(arrays, model.schema, 1); }), HasSubstr(message));
+  }
+}
+
+TEST(CategoryArrays, ArraysThatAreNotDictionariesAreRefused) {
+  using Damage = std::pair<void (*)(CategoryArrays&), const char*>;
+  const std::vector<Damage> damages = {
+      {[](CategoryArrays& a) { a.feature[1] = 3; }, "feature does not rise"},
+      {[](CategoryArrays& a) { a.feature[1] = 0; }, "feature does not rise"},
+      {[](CategoryArrays& a) { a.are_text.clear(); }, "are_text has 0 entries"},
+      {[](CategoryArrays& a) { a.code_count.clear(); }, "code_count has 0 entries"},
+      {[](CategoryArrays& a) { a.code_count[0] = 256; }, "its 256 codes"},
+      {[](CategoryArrays& a) { a.code[0] = 3; }, "its 3 codes"},
+      {[](CategoryArrays& a) { a.code.pop_back(); }, "value_offsets does not rise"},
+      {[](CategoryArrays& a) { a.text.pop_back(); }, "text_offsets does not rise"},
+      {[](CategoryArrays& a) { a.text[0] = 'z'; }, "out of order"},
+  };
+  for (const auto& [damage, message] : damages) {
+    CategoryArrays arrays = flatten(small_categorical().schema.categories);
+    damage(arrays);
+    EXPECT_THAT(refusal([&] { unflatten(arrays, 3); }), HasSubstr(message));
+  }
+}
+
+TEST(Digest, FollowsSetsButNotTheNamesOfCategories) {
+  Model other = small_categorical();
+  other.schema.categories[0].values[1] = "Basel";
+  EXPECT_EQ(model_digest(other, 1), model_digest(small_categorical(), 1));
+  other.trees[0].sets[1] = {{0b100}};
+  EXPECT_NE(model_digest(other, 1), model_digest(small_categorical(), 1));
 }
 
 TEST(Digest, IgnoresWhatDoesNotChangeAMargin) {

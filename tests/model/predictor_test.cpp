@@ -2,8 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include <cmath>
-
 #include "sample_models.h"
 
 namespace coppice {
@@ -21,11 +19,7 @@ std::vector<float> plain_margins(const Model& model, const std::vector<float>& r
   for (size_t row = 0; row < count; ++row) {
     for (const Tree& tree : model.trees) {
       TreeNode node = tree.nodes[0];
-      while (!node.is_leaf()) {
-        const float value = rows[row * features + node.feature];
-        const bool left = std::isnan(value) ? node.missing_left : value <= node.threshold;
-        node = tree.nodes[node.left + (left ? 0 : 1)];
-      }
+      while (!node.is_leaf()) node = tree.nodes[child_for(tree, node, rows[row * features + node.feature])];
       for (int k = 0; k < tree.width; ++k) {
         margins[(tree.first_output + k) * count + row] += tree.values[node.left * tree.width + k];
       }
@@ -61,6 +55,8 @@ TEST(Predictor, EqualsAPlainWalkOnRandomTrees) {
   const std::vector<RandomShape> shapes = {{},
                                            {.features = 1, .most_nodes = 1},
                                            {.outputs = 3, .trees = 12},
+                                           {.categorical = 2},
+                                           {.type = ModelType::forest, .outputs = 3, .categorical = 5},
                                            {.features = 400, .trees = 20},
                                            {.type = ModelType::forest, .most_nodes = 5000},
                                            {.type = ModelType::forest, .outputs = 11}};
@@ -69,8 +65,7 @@ TEST(Predictor, EqualsAPlainWalkOnRandomTrees) {
     const Model model = random_model(shape, random);
     const Predictor predictor(model);
     for (const size_t count : {0, 1, 15, 16, 17, 6001}) {
-      std::vector<float> rows(count * shape.features);
-      for (float& value : rows) value = random() % 8 == 0 ? missing : random_value(random);
+      const std::vector<float> rows = random_rows(shape, count, random);
       const std::vector<float> expected = plain_margins(model, rows);
       EXPECT_EQ(predictor.margins(rows, 1), expected) << count << " rows";
       EXPECT_EQ(predictor.margins(rows, 3), expected) << count << " rows";

@@ -1,6 +1,7 @@
 // Models small enough to work by hand, and random ones.
 #pragma once
 
+#include <cmath>
 #include <limits>
 #include <random>
 
@@ -59,12 +60,37 @@ inline Model small_forest() {
   return model;
 }
 
+// 1 + (town is Bern or missing ? 4 : size <= 2 ? -1 : zip is 20 or 3 ? 0.5 : 0.25)
+inline Model small_categorical() {
+  Model model{
+      .schema = {.feature_names = {"town", "size", "zip"},
+                 .label_name = "y",
+                 .categories = {{0, true, {"", "Bern", std::string("a\0b", 3), "Åre"}, {0, 1, 2, 2}, 3},
+                                {2, false, {"100", "20", "3"}, {0, 1, 2}, 3}},
+                 .subset = Subset{"protein", "sEH"}},
+      .intercept = {1}};
+  model.trees.push_back(
+      {.nodes = {{.feature = 0, .left = 1, .set = 0, .categorical = true},
+                 {.feature = 1, .left = 3, .threshold = 2},
+                 {.left = 0},
+                 {.left = 1},
+                 {.feature = 2, .left = 5, .set = 1, .missing_left = true, .categorical = true},
+                 {.left = 2},
+                 {.left = 3}},
+       .values = {4, -1, 0.25, 0.5},
+       .cover = {10, 8, 2, 4, 4, 3, 1},
+       .gain = {5, 3, 0, 0, 1, 0, 0},
+       .sets = {{{0b010}}, {{0b110}}}});
+  return model;
+}
+
 struct RandomShape {
   ModelType type = ModelType::boosting;
   int features = 5;
   int outputs = 1;
   int trees = 7;
   int most_nodes = 200;
+  int categorical = 0;  // the first so many features have the most categories
 };
 
 // Thresholds and values come from a few numbers, so that they are often equal.
@@ -90,6 +116,12 @@ inline Tree random_tree(const RandomShape& shape, int index, std::mt19937& rando
     tree.nodes[i].feature = static_cast<int32_t>(random() % shape.features);
     tree.nodes[i].threshold = random_value(random);
     tree.nodes[i].missing_left = random() % 2 == 0;
+    if (tree.nodes[i].feature < shape.categorical) {
+      tree.nodes[i].categorical = true;
+      tree.nodes[i].set = static_cast<int32_t>(tree.sets.size());
+      CodeSet& set = tree.sets.emplace_back();
+      for (int draw = 0; draw < 150; ++draw) set.add(random() % no_category);
+    }
     tree.nodes.resize(size + 2);
   }
   return tree;
@@ -98,12 +130,31 @@ inline Tree random_tree(const RandomShape& shape, int index, std::mt19937& rando
 inline Model random_model(const RandomShape& shape, std::mt19937& random) {
   Model model{.type = shape.type, .intercept = std::vector(shape.outputs, 0.3F)};
   for (int f = 0; f < shape.features; ++f) model.schema.feature_names.push_back(std::to_string(f));
+  for (int f = 0; f < shape.categorical; ++f)
+    model.schema.categories.push_back({.feature = f, .code_count = no_category});
   if (shape.outputs > 1) {
     model.schema.task = Task::multiclass;
     for (int k = 0; k < shape.outputs; ++k) model.schema.classes.push_back(std::to_string(k));
   }
   for (int t = 0; t < shape.trees; ++t) model.trees.push_back(random_tree(shape, t, random));
   return model;
+}
+
+inline std::vector<float> random_rows(const RandomShape& shape, size_t count, std::mt19937& random) {
+  std::vector<float> rows(count * shape.features);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const bool categorical = static_cast<int>(i % shape.features) < shape.categorical;
+    rows[i] = categorical ? static_cast<float>(random() % no_category) : random_value(random);
+    if (random() % 8 == 0) rows[i] = missing;
+  }
+  return rows;
+}
+
+inline int32_t child_for(const Tree& tree, const TreeNode& node, float value) {
+  if (std::isnan(value)) return node.left + (node.missing_left ? 0 : 1);
+  const bool right =
+      node.categorical ? tree.sets[node.set].has(static_cast<int>(value)) : value > node.threshold;
+  return node.left + (right ? 1 : 0);
 }
 
 }  // namespace coppice
