@@ -3,11 +3,17 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <memory>
 #include <numeric>
+#include <set>
 
 #include "base/error.h"
+#include "base/text.h"
+#include "comm/bytes.h"
 #include "search/folds_checks.h"
-#include "search/keyed_permutation.h"
+#include "search/folds_groups.h"
+#include "search/folds_hold_out.h"
+#include "search/folds_time.h"
 #include "search/strata.h"
 
 namespace coppice {
@@ -26,6 +32,11 @@ int64_t mark_labelled(const Dataset& data, const Part& part, RowMask& mask) {
 void require_labels(const Dataset& data, const Part& part, int64_t labelled, std::string_view key) {
   if (labelled > 0) return;
   if (part.global_rows == 0) throw InputError("{} has no rows; name files that hold some", key);
+  if (const auto& subset = data.schema.subset) {
+    throw InputError("{} has no row with a label {} where {} is {}; give some, or take that value's rows out",
+                     key, in_quotes(data.schema.label_name), in_quotes(subset->column),
+                     in_quotes(subset->value));
+  }
   throw InputError("{}: '{}' is missing in all {} rows; check data.label and data.missing", key,
                    data.schema.label_name, part.global_rows);
 }
@@ -39,66 +50,12 @@ Folds find_labelled_rows(Comm& comm, const Job& job, const Dataset& data) {
   comm.sum(std::span<int64_t>(counts));
   const auto [train, test, validation] = counts;
   require_labels(data, data.train, train, "data.train");
-  if (!job.data.test.empty()) require_labels(data, data.test, test, "data.test");
+  if (!job.data.test.empty() && !data.schema.subset) require_labels(data, data.test, test, "data.test");
   if (!job.data.validation.empty()) require_labels(data, data.validation, validation, "data.validation");
   const int64_t all = data.train.global_rows + data.test.global_rows + data.validation.global_rows;
-  folds.rows = {
-      .train = train, .test = test, .validation = validation, .left_out = all - train - test - validation};
+  const int64_t left_out = data.schema.subset ? data.unlabelled_rows : all - train - test - validation;
+  folds.rows = {.train = train, .test = test, .validation = validation, .left_out = left_out};
   return folds;
-}
-
-std::vector<KeyedPermutation> shuffles_of(const Strata& strata, uint64_t seed, Purpose purpose) {
-  std::vector<KeyedPermutation> shuffles;
-  for (const int64_t size : strata.sizes()) {
-    shuffles.emplace_back(derive_key(derive_key(seed, purpose), shuffles.size()), size);
-  }
-  return shuffles;
-}
-
-// Shares `total` in proportion to `sizes`. What rounding down leaves goes to the largest remainders, and
-// among equal ones to the first.
-std::vector<int64_t> apportion(int64_t total, const std::vector<int64_t>& sizes) {
-  const int64_t whole = std::accumulate(sizes.begin(), sizes.end(), int64_t{0});
-  std::vector<int64_t> shares;
-  std::vector<std::pair<int64_t, size_t>> claims;
-  int64_t left = total;
-  for (const int64_t size : sizes) {
-    const __int128_t product = static_cast<__int128_t>(size) * total;
-    claims.emplace_back(-static_cast<int64_t>(product % whole), shares.size());
-    shares.push_back(static_cast<int64_t>(product / whole));
-    left -= shares.back();
-  }
-  std::ranges::sort(claims);
-  for (const auto& claim : std::span(claims).first(left)) ++shares[claim.second];
-  return shares;
-}
-
-// Collective. Moves rows from `folds.train` to `folds.test`.
-void hold_out_test_rows(Comm& comm, const Dataset& data, double fraction, uint64_t seed, Folds& folds,
-                        Log& log) {
-  const auto count = static_cast<int64_t>(std::ceil(fraction * static_cast<double>(folds.rows.train)));
-  if (count <= 0 || count >= folds.rows.train) {
-    throw InputError("data.test_size: {} of {} labelled rows leaves none to {}; {} it or give more rows",
-                     fraction, folds.rows.train, count > 0 ? "train on" : "test on",
-                     count > 0 ? "lower" : "raise");
-  }
-  const Strata strata(comm, data, folds.train, data.schema.task != Task::regression);
-  const std::vector<int64_t> shares = apportion(count, strata.sizes());
-  const std::vector<KeyedPermutation> shuffles = shuffles_of(strata, seed, Purpose::test_rows);
-  strata.for_each_row([&](int32_t row, int stratum, int64_t ordinal) {
-    const bool held_out = shuffles[stratum](ordinal) < shares[stratum];
-    folds.test[row] = static_cast<uint8_t>(held_out);
-    folds.train[row] = static_cast<uint8_t>(!held_out);
-  });
-  folds.rows.test = count;
-  folds.rows.train -= count;
-
-  for (const int stratum : strata.by_first_row()) {
-    if (shares[stratum] < strata.sizes()[stratum]) continue;
-    log.warn(fmt::format("data.test_size holds out every row of class '{}', so the model never sees it",
-                         data.schema.classes[stratum]));
-    break;
-  }
 }
 
 // scikit-learn lines the strata up by first appearance and deals the line out to the folds like cards. That
@@ -142,55 +99,174 @@ class Deal {
   std::vector<Hand> hands_;
 };
 
-// Collective.
-void assign_folds(Comm& comm, const Dataset& data, const CvSpec& cv, uint64_t seed, Folds& folds) {
-  const bool has_classes = data.schema.task != Task::regression;
-  if (cv.kind == FoldKind::stratified && !has_classes) {
-    throw InputError(
-        "search.cv.kind: stratified folds need classes, but '{}' is a regression's target; use kfold",
-        data.schema.label_name);
+uint64_t shuffle_key(uint64_t seed, int repeat) {
+  const uint64_t key = derive_key(seed, Purpose::fold_shuffle);
+  return repeat == 0 ? key : derive_key(mix64(key), repeat);
+}
+
+// Where each row stands in its stratum, from which the folds of any shuffle follow.
+class ShuffledDeal {
+ public:
+  ShuffledDeal(const Strata& strata, int folds, size_t rows, uint64_t seed)
+      : deal_(strata, folds), sizes_(strata.sizes()), places_(rows, -1), seed_(seed) {
+    strata.for_each_row([&](int32_t row, int stratum, int64_t ordinal) {
+      places_[row] = ordinal * std::ssize(sizes_) + stratum;
+    });
   }
+
+  FoldNumbers numbers_in(int repeat) const {
+    const std::vector<KeyedPermutation> shuffles = shuffles_of(sizes_, shuffle_key(seed_, repeat));
+    FoldNumbers numbers(places_.size(), -1);
+    for (size_t row = 0; row < places_.size(); ++row) {
+      if (places_[row] < 0) continue;
+      const auto stratum = static_cast<int>(places_[row] % std::ssize(sizes_));
+      numbers[row] = deal_.dealt_fold(stratum, shuffles[stratum](places_[row] / std::ssize(sizes_)));
+    }
+    return numbers;
+  }
+
+ private:
+  Deal deal_;
+  std::vector<int64_t> sizes_;
+  std::vector<int64_t> places_;
+  uint64_t seed_;
+};
+
+void take_deal(const CvSpec& cv, std::function<FoldNumbers(int)> deal, Folds& folds) {
+  folds.repeats = cv.repeats;
+  folds.count = cv.folds * cv.repeats;
+  folds.fold_of_row = deal(0);
+  if (cv.repeats > 1) folds.deal = std::move(deal);
+}
+
+// Collective.
+void deal_rows(Comm& comm, const Job& job, const Dataset& data, bool stratified, Folds& folds) {
+  const CvSpec& cv = job.search.value().cv;
   if (cv.folds > folds.rows.train) {
     throw InputError("search.cv: {} folds are more than the {} training rows; use fewer folds", cv.folds,
                      folds.rows.train);
   }
-  const Strata strata(comm, data, folds.train, has_classes && cv.kind != FoldKind::kfold);
+  const Strata strata(comm, data, folds.train, stratified);
   if (const int64_t largest = std::ranges::max(strata.sizes()); cv.folds > largest) {
     throw InputError(
         "search.cv: {} stratified folds are more than the {} training rows of the largest class; use fewer "
-        "folds or "
-        "set search.cv.kind to kfold",
+        "folds or set search.cv.kind to kfold",
         cv.folds, largest);
   }
-
+  if (cv.shuffle || cv.repeats > 1) {
+    const auto deal = std::make_shared<const ShuffledDeal>(strata, cv.folds, folds.train.size(), job.seed);
+    take_deal(cv, [deal](int repeat) { return deal->numbers_in(repeat); }, folds);
+    return;
+  }
   folds.count = cv.folds;
   folds.fold_of_row.assign(folds.train.size(), -1);
   Deal deal(strata, cv.folds);
-  const std::vector<KeyedPermutation> shuffles = shuffles_of(strata, seed, Purpose::fold_shuffle);
   strata.for_each_row([&](int32_t row, int stratum, int64_t ordinal) {
-    folds.fold_of_row[row] = cv.shuffle ? deal.dealt_fold(stratum, shuffles[stratum](ordinal))
-                                        : deal.filled_fold(stratum, ordinal);
+    folds.fold_of_row[row] = deal.filled_fold(stratum, ordinal);
   });
+}
+
+// Collective.
+void deal_whole_groups(Comm& comm, const Job& job, const Dataset& data, bool stratified, Folds& folds) {
+  const CvSpec& cv = job.search.value().cv;
+  const auto groups = std::make_shared<GroupTable>(GroupTable::by_class(comm, data, folds.train, stratified));
+  if (groups->size() < cv.folds) {
+    throw InputError("search.cv: {} folds are more than the {} of {} in the training rows; use fewer folds",
+                     cv.folds, count_text(groups->size(), "group"), in_quotes(job.data.group.value()));
+  }
+  const auto deal = [groups, count = cv.folds, shuffle = cv.shuffle || cv.repeats > 1,
+                     seed = job.seed](int repeat) {
+    return deal_groups(*groups, count, shuffle ? std::optional(shuffle_key(seed, repeat)) : std::nullopt);
+  };
+  take_deal(cv, deal, folds);
+}
+
+// Collective.
+void check_groups_stay_whole(Comm& comm, const Job& job, const Dataset& data, const Folds& folds) {
+  const GroupTable groups(comm, data, folds.train, [&](size_t row) { return folds.fold_of_row[row] + 1; });
+  int64_t parted = 0;
+  for (int32_t group = 0; group < groups.size(); ++group) parted += groups.counts(group).size() > 1 ? 1 : 0;
+  if (parted == 0) return;
+  throw InputError(
+      "search.cv.column: {} parts {} of {}; give the rows of a group one fold number, or leave out "
+      "data.group",
+      in_quotes(job.search.value().cv.column.value()), count_text(parted, "group"),
+      in_quotes(job.data.group.value()));
+}
+
+// Collective. The distinct numbers, in ascending order, are the folds.
+void follow_column(Comm& comm, const Job& job, const Dataset& data, Folds& folds) {
+  constexpr size_t most_folds = 10'000;
+  std::set<int32_t> mine;
+  for (size_t row = 0; row < folds.train.size() && mine.size() <= most_folds; ++row) {
+    if (folds.train[row] != 0 && data.fold_numbers[row] >= 0) mine.insert(data.fold_numbers[row]);
+  }
+  std::vector<int32_t> numbers = all_gather_joined(comm, std::vector(mine.begin(), mine.end()));
+  std::ranges::sort(numbers);
+  numbers.erase(std::ranges::unique(numbers).begin(), numbers.end());
+  if (numbers.empty() || numbers.size() > most_folds) {
+    throw InputError(
+        "search.cv.column: {} {}; give each row to be scored the number of its fold, from 0",
+        in_quotes(job.search.value().cv.column.value()),
+        numbers.empty() ? "is -1 in all training rows" : "has more than the limit of 10,000 folds");
+  }
+  folds.count = static_cast<int>(numbers.size());
+  folds.fold_of_row.assign(folds.train.size(), -1);
+  for (size_t row = 0; row < folds.train.size(); ++row) {
+    if (folds.train[row] == 0 || data.fold_numbers[row] < 0) continue;
+    folds.fold_of_row[row] =
+        static_cast<int32_t>(std::ranges::lower_bound(numbers, data.fold_numbers[row]) - numbers.begin());
+  }
+  if (job.data.group) check_groups_stay_whole(comm, job, data, folds);
+}
+
+// Collective.
+void assign_folds(Comm& comm, const Job& job, const Dataset& data, Folds& folds) {
+  const FoldKind kind = job.fold_kind(data.schema.task);
+  const bool stratified = kind == FoldKind::stratified || kind == FoldKind::stratified_group;
+  if (stratified && data.schema.task == Task::regression) {
+    throw InputError("search.cv.kind: stratified folds need classes, but {} is a regression's target; use {}",
+                     in_quotes(data.schema.label_name), job.data.group ? "group" : "kfold");
+  }
+  if (kind == FoldKind::time) {
+    cut_time_folds(comm, job, data, folds);
+  } else if (kind == FoldKind::column) {
+    follow_column(comm, job, data, folds);
+  } else if (kind == FoldKind::validation) {
+    folds.count = 1;
+    folds.fold_of_row.assign(folds.validation.begin(), folds.validation.end());
+    for (int32_t& number : folds.fold_of_row) --number;
+  } else if (kind == FoldKind::group || kind == FoldKind::stratified_group) {
+    deal_whole_groups(comm, job, data, stratified, folds);
+  } else {
+    deal_rows(comm, job, data, stratified, folds);
+  }
 }
 
 }  // namespace
 
 RowMask Folds::held_out(int fold) const {
+  const int per_repeat = count / repeats;
+  const FoldNumbers later = fold < per_repeat ? FoldNumbers() : deal(fold / per_repeat);
   RowMask mask(fold_of_row.size());
-  std::ranges::transform(fold_of_row, mask.begin(), [fold](int32_t own) { return own == fold; });
+  std::ranges::transform(fold < per_repeat ? fold_of_row : later, mask.begin(),
+                         [wanted = fold % per_repeat](int32_t own) { return own == wanted; });
   return mask;
 }
 
 RowMask Folds::fitted(int fold) const {
-  RowMask mask(fold_of_row.size());
-  std::ranges::transform(fold_of_row, mask.begin(), [fold](int32_t own) { return own >= 0 && own != fold; });
+  RowMask mask = held_out(fold);
+  for (size_t row = 0; row < mask.size(); ++row) {
+    const bool in_time = first_fitted.empty() || first_fitted[row] <= fold;
+    mask[row] = train[row] != 0 && mask[row] == 0 && in_time ? 1 : 0;
+  }
   return mask;
 }
 
 Folds make_folds(Comm& comm, const Job& job, const Dataset& data, Log& log) {
   Folds folds = find_labelled_rows(comm, job, data);
-  if (job.data.test_size) hold_out_test_rows(comm, data, *job.data.test_size, job.seed, folds, log);
-  if (job.search) assign_folds(comm, data, job.search->cv, job.seed, folds);
+  if (job.data.test_size) hold_out_test_rows(comm, job, data, folds, log);
+  if (job.search) assign_folds(comm, job, data, folds);
   check_folds(comm, job, data, folds, log);
   return folds;
 }

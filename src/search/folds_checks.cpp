@@ -30,19 +30,24 @@ std::vector<Scorer> ranking_scorers(const Job& job) {
   return scorers;
 }
 
-// The first setting in the job that ranks results, as a message names it.
-std::optional<std::string> ranking_setting(const Job& job) {
-  if (const auto scorers = ranking_scorers(job); !scorers.empty()) {
-    return fmt::format("search.scoring: {}", name_of(scorers.front()));
-  }
+// The first metric in the job that ranks results, as a message names it.
+std::optional<std::string> ranking_metric(const Job& job, bool only_for_stopping) {
   if (job.type != ModelType::boosting) return std::nullopt;
   for (int64_t index = 0; index < job.candidate_count(); ++index) {
     const Candidate candidate = job.candidate(index);
-    for (const EvalMetric metric : candidate.params.eval_metrics) {
+    std::span<const EvalMetric> metrics = candidate.params.eval_metrics;
+    if (only_for_stopping && !metrics.empty()) metrics = metrics.last(1);
+    for (const EvalMetric metric : metrics) {
       if (is_ranking(metric)) return fmt::format("eval_metric: {}", name_of(metric));
     }
   }
   return std::nullopt;
+}
+
+std::optional<std::string> ranking_setting(const Job& job) {
+  const std::vector<Scorer> scorers = ranking_scorers(job);
+  return scorers.empty() ? ranking_metric(job, false)
+                         : fmt::format("search.scoring: {}", name_of(scorers[0]));
 }
 
 // Collective.
@@ -64,46 +69,68 @@ void check_zero_or_one(Comm& comm, const Dataset& data, const Part& part, std::s
       setting, data.schema.label_name, first, key);
 }
 
-// How many rows of positive weight each fold holds out of each class, over all ranks.
+// To a ranking score, a regression's class 1 is its label 1, and class 0 all else.
+std::vector<std::string> class_names(const Schema& schema) {
+  return schema.task == Task::regression ? std::vector<std::string>{"0", "1"} : schema.classes;
+}
+
+int class_of(const Dataset& data, size_t row) {
+  const float label = data.labels[row];
+  return data.schema.task == Task::regression ? static_cast<int>(label == 1) : static_cast<int>(label);
+}
+
+enum class Side : uint8_t { held_out, fitted };
+
+// How many rows of positive weight the sides of one repeat's folds have of each class, over all ranks.
 class FoldCensus {
  public:
-  // Collective. A regression's class 1 is its label 1, and class 0 all else.
-  FoldCensus(Comm& comm, const Dataset& data, const Folds& folds)
-      : folds_(folds.count),
-        names_(data.schema.task == Task::regression ? std::vector<std::string>{"0", "1"}
-                                                    : data.schema.classes),
-        counts_(folds_ * names_.size()) {
-    const bool regression = data.schema.task == Task::regression;
-    for (size_t row = 0; row < folds.train.size(); ++row) {
-      if (folds.train[row] == 0 || !has_weight(data, row)) continue;
-      const float label = data.labels[row];
-      ++counts_[place(folds.fold_of_row[row],
-                      regression ? static_cast<int>(label == 1) : static_cast<int>(label))];
+  // Collective.
+  FoldCensus(Comm& comm, const Dataset& data, const Folds& folds, int repeat)
+      : folds_(folds.count / folds.repeats),
+        first_fold_(repeat * folds_),
+        names_(class_names(data.schema)),
+        counts_(2 * (folds_ + 1) * names_.size()) {
+    // The fitted counts are first the changes from the fold before.
+    const FoldNumbers numbers = folds.numbers_in(repeat);
+    for (size_t row = 0; row < numbers.size(); ++row) {
+      const int fold = numbers[row];
+      if ((fold < 0 && folds.train[row] == 0) || !has_weight(data, row)) continue;
+      const int label = class_of(data, row);
+      if (fold >= 0) ++counts_[place(Side::held_out, fold, label)];
+      if (folds.train[row] == 0) continue;
+      ++counts_[place(Side::held_out, folds_, label)];
+      const int first_fitted = folds.first_fitted.empty() ? 0 : folds.first_fitted[row];
+      ++counts_[place(Side::fitted, first_fitted, label)];
+      if (fold < first_fitted) continue;
+      --counts_[place(Side::fitted, fold, label)];
+      ++counts_[place(Side::fitted, fold + 1, label)];
     }
     comm.sum(std::span(counts_));
+    for (size_t at = place(Side::fitted, 1, 0); at < counts_.size(); ++at) {
+      counts_[at] += counts_[at - names_.size()];
+    }
   }
 
   int folds() const { return folds_; }
+  int number(int fold) const { return first_fold_ + fold; }  // among those of all repeats
   int classes() const { return static_cast<int>(names_.size()); }
-  const std::string& name(int label) const { return names_[label]; }
-  int64_t held_out(int fold, int label) const { return counts_[place(fold, label)]; }
+  std::string name(int label) const { return in_quotes(names_[label]); }
+  int64_t rows(Side side, int fold, int label) const { return counts_[place(side, fold, label)]; }
+  int64_t in_class(int label) const { return rows(Side::held_out, folds_, label); }  // of the training rows
 
-  int64_t in_fold(int fold) const {
-    int64_t rows = 0;
-    for (int label = 0; label < classes(); ++label) rows += held_out(fold, label);
-    return rows;
-  }
-
-  int64_t in_class(int label) const {
-    int64_t rows = 0;
-    for (int fold = 0; fold < folds_; ++fold) rows += held_out(fold, label);
-    return rows;
+  int64_t rows(Side side, int fold) const {
+    int64_t sum = 0;
+    for (int label = 0; label < classes(); ++label) sum += rows(side, fold, label);
+    return sum;
   }
 
  private:
-  size_t place(int fold, int label) const { return fold * names_.size() + label; }
+  size_t place(Side side, int fold, int label) const {
+    return ((side == Side::fitted ? folds_ + 1 : 0) + fold) * names_.size() + label;
+  }
 
   int folds_;
+  int first_fold_;
   std::vector<std::string> names_;
   std::vector<int64_t> counts_;
 };
@@ -113,37 +140,62 @@ std::string count_rows(const Job& job, int64_t rows) {
                      job.data.weight ? " of positive weight" : "");
 }
 
-// A fold is fitted on what the others hold out, so what every held-out side has, every fitted side has too.
-void check_held_out_sides(const Job& job, const Schema& schema, const FoldCensus& census) {
+// What may give a fold the rows that it lacks.
+std::string_view remedy(FoldKind kind) {
+  switch (kind) {
+    case FoldKind::column:
+      return "change the numbers in search.cv.column";
+    case FoldKind::validation:
+      return "give data.train and data.validation such rows";
+    case FoldKind::kfold:
+      return "use fewer folds, or stratified or shuffled ones";
+    case FoldKind::group:
+      return "use fewer folds, or stratified_group";
+    default:
+      return "use fewer folds";
+  }
+}
+
+void check_sides_have_rows(const Job& job, Task task, const FoldCensus& census) {
+  const SearchSpec& search = job.search.value();
+  const std::string_view advice = remedy(job.fold_kind(task));
+  const bool picks_by_r2 = (search.scoring.empty() ? default_scorer(task) : search.scoring[0]) == Scorer::r2;
   for (int fold = 0; fold < census.folds(); ++fold) {
-    if (census.in_fold(fold) > 0) continue;
-    throw InputError(
-        "search.cv: every row that fold {} holds out has a data.weight of zero, so it cannot be scored; use "
-        "fewer folds or set search.cv.shuffle",
-        fold);
+    const int64_t held_out = census.rows(Side::held_out, fold);
+    if (held_out == 0) {
+      throw InputError(
+          "search.cv: every row that fold {} holds out has a data.weight of zero, so it cannot be scored; {}",
+          census.number(fold), advice);
+    }
+    if (held_out == 1 && picks_by_r2 && !job.data.weight) {
+      throw InputError(
+          "search.cv: fold {} holds out one row, and r2 needs two; {}, or score with neg_mean_squared_error",
+          census.number(fold), advice);
+    }
   }
-  const std::vector<Scorer>& scorers = job.search.value().scoring;
-  const bool picks_by_r2 = (scorers.empty() ? default_scorer(schema.task) : scorers[0]) == Scorer::r2;
-  for (int fold = 0; fold < census.folds() && picks_by_r2 && !job.data.weight; ++fold) {
-    if (census.in_fold(fold) > 1) continue;
-    throw InputError(
-        "search.cv: fold {} holds out one row, and r2 needs two; use fewer folds, or a scorer such as "
-        "neg_mean_squared_error",
-        fold);
+  for (int fold = 0; fold < census.folds(); ++fold) {
+    if (census.rows(Side::fitted, fold) > 0) continue;
+    throw InputError("search.cv: fold {} leaves no row{} to fit; {}", census.number(fold),
+                     job.data.weight ? " of positive data.weight" : "",
+                     search.cv.gap > 0 ? "lower search.cv.gap, or use fewer folds" : advice);
   }
+}
+
+void check_side_has_classes(const Job& job, const Schema& schema, const FoldCensus& census, Side side) {
   const int positive_class = schema.task == Task::binary ? schema.positive_class : 1;
   for (const Scorer scorer : ranking_scorers(job)) {
     for (int label = 0; label < census.classes(); ++label) {
       if (scorer == Scorer::average_precision && label != positive_class) continue;
       for (int fold = 0; fold < census.folds(); ++fold) {
-        if (census.held_out(fold, label) > 0) continue;
-        const int64_t rows = census.in_class(label);
+        if (census.rows(side, fold, label) > 0) continue;
         throw InputError(
-            "search.cv: fold {} holds out nothing of class '{}', which {} needs; the class has {} for {} "
-            "folds; {}",
-            fold, census.name(label), name_of(scorer), count_rows(job, rows), census.folds(),
-            rows < census.folds() ? "use fewer folds or another scorer"
-                                  : "use fewer folds, or stratified or shuffled ones, or another scorer");
+            "search.cv: fold {} {} nothing of class {}, which {} needs{}; the class has {} for {}; {}, or "
+            "use "
+            "another scorer",
+            census.number(fold), side == Side::held_out ? "holds out" : "fits", census.name(label),
+            name_of(scorer), side == Side::held_out ? "" : " for search.return_train_score",
+            count_rows(job, census.in_class(label)), count_text(census.folds(), "fold"),
+            remedy(job.fold_kind(schema.task)));
       }
     }
   }
@@ -158,7 +210,7 @@ void warn_of_rare_classes(const Job& job, const FoldCensus& census, Log& log) {
   }
   if (rare.empty()) return;
   const auto [rows, label] = std::ranges::min(rare);
-  log.warn(fmt::format("class '{}' has only {}, fewer than the {} folds{}", census.name(label),
+  log.warn(fmt::format("class {} has only {}, fewer than the {} folds{}", census.name(label),
                        count_rows(job, rows), census.folds(),
                        rare.size() > 1 ? fmt::format("; {} classes are that rare", rare.size()) : ""));
 }
@@ -171,21 +223,24 @@ void warn_of_weightless_class(Comm& comm, const Dataset& data, const RowMask& tr
   }
   comm.max(weighed);
   if (const auto none = std::ranges::find(weighed, 0); none != weighed.end()) {
-    log.warn(fmt::format("class {} has no training row of positive weight, so no fit sees it",
-                         in_quotes(data.schema.classes[none - weighed.begin()])));
+    const auto& subset = data.schema.subset;
+    log.warn(fmt::format(
+        "class {} has no training row{}{}, so no fit sees it",
+        in_quotes(data.schema.classes[none - weighed.begin()]),
+        data.weights.empty() ? "" : " of positive weight",
+        subset ? fmt::format(" where {} is {}", in_quotes(subset->column), in_quotes(subset->value)) : ""));
   }
 }
 
 // As happens with plain folds over rows that are sorted by class.
-void warn_of_unfitted_class(const FoldCensus& census, Log& log) {
+void warn_of_unfitted_class(FoldKind kind, const FoldCensus& census, Log& log) {
   for (int label = 0; label < census.classes(); ++label) {
-    const int64_t rows = census.in_class(label);
-    if (rows < census.folds()) continue;
+    if (census.in_class(label) < census.folds()) continue;
     for (int fold = 0; fold < census.folds(); ++fold) {
-      if (census.held_out(fold, label) < rows) continue;
-      log.warn(fmt::format(
-          "fold {} holds out all of class '{}', so its fits never see it; use stratified or shuffled folds",
-          fold, census.name(label)));
+      if (census.rows(Side::fitted, fold, label) > 0) continue;
+      log.warn(fmt::format("fold {} {} all of class {}, so its fits never see it; {}", fold,
+                           kind == FoldKind::time ? "is fitted on rows before" : "holds out",
+                           census.name(label), remedy(kind)));
       return;
     }
   }
@@ -205,14 +260,55 @@ void check_folds(Comm& comm, const Job& job, const Dataset& data, const Folds& f
     check_zero_or_one(comm, data, data.test, "data.test", *setting);
   }
 
-  if (job.data.weight && !regression) warn_of_weightless_class(comm, data, folds.train, log);
+  if ((job.data.weight || data.schema.subset) && !regression)
+    warn_of_weightless_class(comm, data, folds.train, log);
 
-  if (folds.count == 0) return;
-  const FoldCensus census(comm, data, folds);
-  check_held_out_sides(job, data.schema, census);
-  if (regression) return;
-  warn_of_rare_classes(job, census, log);
-  warn_of_unfitted_class(census, log);
+  for (int repeat = 0; repeat < folds.repeats && folds.count > 0; ++repeat) {
+    const FoldCensus census(comm, data, folds, repeat);
+    check_sides_have_rows(job, data.schema.task, census);
+    check_side_has_classes(job, data.schema, census, Side::held_out);
+    if (job.search.value().return_train_score) check_side_has_classes(job, data.schema, census, Side::fitted);
+    if (regression || repeat > 0) continue;
+    warn_of_rare_classes(job, census, log);
+    warn_of_unfitted_class(job.fold_kind(data.schema.task), census, log);
+  }
+}
+
+void check_carved_rows(Comm& comm, const Job& job, const Dataset& data, const RowMask& fitted,
+                       const RowMask& watched) {
+  const std::vector<std::string> names = class_names(data.schema);
+  std::vector<int64_t> counts(2 * names.size());
+  for (size_t row = 0; row < fitted.size(); ++row) {
+    if (fitted[row] != 0 && has_weight(data, row))
+      ++counts[watched[row] * names.size() + class_of(data, row)];
+  }
+  comm.sum(std::span(counts));
+  const auto left = std::span(counts).first(names.size());
+  const auto taken = std::span(counts).last(names.size());
+  const auto classes_in = [](std::span<const int64_t> side) {
+    return std::ranges::count_if(side, [](int64_t rows) { return rows > 0; });
+  };
+  if (classes_in(left) == 0 || classes_in(taken) == 0) {
+    throw InputError("validation_fraction leaves no row{} {}; change it, or set data.validation",
+                     job.data.weight ? " of positive data.weight" : "",
+                     classes_in(left) == 0 ? "to fit" : "for early stopping to watch");
+  }
+  for (size_t label = 0; label < names.size(); ++label) {
+    const bool has_classes = data.schema.task != Task::regression;
+    if (has_classes && left[label] == 0 && taken[label] > 0 && classes_in(left) < 2) {
+      throw InputError(
+          "validation_fraction takes every row of class {} from a fit, and leaves it one class; lower it, or "
+          "set data.validation",
+          in_quotes(names[label]));
+    }
+  }
+  if (names.size() > 2 || classes_in(taken) == 2) return;
+  if (const auto metric = ranking_metric(job, true)) {
+    throw InputError(
+        "validation_fraction gives early stopping nothing of class {}, which {} needs; raise it, set "
+        "data.validation, or use another metric",
+        in_quotes(names[taken[0] == 0 ? 0 : 1]), *metric);
+  }
 }
 
 }  // namespace coppice

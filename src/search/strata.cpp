@@ -42,4 +42,11 @@ std::vector<Strata::Piece> Strata::local_pieces() const {
   return pieces;
 }
 
+std::vector<KeyedPermutation> shuffles_of(const std::vector<int64_t>& sizes, uint64_t key) {
+  std::vector<KeyedPermutation> shuffles;
+  shuffles.reserve(sizes.size());
+  for (const int64_t size : sizes) shuffles.emplace_back(derive_key(key, shuffles.size()), size);
+  return shuffles;
+}
+
 }  // namespace coppice

@@ -5,6 +5,7 @@
 
 #include "data/dataset.h"
 #include "score/scores.h"
+#include "search/keyed_permutation.h"
 
 namespace coppice {
 
@@ -19,7 +20,7 @@ class Strata {
   const std::vector<int>& by_first_row() const { return by_first_row_; }
 
   // Calls visit(local_row, stratum, ordinal) for this rank's rows, in global order. The ordinal counts the
-  // stratum's earlier rows on all ranks. `visit` may take its own row out of the mask.
+  // stratum's earlier rows on all ranks.
   template <class Visit>
   void for_each_row(const Visit& visit) const {
     std::vector<int64_t> ordinals(sizes_.size());
@@ -60,5 +61,8 @@ class Strata {
   std::vector<int> by_first_row_;
   std::vector<Start> starts_;  // of this rank's pieces, ascending
 };
+
+// One for each stratum.
+std::vector<KeyedPermutation> shuffles_of(const std::vector<int64_t>& sizes, uint64_t key);
 
 }  // namespace coppice

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/error.h"
 #include "kernels/api/random.h"
@@ -33,12 +34,19 @@ struct Case {
   std::vector<float> validation;
   std::vector<float> test;
   std::vector<float> weights;  // of the three, one after another
+  std::vector<int64_t> groups;
+  std::vector<double> times;
+  std::vector<int32_t> fold_numbers;
+  double carve = 0;  // the fraction to carve from the training rows
 };
 
 struct Split {
   std::vector<int64_t> fates;  // of the training, validation and test rows of all ranks
   RowCounts rows;
   std::vector<std::string> warnings;
+  // By fold, a letter for each row: f if it is fitted, h if held out, and else a dot.
+  std::vector<std::string> sides;
+  std::string carved;  // h if it is watched
 };
 
 // Runs of one to seven rows go to random ranks. Of three or more ranks, rank 1 has none.
@@ -63,7 +71,7 @@ Part add_part(const Comm& comm, const std::vector<float>& labels, size_t first, 
 int64_t fate_of(const Folds& folds, size_t row) {
   EXPECT_LE(folds.train[row] + folds.test[row] + folds.validation[row], 1);
   if (folds.train[row] != 0) return folds.count > 0 ? folds.fold_of_row[row] : trained;
-  EXPECT_TRUE(folds.count == 0 || folds.fold_of_row[row] == -1);
+  EXPECT_TRUE(folds.count <= 1 || folds.fold_of_row[row] == -1);
   if (folds.test[row] != 0) return tested;
   return folds.validation[row] != 0 ? validated : unused;
 }
@@ -78,17 +86,40 @@ Split split(const Case& input, Comm comm = Comm::world()) {
   data.train = add_part(comm, input.train, 0, data, places);
   data.validation = add_part(comm, input.validation, input.train.size(), data, places);
   data.test = add_part(comm, input.test, before_test, data, places);
-  for (size_t row = 0; row < places.size() && !input.weights.empty(); ++row) {
-    data.weights.push_back(input.weights[places[row]]);
-  }
+  const auto take = [&](const auto& all, auto& mine) {
+    for (size_t row = 0; row < places.size() && !all.empty(); ++row) {
+      if (places[row] < all.size()) mine.push_back(all[places[row]]);
+    }
+  };
+  take(input.weights, data.weights);
+  take(input.groups, data.groups);
+  take(input.times, data.times);
+  take(input.fold_numbers, data.fold_numbers);
 
   Log job_log;
   const std::string text = fmt::format("{{data: {{train: a.h5, {}}}, {}}}", input.data, input.rest);
+  const Job job = parse_job(text, "job.yaml", {}, job_log);
   Log log;
-  const Folds folds = make_folds(comm, parse_job(text, "job.yaml", {}, job_log), data, log);
+  const Folds folds = make_folds(comm, job, data, log);
   Split result{std::vector<int64_t>(before_test + input.test.size()), folds.rows, log.warnings()};
   for (size_t row = 0; row < places.size(); ++row) result.fates[places[row]] = fate_of(folds, row);
   comm.sum(std::span(result.fates));
+
+  const auto letters = [&](const RowMask& fitted, const RowMask& held_out) {
+    std::vector<int64_t> sides(result.fates.size());
+    for (size_t row = 0; row < places.size(); ++row) sides[places[row]] = fitted[row] + 2 * held_out[row];
+    comm.sum(std::span(sides));
+    std::string line;
+    for (const int64_t side : sides) line += ".fh!"[side];
+    return line;
+  };
+  for (int fold = 0; fold < folds.count; ++fold) {
+    result.sides.push_back(letters(folds.fitted(fold), folds.held_out(fold)));
+  }
+  if (input.carve > 0) {
+    result.carved =
+        letters(RowMask(places.size()), carve_validation(comm, job, data, folds.train, input.carve));
+  }
   return result;
 }
 
@@ -201,10 +232,149 @@ TEST(Folds, ShuffledOnesKeepTheCountsAndDependOnTheSeedAlone) {
   }
 }
 
-TEST(Folds, MasksAreTheTwoSidesOfAFold) {
-  const Folds folds{.count = 2, .fold_of_row = {1, -1, 0, 1}};
-  EXPECT_THAT(folds.held_out(1), ElementsAre(1, 0, 0, 1));
-  EXPECT_THAT(folds.fitted(1), ElementsAre(0, 0, 1, 0));
+TEST(Folds, EachRepeatHoldsOutEveryRowOnceInItsOwnWay) {
+  for (const bool grouped : {false, true}) {
+    Case input{.data = grouped ? "group: g" : "",
+               .rest = "search: {cv: {folds: 2, repeats: 3}}",
+               .train = random_labels(1, 60, 2)};
+    for (int row = 0; row < 60; ++row) input.groups.push_back(row / 2);
+    const std::vector<std::string> sides = split(input).sides;
+    ASSERT_EQ(sides.size(), 6U);
+    EXPECT_EQ(sides, split(input, Comm::alone()).sides);
+    EXPECT_EQ(std::set(sides.begin(), sides.end()).size(), 6U);
+    for (size_t fold = 0; fold < 6; fold += 2) {
+      for (size_t row = 0; row < 60; ++row) {
+        const std::set both = {sides[fold][row], sides[fold + 1][row]};
+        EXPECT_EQ(both, (std::isnan(input.train[row]) ? std::set{'.'} : std::set{'f', 'h'}));
+      }
+    }
+  }
+}
+
+TEST(Folds, AColumnNumbersThemAndMinusOneAlwaysTrains) {
+  Case input{.rest = "search: {cv: {column: k}}",
+             .train = {0, 1, 0, 1, no_label, 1},
+             .groups = {1, 2, 3, 4, 5, 1},
+             .fold_numbers = {7, 3, -1, 7, 5, 3}};
+  EXPECT_THAT(split(input).sides, ElementsAre("fhff.h", "hffh.f"));
+  input.data = "group: g";
+  EXPECT_THAT(refusal(input), HasSubstr("'k' parts 1 group of 'g'"));
+  input.fold_numbers.assign(6, 2);
+  EXPECT_THAT(refusal(input), HasSubstr("fold 0 leaves no row to fit"));
+  input.fold_numbers.assign(6, -1);
+  EXPECT_THAT(refusal(input), HasSubstr("is -1 in all training rows"));
+}
+
+TEST(Folds, TheValidationRowsAreOneSplit) {
+  Case input{.data = "validation: b.h5",
+             .rest = "search: {cv: validation, scoring: roc_auc}",
+             .train = {0, no_label, 1},
+             .validation = {1, no_label, 0}};
+  EXPECT_THAT(split(input).sides, ElementsAre("f.fh.h"));
+  input.validation = {1};
+  EXPECT_THAT(refusal(input), AllOf(HasSubstr("class 'c0'"), HasSubstr("data.validation")));
+}
+
+TEST(GroupFolds, TakeTheLargestGroupsFirstAndAmongEqualOnesTheHighestKey) {
+  Case input{.data = "group: g",
+             .rest = "search: {cv: 2}",
+             .classes = 0,
+             .train = std::vector(8, 1.5F),
+             .groups = {5, -9, 5, 1LL << 60, -9, 5, 1LL << 60, 0}};
+  EXPECT_THAT(split(input).fates, ElementsAre(0, 1, 0, 1, 1, 0, 1, 0));
+  input.rest = "search: {cv: 5}";
+  EXPECT_THAT(refusal(input), HasSubstr("5 folds are more than the 4 groups of 'g'"));
+}
+
+TEST(GroupFolds, TestRowsAndCarvedRowsKeepGroupsWholeAndShareARareClass) {
+  Case input{.data = "group: g, test_size: 0.2", .rest = "search: {cv: 4}", .carve = 0.25};
+  for (int group = 0; group < 300; ++group) {
+    for (int row = 0; row <= group % 7; ++row) {
+      input.groups.push_back(static_cast<int64_t>(mix64(group)));
+      input.train.push_back(group % 15 == 0 && row == 0 ? 1 : 0);
+    }
+  }
+  const Split result = split(input);
+  const Split alone = split(input, Comm::alone());
+  EXPECT_EQ(result.fates, alone.fates);
+  EXPECT_EQ(result.carved, alone.carved);
+  int carved_positives = 0;
+  for (size_t row = 0; row < input.train.size(); ++row) {
+    carved_positives += input.train[row] == 1 && result.carved[row] == 'h' ? 1 : 0;
+    if (row == 0 || input.groups[row] != input.groups[row - 1]) continue;
+    EXPECT_EQ(result.fates[row], result.fates[row - 1]);
+    EXPECT_EQ(result.carved[row], result.carved[row - 1]);
+  }
+  EXPECT_EQ(carved_positives, 4);
+  for (const int64_t fate : std::vector<int64_t>{tested, 0, 1, 2, 3}) {
+    EXPECT_EQ(count_rows(input, result, 1, fate), 4);
+    EXPECT_NEAR(count_rows(input, result, 0, fate), 235, 3);
+  }
+  input.rest = "seed: 1";
+  EXPECT_NE(split(input).carved, result.carved);
+  input.groups.assign(input.groups.size(), 3);
+  EXPECT_THAT(refusal(input), HasSubstr("all in one group"));
+}
+
+Case timed(const std::string& cv, const std::vector<double>& times, const std::string& data = "") {
+  return {.data = "time: t, " + data,
+          .rest = "search: {scoring: neg_mean_absolute_error, cv: " + cv + "}",
+          .classes = 0,
+          .train = std::vector(times.size(), 1.5F),
+          .times = times};
+}
+
+TEST(TimeFolds, GoByRowOrderWithoutATime) {
+  const Case input{.data = "test_size: 0.1",
+                   .rest = "search: {cv: {kind: time, folds: 2, gap: 1}}",
+                   .train = {0, 1, no_label, 0, 1, 0, 1, 0, 1, 0}};
+  EXPECT_THAT(split(input).sides, ElementsAre("ff.f.hh...", "ff.fff.hh."));
+  EXPECT_EQ(split(input).fates.back(), tested);
+}
+
+TEST(TimeFolds, KeepEqualTimesTogetherAndMeasureTheGapInTime) {
+  const std::vector<double> times = {30, -5, 10, 10, -0.0, 20, 10, 30, 0};
+  EXPECT_THAT(split(timed("2", times)).sides, ElementsAre(".fhhf.h.f", "hffffhfhf"));
+  EXPECT_THAT(split(timed("{folds: 2, gap: 10}", times)).sides, ElementsAre(".fhh..h..", "hf..fh.hf"));
+  EXPECT_THAT(refusal(timed("{folds: 2, gap: 15}", times)), HasSubstr("lower search.cv.gap"));
+}
+
+TEST(TimeFolds, NeedOnlyOneMoreTimeThanFolds) {
+  EXPECT_THAT(split(timed("2", {1, 1, 1, 1, 1, 1, 1, 2, 3})).sides, ElementsAre("fffffffh.", "ffffffffh"));
+  EXPECT_THAT(split(timed("2", {1, 2, 3, 3, 3, 3, 3, 3, 3})).sides, ElementsAre("fh.......", "ffhhhhhhh"));
+  EXPECT_THAT(refusal(timed("3", {1, 2, 3, 3, 3, 3})), HasSubstr("fewer than 4 distinct times"));
+  EXPECT_THAT(refusal(timed("3", {1, 2, 3})), HasSubstr("need more than the 3 training rows"));
+}
+
+TEST(TimeFolds, HoldOutTheGroupsThatStartLaterAndFitNothingAfterTheCut) {
+  Case input = timed("2", {1, 4, 3, 9, 5, 6}, "group: g");
+  input.groups = {0, 0, 1, 1, 2, 2};
+  EXPECT_THAT(split(input).sides, ElementsAre("f.hh..", "fff.hh"));
+  input.times = {1, 2, 1, 2, 1, 2};
+  EXPECT_THAT(refusal(input), HasSubstr("leave out data.group"));
+}
+
+TEST(CarvedRows, AreTheLatestOfThoseThatTheTestLeaves) {
+  Case input = timed("2", {9, 1, 7, 2, 3, 7, 4, 5, 9, 6}, "test_size: 0.2");
+  input.carve = 0.2;
+  const Split result = split(input);
+  EXPECT_EQ(result.rows.test, 2);
+  EXPECT_EQ(result.fates[0], tested);
+  EXPECT_EQ(result.carved, "..h..h....");
+}
+
+TEST(CarvedRows, HaveEveryClassThatCanSpareARow) {
+  Case input{.rest = "model: {params: {eval_metric: auc}}", .train = {1, 1}, .carve = 0.1};
+  input.train.resize(40, 0);
+  const std::string carved = split(input).carved;
+  EXPECT_EQ(std::ranges::count(carved.substr(0, 2), 'h'), 1);
+  EXPECT_EQ(std::ranges::count(carved, 'h'), 5);
+  input.train[0] = 0;
+  EXPECT_THAT(refusal(input), AllOf(HasSubstr("class 'c1'"), HasSubstr("eval_metric: auc")));
+  input.rest = "";
+  EXPECT_EQ(split(input).carved[1], '.');
+  input.carve = 0.99;
+  EXPECT_THAT(refusal(input), HasSubstr("validation_fraction: 0.99 of 40 labelled rows leaves none"));
 }
 
 TEST(TestSize, RoundsUpAndGoesToTheLargestRemainders) {
