@@ -1,0 +1,162 @@
+#include "parquet_table/stripe.h"
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <map>
+
+#include "kernels/api/portable.h"
+
+namespace coppice {
+namespace {
+
+constexpr int64_t stripe_bytes_per_leaf = 512 << 10;
+constexpr int64_t most_stripe_bytes = 32 << 20;
+constexpr int64_t typical_word_bytes = 32;  // a cell's share of a word list
+constexpr int64_t tile_bytes = 128 << 10;
+constexpr int64_t line_floats = 16;
+
+// Between stripes, readers keep their pages up to the first sum of bytes. Up to the second, so do those whose
+// pages span many stripes.
+constexpr int64_t kept_page_bytes = 16 << 20;
+constexpr int64_t most_kept_page_bytes = 256 << 20;
+constexpr int64_t most_repeated_decoding = 6;
+
+// [column][row], with columns `from_step` apart, into [row][column], with rows `to_step` apart.
+void transpose(const float* from, int64_t from_step, int64_t columns, int64_t rows, float* to, int64_t to_step) {
+  namespace hn = hwy::HWY_NAMESPACE;
+  const hn::Full128<float> four;
+  int64_t column = 0;
+  for (; column + 4 <= columns; column += 4) {
+    for (int64_t row = 0; row + 4 <= rows; row += 4) {
+      const float* in = from + column * from_step + row;
+      const auto a = hn::LoadU(four, in);
+      const auto b = hn::LoadU(four, in + from_step);
+      const auto c = hn::LoadU(four, in + 2 * from_step);
+      const auto d = hn::LoadU(four, in + 3 * from_step);
+      const auto ac_low = hn::InterleaveLower(four, a, c);
+      const auto ac_high = hn::InterleaveUpper(four, a, c);
+      const auto bd_low = hn::InterleaveLower(four, b, d);
+      const auto bd_high = hn::InterleaveUpper(four, b, d);
+      float* out = to + row * to_step + column;
+      hn::StoreU(hn::InterleaveLower(four, ac_low, bd_low), four, out);
+      hn::StoreU(hn::InterleaveUpper(four, ac_low, bd_low), four, out + to_step);
+      hn::StoreU(hn::InterleaveLower(four, ac_high, bd_high), four, out + 2 * to_step);
+      hn::StoreU(hn::InterleaveUpper(four, ac_high, bd_high), four, out + 3 * to_step);
+    }
+  }
+  for (int64_t c = 0; c < columns; ++c) {
+    for (int64_t row = c < column ? rows - rows % 4 : 0; row < rows; ++row) {
+      to[row * to_step + c] = from[c * from_step + row];
+    }
+  }
+}
+
+}  // namespace
+
+StripePlan::StripePlan(const ParquetLayout& layout, std::span<const size_t> features,
+                       std::span<const uint8_t> as_words)
+    : feature_count(std::ssize(features)) {
+  std::map<std::pair<int, bool>, int64_t> part_of;
+  int64_t row_bytes = 0;
+  for (int64_t feature = 0; feature < feature_count; ++feature) {
+    const auto [leaf, column] = layout.column(features[feature]);
+    const Part wanted{leaf, !as_words.empty() && as_words[feature] != 0, layout.of_leaf(leaf).columns()};
+    const auto [known, is_new] = part_of.try_emplace({leaf, wanted.as_words}, std::ssize(parts));
+    if (is_new) {
+      parts.push_back(wanted);
+      row_bytes += wanted.columns * (wanted.as_words ? typical_word_bytes : int64_t{sizeof(float)});
+    }
+    const int64_t part = known->second;
+    const auto continues = [&](const Run& run) {
+      return wanted.columns == 1 ? parts[run.part].columns == 1 && part == run.part + run.count
+                                 : part == run.part && column == run.column + run.count;
+    };
+    if (runs.empty() || !continues(runs.back())) runs.push_back({feature, 0, part, column});
+    ++runs.back().count;
+  }
+  const int64_t bytes = std::min(most_stripe_bytes, std::ssize(parts) * stripe_bytes_per_leaf);
+  most_rows = parts.empty() ? tile_bytes : std::max<int64_t>(1, bytes / row_bytes);
+}
+
+void Stripe::start(const ParquetLayout& layout, const StripePlan& plan, int group) {
+  plan_ = &plan;
+  group_end_ = layout.file().group_starts()[group + 1];
+  rows_ = {};
+  readers_.clear();
+  for (const StripePlan::Part& part : plan.parts) readers_.emplace_back(layout, group, part.leaf);
+  words_.resize(plan.parts.size());
+  words_of_feature_.clear();
+  for (const StripePlan::Run& run : plan.runs) {
+    for (int64_t i = 0; i < run.count; ++i) {
+      const int64_t part = run.part + (plan.parts[run.part].columns == 1 ? i : 0);
+      if (!plan.parts[part].as_words) continue;
+      words_of_feature_.resize(plan.feature_count);
+      words_of_feature_[run.feature + i] = &words_[part].words();
+    }
+  }
+}
+
+void Stripe::decode_from(int64_t row, std::span<const double> missing, LeafMemory& memory) {
+  const int64_t left = group_end_ - row;
+  const RowRange rows{row, row + divide_up(left, divide_up(left, plan_->most_rows))};
+  rows_ = {};
+  offsets_.assign(1, 0);
+  for (const StripePlan::Part& part : plan_->parts) {
+    // An odd number of cache lines, so that neighbours do not fall on the same sets.
+    offsets_.push_back(offsets_.back() + (divide_up(rows.size() * part.columns, line_floats) | 1) * line_floats);
+  }
+  if (std::ssize(values_) < offsets_.back()) {
+    values_ = std::vector<float>();  // never both at once
+    values_.resize(offsets_.back());
+  }
+
+  int64_t kept_bytes = 0;
+  for (size_t p = 0; p < readers_.size(); ++p) {
+    const StripePlan::Part& part = plan_->parts[p];
+    if (part.as_words) {
+      words_[p].clear();
+      readers_[p].read_words(rows, missing, memory, words_[p], &values_[offsets_[p]]);
+    } else {
+      readers_[p].read_numbers(rows, missing, memory, &values_[offsets_[p]]);
+    }
+    ChunkReader& chunk = readers_[p].chunk();
+    const bool is_costly = chunk.values_to_decode_again() > most_repeated_decoding * rows.size() * part.columns;
+    const int64_t room = (is_costly ? most_kept_page_bytes : kept_page_bytes) - kept_bytes;
+    if (rows.end == group_end_ || (chunk.held_bytes() > room && readers_.size() > 1)) chunk.park();
+    kept_bytes += chunk.held_bytes();
+  }
+  rows_ = rows;
+}
+
+void Stripe::fill_tile(RowRange rows, float* tile) const {
+  const int64_t width = plan_->feature_count;
+  for (const StripePlan::Run& run : plan_->runs) {
+    const int64_t columns = plan_->parts[run.part].columns;
+    const float* from = &values_[offsets_[run.part] + (rows.begin - rows_.begin) * columns + run.column];
+    if (columns == 1) {
+      transpose(from, offsets_[run.part + 1] - offsets_[run.part], run.count, rows.size(), tile + run.feature,
+                width);
+      continue;
+    }
+    for (int64_t row = 0; row < rows.size(); ++row) {
+      std::copy_n(from + row * columns, run.count, tile + row * width + run.feature);
+    }
+  }
+}
+
+void Stripe::read(RowRange rows, std::span<const double> missing, LeafMemory& memory, std::vector<float>& tile,
+                  const TileSink& sink) {
+  const int64_t row_bytes = std::max<int64_t>(1, plan_->feature_count) * int64_t{sizeof(float)};
+  const int64_t tile_rows = divide_up(divide_up(tile_bytes, row_bytes), line_floats) * line_floats;
+  for (int64_t row = rows.begin; row < rows.end;) {
+    if (row < rows_.begin || row >= rows_.end) decode_from(row, missing, memory);
+    const RowRange some{row, std::min({row + tile_rows, rows_.end, rows.end})};
+    tile.resize(std::max<size_t>(tile.size(), some.size() * plan_->feature_count));
+    fill_tile(some, tile.data());
+    sink({.rows = some, .values = tile.data(), .words = words_of_feature_});
+    row = some.end;
+  }
+}
+
+}  // namespace coppice

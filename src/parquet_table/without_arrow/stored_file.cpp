@@ -1,0 +1,14 @@
+#include "parquet_table/stored_file.h"
+
+#include "base/error.h"
+
+namespace coppice {
+
+std::unique_ptr<StoredParquet> open_stored_parquet(const std::string& /*path*/, const std::string& name) {
+  throw InputError(
+      "{} is a Parquet file, and this coppice was built without Apache Arrow; run scripts/setup and build "
+      "again, or give the data as HDF5",
+      name);
+}
+
+}  // namespace coppice
