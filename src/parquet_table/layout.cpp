@@ -14,7 +14,8 @@ namespace {
 using Meaning = ParquetLeaf::Meaning;
 
 // Calls `go_on` with the length of each list that is not null, while it returns true.
-void visit_lengths(const StoredParquet& file, int group, int leaf, const std::function<bool(int64_t)>& go_on) {
+void visit_lengths(const StoredParquet& file, int group, int leaf,
+                   const std::function<bool(int64_t)>& go_on) {
   constexpr int64_t batch_levels = 4096;
   const int16_t element_level = file.leaves()[leaf].element_level;
   const int64_t levels = file.levels(group, leaf);
@@ -109,7 +110,6 @@ ParquetLayout::ParquetLayout(const std::string& path, std::string name, bool unp
       column.numbered = stored.is_list() || layout.bits > 0;
       column.is_date = stored.meaning == Meaning::time;
       column.is_index = is_nameless_index(stored.name);
-      column.is_blank = stored.meaning == Meaning::nothing;
     }
     if (column.numbered) column.dataset = stored.name;
     for (int64_t index = 0; index < (column.numbered ? layout.columns() : 1); ++index) {

@@ -6,7 +6,6 @@
 #include <limits>
 
 #include "parquet_table/leaf_values.h"
-#include "source/pick_cells.h"
 
 namespace coppice {
 namespace {
@@ -42,6 +41,22 @@ void spread(float* to, int64_t values, const uint8_t* present, int64_t slots, in
   }
 }
 
+// A position of -1 gives a missing cell.
+Cells pick_cells(Cells& from, std::span<const int64_t> positions) {
+  Cells cells{.kind = from.kind};
+  for (const int64_t position : positions) {
+    if (from.kind == CellKind::text) {
+      cells.texts.push_back(position < 0 ? "" : std::move(from.texts[position]));
+    } else if (from.holds_reals()) {
+      cells.reals.push_back(position < 0 ? not_a_number : from.reals[position]);
+    } else {
+      cells.integers.push_back(position < 0 ? 0 : from.integers[position]);
+      cells.absent.push_back(position < 0 ? 1 : 0);
+    }
+  }
+  return cells;
+}
+
 }  // namespace
 
 LeafReader::LeafReader(const ParquetLayout& layout, int group, int leaf)
@@ -62,9 +77,9 @@ void LeafReader::visit(RowRange rows, bool as_entries, LeafMemory& memory, const
   layout_->reading(leaf_, [&] {
     if (has_null_lists_) {
       if (rows.begin < row_) {
-row_ = group_rows_.begin;
-level_ = 0;
-}
+        row_ = group_rows_.begin;
+        level_ = 0;
+      }
       advance(rows.begin - row_, true, memory, [](const ParquetBatch&, Slots) {});
     } else {
       row_ = rows.begin;
@@ -79,9 +94,8 @@ void LeafReader::advance(int64_t rows, bool as_entries, LeafMemory& memory, cons
   for (int64_t slot = 0; slot < end;) {
     // Any level may be a null list that fills a row, and none beyond the last row may be read.
     const int64_t rest_of_row = shape_.slots - slot % shape_.slots;
-    const int64_t sure = has_null_lists_
-                             ? std::max((end - slot) / shape_.slots, rest_of_row % shape_.slots)
-                             : end - slot;
+    const int64_t sure =
+        has_null_lists_ ? std::max((end - slot) / shape_.slots, rest_of_row % shape_.slots) : end - slot;
     const ParquetBatch batch = chunk_->read(level_, std::min(sure, batch_slots), as_entries, memory.batch);
     const Slots slots = slots_of(batch, slot, memory.present);
     visitor(batch, slots);
@@ -114,7 +128,8 @@ LeafReader::Slots LeafReader::slots_of(const ParquetBatch& batch, int64_t first,
 
 void LeafReader::check_lists_are_whole(const ParquetBatch& batch, int64_t first) const {
   int64_t starts = 0;
-  for (int64_t i = (shape_.slots - first % shape_.slots) % shape_.slots; i < batch.levels; i += shape_.slots) {
+  for (int64_t i = (shape_.slots - first % shape_.slots) % shape_.slots; i < batch.levels;
+       i += shape_.slots) {
     if (batch.repetitions[i] != 0) refuse_ragged();
     ++starts;
   }
@@ -127,7 +142,9 @@ void LeafReader::refuse_ragged() const {
 }
 
 void LeafReader::unpack_bits(ParquetValues values, float* to) const {
-  const auto unpack = [&](auto byte) { to = std::ranges::copy(bits_of_byte[static_cast<uint8_t>(byte)], to).out; };
+  const auto unpack = [&](auto byte) {
+    to = std::ranges::copy(bits_of_byte[static_cast<uint8_t>(byte)], to).out;
+  };
   if (stored_->is_list()) {
     std::for_each_n(static_cast<const int32_t*>(values.first), values.count, unpack);
   } else {
@@ -196,7 +213,8 @@ Cells LeafReader::cells_of(ParquetValues values, LeafMemory& memory) const {
   const CellKind kind = kind_of_leaf(*stored_);
   if (kind == CellKind::text) {
     Cells cells{.kind = kind};
-    for (const std::string_view stored : std::span(static_cast<const std::string_view*>(values.first), values.count)) {
+    for (const std::string_view stored :
+         std::span(static_cast<const std::string_view*>(values.first), values.count)) {
       cells.texts.emplace_back(leaf_text(*stored_, stored, memory.text));
     }
     return cells;

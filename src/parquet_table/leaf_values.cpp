@@ -53,7 +53,8 @@ double days_of(int64_t ticks, int64_t ticks_per_day) {
 double days_of_int96(Int96 time) {
   constexpr double julian_day_of_1970 = 2'440'588;
   constexpr double nanoseconds_per_day = 86'400e9;
-  const auto nanoseconds = static_cast<int64_t>(uint64_t{time.nanoseconds_high} << 32U | time.nanoseconds_low);
+  const auto nanoseconds =
+      static_cast<int64_t>(uint64_t{time.nanoseconds_high} << 32U | time.nanoseconds_low);
   return (time.julian_day - julian_day_of_1970) + static_cast<double>(nanoseconds) / nanoseconds_per_day;
 }
 
@@ -187,8 +188,9 @@ StoredNumbers leaf_numbers(const ParquetLeaf& leaf, ParquetValues values, std::v
   if (leaf.meaning == Meaning::decimal) return decimals(leaf, values, memory);
   if (leaf.stored == Stored::int96) return converted<Int96>(NumberType::f64, values, memory, days_of_int96);
   if (leaf.meaning == Meaning::time) {
-    return integers_to_reals(leaf.stored, values, memory,
-                             [per_day = leaf.ticks_per_day](int64_t ticks) { return days_of(ticks, per_day); });
+    return integers_to_reals(leaf.stored, values, memory, [per_day = leaf.ticks_per_day](int64_t ticks) {
+      return days_of(ticks, per_day);
+    });
   }
   if (leaf.meaning == Meaning::half) {
     return converted<std::string_view>(NumberType::f16, values, memory, [](std::string_view bytes) {

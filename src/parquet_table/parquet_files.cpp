@@ -145,7 +145,8 @@ FileTables describe_parquet_files(const Reading& reading, std::span<const FoundF
                                   const ColumnHints& /*hints*/) {
   FileTables tables;
   for (const FoundFile& file : files) {
-    tables.push_back(file.is_here() ? parquet_table(file.path, file.name, reading.data.unpack_bits) : nullptr);
+    tables.push_back(file.is_here() ? parquet_table(file.path, file.name, reading.data.unpack_bits)
+                                    : nullptr);
   }
   return tables;
 }

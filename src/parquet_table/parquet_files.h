@@ -8,6 +8,7 @@ namespace coppice {
 DescribeFiles describe_parquet_files;
 
 // Not collective. The one that describe_parquet_files gives for this file.
-std::shared_ptr<const FileTable> parquet_table(const std::string& path, const std::string& name, bool unpack_bits = false);
+std::shared_ptr<const FileTable> parquet_table(const std::string& path, const std::string& name,
+                                               bool unpack_bits = false);
 
 }  // namespace coppice

@@ -23,7 +23,8 @@ constexpr int64_t most_kept_page_bytes = 256 << 20;
 constexpr int64_t most_repeated_decoding = 6;
 
 // [column][row], with columns `from_step` apart, into [row][column], with rows `to_step` apart.
-void transpose(const float* from, int64_t from_step, int64_t columns, int64_t rows, float* to, int64_t to_step) {
+void transpose(const float* from, int64_t from_step, int64_t columns, int64_t rows, float* to,
+               int64_t to_step) {
   namespace hn = hwy::HWY_NAMESPACE;
   const hn::Full128<float> four;
   int64_t column = 0;
@@ -104,7 +105,8 @@ void Stripe::decode_from(int64_t row, std::span<const double> missing, LeafMemor
   offsets_.assign(1, 0);
   for (const StripePlan::Part& part : plan_->parts) {
     // An odd number of cache lines, so that neighbours do not fall on the same sets.
-    offsets_.push_back(offsets_.back() + (divide_up(rows.size() * part.columns, line_floats) | 1) * line_floats);
+    offsets_.push_back(offsets_.back() +
+                       (divide_up(rows.size() * part.columns, line_floats) | 1) * line_floats);
   }
   if (std::ssize(values_) < offsets_.back()) {
     values_ = std::vector<float>();  // never both at once
@@ -121,7 +123,8 @@ void Stripe::decode_from(int64_t row, std::span<const double> missing, LeafMemor
       readers_[p].read_numbers(rows, missing, memory, &values_[offsets_[p]]);
     }
     ChunkReader& chunk = readers_[p].chunk();
-    const bool is_costly = chunk.values_to_decode_again() > most_repeated_decoding * rows.size() * part.columns;
+    const bool is_costly =
+        chunk.values_to_decode_again() > most_repeated_decoding * rows.size() * part.columns;
     const int64_t room = (is_costly ? most_kept_page_bytes : kept_page_bytes) - kept_bytes;
     if (rows.end == group_end_ || (chunk.held_bytes() > room && readers_.size() > 1)) chunk.park();
     kept_bytes += chunk.held_bytes();
@@ -145,8 +148,8 @@ void Stripe::fill_tile(RowRange rows, float* tile) const {
   }
 }
 
-void Stripe::read(RowRange rows, std::span<const double> missing, LeafMemory& memory, std::vector<float>& tile,
-                  const TileSink& sink) {
+void Stripe::read(RowRange rows, std::span<const double> missing, LeafMemory& memory,
+                  std::vector<float>& tile, const TileSink& sink) {
   const int64_t row_bytes = std::max<int64_t>(1, plan_->feature_count) * int64_t{sizeof(float)};
   const int64_t tile_rows = divide_up(divide_up(tile_bytes, row_bytes), line_floats) * line_floats;
   for (int64_t row = rows.begin; row < rows.end;) {

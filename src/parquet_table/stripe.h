@@ -24,7 +24,8 @@ struct StripePlan {
     int64_t column = 0;
   };
 
-  StripePlan(const ParquetLayout& layout, std::span<const size_t> features, std::span<const uint8_t> as_words);
+  StripePlan(const ParquetLayout& layout, std::span<const size_t> features,
+             std::span<const uint8_t> as_words);
 
   std::vector<Part> parts;
   std::vector<Run> runs;

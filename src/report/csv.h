@@ -1,16 +1,3 @@
-// The cells of CSV files.
 #pragma once
 
-#include <string>
-#include <string_view>
-
-namespace coppice {
-
-// Quoted where it must be. Text that a spreadsheet would run as a formula gets a leading apostrophe.
-std::string text_cell(std::string_view text);
-
-// As pandas writes it: the shortest digits that read back the same, 1.0 for one, and nothing for NaN.
-void append_number(std::string& line, double value);
-void append_number(std::string& line, float value);
-
-}  // namespace coppice
+#include "table_writer/csv.h"

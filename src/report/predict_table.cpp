@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "kernels/api/parallel.h"
 #include "model/predictor.h"
-#include "report/csv.h"
-#include "report/predictions.h"
+#include "report/prediction_columns.h"
+#include "table_writer/csv.h"
 
 namespace coppice {
 namespace {
@@ -32,7 +32,11 @@ std::vector<RowRange> cut_into_blocks(const Table& table, int64_t row_bytes, int
 class BlockPredictor {
  public:
   BlockPredictor(const Model& model, const Table& table, size_t kept_columns)
-      : table_(table), kept_columns_(kept_columns), predictor_(model), columns_(model) {}
+      : table_(table),
+        kept_columns_(kept_columns),
+        predictor_(model),
+        link_(model.link()),
+        columns_(model.schema.classes, TableFormat::csv) {}
 
   const PredictionColumns& columns() const { return columns_; }
 
@@ -44,21 +48,17 @@ class BlockPredictor {
     std::vector<Cells> kept(kept_columns_);
     for (size_t c = 0; c < kept.size(); ++c) kept[c] = table_.read_cells(c, rows);
 
-    text.clear();
-    for (int64_t row = 0; row < rows.size(); ++row) {
-      for (const Cells& cells : kept) {
-        text += cells.kind == CellKind::text ? text_cell(cells.texts[row]) : cells.spell(row);
-        text += ',';
-      }
-      columns_.append_prediction(text, &margins[row], rows.size());
-      text += '\n';
-    }
+    PredictionCells cells(columns_, rows.size());
+    for (int64_t row = 0; row < rows.size(); ++row) cells.set(row, link_, &margins[row], rows.size());
+    cells.move_to_end_of(kept);
+    text = RowBatch(TableFormat::csv, std::move(kept)).lines();
   }
 
  private:
   const Table& table_;
   size_t kept_columns_;
   Predictor predictor_;
+  Link link_;
   PredictionColumns columns_;
 };
 
@@ -80,11 +80,13 @@ void predict_table(Comm& comm, int threads, const Model& model, const Table& tab
   const BlockPredictor predictor(model, table, kept.size());
   std::string header;
   for (const std::string& name : kept) header += text_cell(name) + ",";
-  if (comm.is_root()) sink.write(header + predictor.columns().header() + "\n");
+  for (const OutputColumn& column : predictor.columns().columns()) header += text_cell(column.name) + ",";
+  header.back() = '\n';
+  if (comm.is_root()) sink.write(header);
 
   const int64_t workers = int64_t{threads} * comm.size();
-  const int64_t row_bytes =
-      std::ssize(table.feature_names()) * int64_t{sizeof(float)} + predictor.columns().typical_line_bytes();
+  const int64_t row_bytes = std::ssize(table.feature_names()) * int64_t{sizeof(float)} +
+                            24 * std::ssize(predictor.columns().columns());
   const std::vector<RowRange> blocks = cut_into_blocks(table, row_bytes, workers);
   std::vector<std::vector<float>> values(threads);
   std::vector<std::string> texts(threads);

@@ -1,69 +1,86 @@
 #include "report/predictions.h"
 
 #include <algorithm>
-#include <optional>
 
-#include "base/atomic_file.h"
-#include "report/csv.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "report/prediction_columns.h"
 #include "report/row_order.h"
 
 namespace coppice {
+namespace {
 
-PredictionColumns::PredictionColumns(const Model& model) : link_(model.link()), header_("prediction") {
-  for (const std::string& name : model.schema.classes) {
-    class_cells_.push_back(text_cell(name));
-    header_ += ',';
-    header_ += text_cell("proba_" + name);
-  }
+std::vector<OutputColumn> file_columns(const PredictionColumns& predicted,
+                                       std::span<const std::string> kept_names, bool with_folds) {
+  std::vector<OutputColumn> columns = {{"row", CellKind::int64}};
+  if (with_folds) columns.push_back({"fold", CellKind::int64});
+  columns.push_back({"label", predicted.label_cells({}).kind});
+  std::ranges::copy(predicted.columns(), std::back_inserter(columns));
+  for (const std::string& name : kept_names) columns.push_back({name});
+  return columns;
 }
 
-int64_t PredictionColumns::typical_line_bytes() const {
-  constexpr int64_t cell_bytes = 24;
-  return cell_bytes * (1 + link_.columns());
+// Collective. A rank without rows need not know them.
+void set_kept_kinds(Comm& comm, const PredictedRows& rows, std::span<OutputColumn> kept) {
+  std::vector<int64_t> kinds(kept.size());
+  if (!rows.global_rows.empty()) {
+    for (size_t c = 0; c < kept.size(); ++c) kinds[c] = static_cast<int64_t>(rows.kept.at(c).kind);
+  }
+  comm.max(kinds);
+  for (size_t c = 0; c < kept.size(); ++c) kept[c].kind = static_cast<CellKind>(kinds[c]);
 }
 
-void PredictionColumns::append_prediction(std::string& line, const float* margins, int64_t stride) const {
-  if (link_.task == Task::regression) {
-    append_number(line, link_.single(margins[0]));
-    return;
-  }
-  thread_local std::vector<double> probabilities;
-  probabilities.resize(link_.classes);
-  link_.apply(margins, stride, probabilities.data());
-  line += class_cells_[link_.predicted_class(probabilities.data())];
-  for (const double probability : probabilities) {
-    line += ',';
-    append_number(line, probability);
-  }
-}
-
-void PredictionColumns::append_label(std::string& line, float label) const {
-  if (link_.task == Task::regression) {
-    append_number(line, label);
-  } else {
-    line += class_cells_.at(static_cast<size_t>(label));
-  }
-}
-
-void write_test_predictions(Comm& comm, int threads, const std::filesystem::path& path, const Model& model,
-                            const TestRows& rows) {
-  const PredictionColumns columns(model);
-  std::optional<AtomicFile> file;
-  if (comm.is_root()) file.emplace(path).write("row,label," + columns.header() + "\n");
-
-  const auto make_line = [&](int64_t position, std::string& text) {
-    text += std::to_string(rows.global_rows[position]);
-    text += ',';
-    columns.append_label(text, rows.labels[position]);
-    text += ',';
-    columns.append_prediction(text, &rows.margins[position], std::ssize(rows.global_rows));
-    text += '\n';
+std::vector<Cells> cells_of_rows(const PredictionColumns& predicted, const PredictedRows& rows, int64_t begin,
+                                 int64_t end, bool with_folds) {
+  const auto integers = [&](const auto& all) {
+    return Cells{.kind = CellKind::int64, .integers = {all.begin() + begin, all.begin() + end}};
   };
+  std::vector<Cells> columns;
+  columns.push_back(integers(rows.global_rows));
+  if (with_folds) columns.push_back(integers(rows.folds));
+  columns.push_back(predicted.label_cells(std::span(rows.labels).subspan(begin, end - begin)));
+  PredictionCells cells(predicted, end - begin);
+  for (int64_t row = begin; row < end; ++row) {
+    cells.set(row - begin, rows.links.at(with_folds ? rows.folds[row] : 0), &rows.margins[row],
+              std::ssize(rows.global_rows));
+  }
+  cells.move_to_end_of(columns);
+  for (const Cells& kept : rows.kept)
+    append_rows(columns.emplace_back(Cells{.kind = kept.kind}), kept, begin, end);
+  return columns;
+}
+
+}  // namespace
+
+void check_predictions(TableFormat format, const Schema& schema, std::span<const std::string> kept_names,
+                       bool with_folds) {
+  check_can_write(format);
+  const PredictionColumns predicted(schema.classes, format);
+  if (const auto name = repeated_name(file_columns(predicted, kept_names, with_folds))) {
+    throw InputError(
+        "data.keep would give the predictions two columns called {}; leave it out, or rename it in the data",
+        in_quotes(*name));
+  }
+}
+
+void write_predictions(Comm& comm, int threads, const std::filesystem::path& path, TableFormat format,
+                       const Schema& schema, std::span<const std::string> kept_names,
+                       const PredictedRows& rows, bool with_folds) {
+  const PredictionColumns predicted(schema.classes, format);
+  std::vector<OutputColumn> columns = file_columns(predicted, kept_names, with_folds);
+  if (!kept_names.empty()) set_kept_kinds(comm, rows, std::span(columns).last(kept_names.size()));
+  const auto writer = comm.is_root() ? open_table_writer(path, format, columns) : nullptr;
+
   constexpr int64_t bytes_on_root = 32 << 20;
+  constexpr int64_t cell_bytes = 16;
   const int64_t piece_bytes = std::min<int64_t>(1 << 20, bytes_on_root / comm.size());
-  write_in_row_order(comm, threads, rows.global_rows, divide_up(piece_bytes, columns.typical_line_bytes()),
-                     make_line, [&](std::string_view text) { file.value().write(text); });
-  if (file) file->commit();
+  write_in_row_order(
+      comm, threads, rows.global_rows, divide_up(piece_bytes, cell_bytes * std::ssize(columns)),
+      [&](int64_t begin, int64_t end) {
+        return RowBatch(format, cells_of_rows(predicted, rows, begin, end, with_folds));
+      },
+      [&](const RowBatch& batch) { writer->write_batch(batch); });
+  if (writer) writer->finish();
 }
 
 }  // namespace coppice

@@ -11,51 +11,39 @@
 namespace coppice {
 namespace {
 
-// Some consecutive lines of one rank. A piece without any ends the rank's stream.
+// Some consecutive rows of one rank. A piece without any ends the rank's stream.
 struct Piece {
   std::vector<int64_t> global_rows;
-  std::vector<size_t> offsets;  // of each line in `text`, then of its end
-  std::string text;
-  size_t next = 0;  // the first line not yet written
+  RowBatch batch;
+  size_t next = 0;  // the first row not yet written
 };
 
 Bytes packed(const Piece& piece) {
   ByteWriter writer;
   writer.put_all(piece.global_rows);
-  writer.put_all(piece.offsets);
-  writer.put_text(piece.text);
+  piece.batch.put_into(writer);
   return writer.take();
 }
 
 Piece unpacked(const Bytes& bytes) {
   ByteReader reader(bytes);
-  return {reader.get_all<int64_t>(), reader.get_all<size_t>(), reader.get_text()};
+  return {reader.get_all<int64_t>(), RowBatch(reader)};
 }
 
-Piece make_piece(int threads, std::span<const int64_t> global_rows, int64_t first,
-                 const LineMaker& make_line) {
+Piece make_piece(int threads, std::span<const int64_t> global_rows, int64_t first, const BatchMaker& make) {
   const int64_t size = std::ssize(global_rows);
   const int64_t share = divide_up(std::max<int64_t>(size, 1), int64_t{threads});
-  Piece piece{.global_rows = {global_rows.begin(), global_rows.end()},
-              .offsets = std::vector<size_t>(size + 1)};
-  std::vector<std::string> texts(threads);
+  std::vector<RowBatch> parts(threads);
   parallel_blocks(threads, size, share, [&](int64_t begin, int64_t end, int) {
-    std::string text;
-    for (int64_t i = begin; i < end; ++i) {
-      const size_t start = text.size();
-      make_line(first + i, text);
-      piece.offsets[i + 1] = text.size() - start;
-    }
-    texts[begin / share] = std::move(text);
+    parts[begin / share] = make(first + begin, first + end);
   });
-  for (int64_t i = 0; i < size; ++i) piece.offsets[i + 1] += piece.offsets[i];
-  for (const std::string& text : texts) piece.text += text;
+  Piece piece{{global_rows.begin(), global_rows.end()}, std::move(parts[0])};
+  for (const RowBatch& part : std::span(parts).subspan(1)) piece.batch.append(part, 0, part.rows());
   return piece;
 }
 
-void merge(int ranks, const std::function<Piece(int)>& next_piece_of,
-           const std::function<void(std::string_view)>& write) {
-  constexpr size_t write_bytes = 1 << 20;
+void merge(int ranks, int64_t write_rows, const std::function<Piece(int)>& next_piece_of,
+           const BatchSink& write) {
   using Head = std::pair<int64_t, int>;  // a rank's next row, and the rank
   std::priority_queue<Head, std::vector<Head>, std::greater<>> heads;
   std::vector<Piece> pieces(ranks);
@@ -66,32 +54,29 @@ void merge(int ranks, const std::function<Piece(int)>& next_piece_of,
   };
   for (int rank = 0; rank < ranks; ++rank) enqueue(rank);
 
-  std::string text;
+  RowBatch merged;
   while (!heads.empty()) {
     const int rank = heads.top().second;
     heads.pop();
     const int64_t limit = heads.empty() ? std::numeric_limits<int64_t>::max() : heads.top().first;
     Piece& piece = pieces[rank];
-    const size_t start = piece.offsets[piece.next];
+    const size_t begin = piece.next;
     piece.next = std::ranges::upper_bound(piece.global_rows, limit) - piece.global_rows.begin();
-    text.append(piece.text, start, piece.offsets[piece.next] - start);
-    if (text.size() >= write_bytes) {
-      write(text);
-      text.clear();
-    }
+    merged.append(piece.batch, begin, piece.next);
+    if (std::cmp_greater_equal(merged.rows(), write_rows)) write(std::exchange(merged, {}));
     enqueue(rank);
   }
-  write(text);
+  write(merged);
 }
 
 }  // namespace
 
 void write_in_row_order(Comm& comm, int threads, std::span<const int64_t> global_rows, int64_t piece_rows,
-                        const LineMaker& make_line, const std::function<void(std::string_view)>& write) {
+                        const BatchMaker& make, const BatchSink& write) {
   int64_t made = 0;
   const auto next_own_piece = [&] {
     const int64_t first = std::exchange(made, std::min(made + piece_rows, std::ssize(global_rows)));
-    return make_piece(threads, global_rows.subspan(first, made - first), first, make_line);
+    return make_piece(threads, global_rows.subspan(first, made - first), first, make);
   };
   // A piece is sent only when asked for, so that none pile up in MPI's buffers on rank 0.
   if (comm.is_root()) {
@@ -100,7 +85,7 @@ void write_in_row_order(Comm& comm, int threads, std::span<const int64_t> global
       comm.send({}, rank);
       return unpacked(comm.receive(rank));
     };
-    merge(comm.size(), next_piece_of, write);
+    merge(comm.size(), piece_rows, next_piece_of, write);
     return;
   }
   for (bool more = true; more;) {

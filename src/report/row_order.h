@@ -1,21 +1,22 @@
-// Puts lines that the ranks hold into one stream on rank 0, in the order of their rows.
+// Puts rows that the ranks hold into one stream on rank 0, in the order of the input.
 #pragma once
 
 #include <functional>
 #include <span>
-#include <string>
-#include <string_view>
 
 #include "comm/comm.h"
+#include "table_writer/row_batch.h"
 
 namespace coppice {
 
-// Appends the line of the rank's row at this position. Several threads call it at once.
-using LineMaker = std::function<void(int64_t position, std::string& text)>;
+// Makes the rank's rows at these positions. Several threads call it at once.
+using BatchMaker = std::function<RowBatch(int64_t begin, int64_t end)>;
+using BatchSink = std::function<void(const RowBatch&)>;
 
-// Collective. `global_rows` ascend, and no two ranks share one. Each rank makes its own lines, `piece_rows`
-// at a time, and rank 0, which alone calls `write`, never holds more than one such piece of each.
+// Collective. `global_rows` never descend, and no two ranks share one. Each rank makes its own rows,
+// `piece_rows` at a time, and rank 0, which alone calls `write`, never holds more than one such piece of
+// each.
 void write_in_row_order(Comm& comm, int threads, std::span<const int64_t> global_rows, int64_t piece_rows,
-                        const LineMaker& make_line, const std::function<void(std::string_view)>& write);
+                        const BatchMaker& make, const BatchSink& write);
 
 }  // namespace coppice

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "config/job.h"
-#include "source/cells.h"
+#include "table_writer/row_batch.h"
 
 namespace coppice {
 
@@ -25,11 +25,15 @@ class TableWriter {
   virtual ~TableWriter() = default;
 
   virtual void write(std::span<const Cells> columns) = 0;  // of one length
+  virtual void write_batch(const RowBatch& batch) = 0;     // made for this format
   virtual void finish() = 0;
 };
 
 // Throws InputError if the program was built without what the format needs.
+void check_can_write(TableFormat format);
+
+// The cells that it is given must have their columns' kinds. Throws as check_can_write does.
 std::unique_ptr<TableWriter> open_table_writer(const std::filesystem::path& path, TableFormat format,
-                                               std::vector<OutputColumn> columns);
+                                               const std::vector<OutputColumn>& columns);
 
 }  // namespace coppice

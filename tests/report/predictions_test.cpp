@@ -5,12 +5,14 @@
 #include "../model/sample_models.h"
 #include "base/error.h"
 #include "files.h"
-#include "report/csv.h"
-#include "report/predict_table.h"
+#include "report/prediction_columns.h"
 #include "report/row_order.h"
+#include "table_writer/csv.h"
 
 namespace coppice {
 namespace {
+
+using Names = std::vector<std::string>;
 
 template <class Float>
 std::string number_cell(Float value) {
@@ -31,6 +33,7 @@ TEST(Csv, TextThatASpreadsheetWouldRunGetsAnApostrophe) {
 TEST(Csv, SeparatorsAndQuotesAreQuoted) {
   EXPECT_EQ(text_cell("a,b"), "\"a,b\"");
   EXPECT_EQ(text_cell("5\"\n"), "\"5\"\"\n\"");
+  EXPECT_EQ(text_cell("NA"), "\"NA\"");
   EXPECT_EQ(text_cell("=A1,B1"), "\"'=A1,B1\"");
 }
 
@@ -56,8 +59,11 @@ TEST(RowOrder, InterleavedRunsComeOutInOrder) {
       std::string written;
       write_in_row_order(
           comm, 2, mine, piece_rows,
-          [&](int64_t i, std::string& text) { text += std::to_string(mine[i]) + "\n"; },
-          [&](std::string_view text) { written += text; });
+          [&](int64_t begin, int64_t end) {
+            return RowBatch(TableFormat::csv, {{.kind = CellKind::int64,
+                                                .integers = {mine.begin() + begin, mine.begin() + end}}});
+          },
+          [&](const RowBatch& batch) { written += batch.lines(); });
       EXPECT_EQ(written, expected) << run << " " << piece_rows;
     }
   }
@@ -70,7 +76,7 @@ TEST(TestPredictions, HoldsRowLabelPredictionAndProbabilities) {
   model.schema.classes = {"@yes", "a,b"};
   model.schema.positive_class = 0;
   model.threshold = 0.25;
-  TestRows rows;
+  PredictedRows rows{.links = {model.link()}};
   for (int i = 0; i < 3; ++i) {
     if ((i + 1) % comm.size() != comm.rank()) continue;
     rows.global_rows.push_back(10 * int64_t{i});
@@ -78,7 +84,7 @@ TEST(TestPredictions, HoldsRowLabelPredictionAndProbabilities) {
     rows.margins.push_back(0.5F * static_cast<float>(i));
   }
   const ScratchFolder scratch;
-  write_test_predictions(comm, 2, scratch.path() / "p.csv", model, rows);
+  write_predictions(comm, 2, scratch.path() / "p.csv", TableFormat::csv, model.schema, {}, rows, false);
   EXPECT_EQ(contents_of(scratch.path() / "p.csv"), comm.is_root()
                                                        ? R"(row,label,prediction,proba_@yes,"proba_a,b"
 0,'@yes,"a,b",0.0,1.0
@@ -88,63 +94,45 @@ TEST(TestPredictions, HoldsRowLabelPredictionAndProbabilities) {
                                                        : "");
 }
 
-// Row r has the features (r % 2, 0) and the id r.
-class CountingSource : public RowSource {
- public:
-  CountingSource(SourceShape shape, int64_t bad_row) : shape_(shape), bad_row_(bad_row) {}
-
-  SourceShape shape() const override { return shape_; }
-  CellKind kind(size_t /*column*/) const override { return CellKind::int64; }
-
-  void read_features(RowRange rows, ReadBuffers& /*buffers*/, const TileSink& sink) const override {
-    if (rows.begin <= bad_row_ && bad_row_ < rows.end) throw InputError("a bad row");
-    std::vector<float> values;
-    for (int64_t row = rows.begin; row < rows.end; ++row)
-      values.insert(values.end(), {static_cast<float>(row % 2), 0});
-    sink({rows, values.data()});
-  }
-
-  Cells read_cells(size_t /*column*/, RowRange rows, ReadBuffers& /*buffers*/) const override {
-    Cells cells{.kind = CellKind::int64};
-    for (int64_t row = rows.begin; row < rows.end; ++row) cells.integers.push_back(row);
-    return cells;
-  }
-
- private:
-  SourceShape shape_;
-  int64_t bad_row_;
-};
-
-// Each file is at least one block.
-std::string predicted(int files, int64_t rows, int64_t bad_row = -1) {
-  const SourceShape shape{rows, 3, 3};
-  const TableFile file{"file", shape, [=] { return std::make_unique<CountingSource>(shape, bad_row); }};
-  const Table table(std::vector(files, file), {"a", "b"}, {CellKind::int64});
+TEST(OutOfFoldPredictions, EachFoldHasItsOwnLinkAndARowMayComeTwice) {
   Comm comm = Comm::world();
-  std::string written;
-  predict_table(comm, 2, small_forest(), table, std::vector<std::string>{"=id"},
-                {[&](std::string_view text) { written += text; }, [](int64_t) {}});
-  return written;
+  const Link of_two_trees{.type = ModelType::forest, .trees = 2, .centre = 10};
+  PredictedRows rows{.links = {Link(), of_two_trees}};
+  if (comm.rank() == comm.size() - 1) {
+    rows.global_rows = {4, 4, 7};
+    rows.labels = {0.1F, 0.1F, 2};
+    rows.margins = {1, 1, 3};
+    rows.folds = {0, 1, 0};
+    rows.kept = {{.kind = CellKind::int64, .integers = {8, 8, 0}, .absent = {0, 0, 1}}};
+  }
+  const ScratchFolder scratch;
+  write_predictions(comm, 2, scratch.path() / "p.csv", TableFormat::csv, Schema(), Names{"=id"}, rows, true);
+  EXPECT_EQ(
+      contents_of(scratch.path() / "p.csv"),
+      comm.is_root() ? "row,fold,label,prediction,'=id\n4,0,0.1,1.0,8\n4,1,0.1,10.5,8\n7,0,2.0,3.0,\n" : "");
 }
 
-TEST(PredictTable, KeepsTheOrderOfTheInput) {
-  for (const auto& [files, rows] : {std::pair{0, 1}, {1, 1}, {1, 100}, {17, 5}}) {
-    std::string expected = "'=id,prediction,proba_1,proba_2,proba_3\n";
-    for (int row = 0; row < files * rows; ++row) {
-      expected += std::to_string(row % rows) +
-                  (row % rows % 2 == 0 ? ",1,0.625,0.125,0.25\n" : ",3,0.125,0.375,0.5\n");
-    }
-    EXPECT_EQ(predicted(files, rows), Comm::world().is_root() ? expected : "");
+TEST(Predictions, NoTwoColumnsShareAName) {
+  const Schema schema = small_forest().schema;
+  EXPECT_NO_THROW(check_predictions(TableFormat::csv, schema, Names{"fold", "id"}, false));
+  for (const Names& kept : {Names{"id", "id"}, Names{"row"}, Names{"fold"}, Names{"proba_2"}}) {
+    EXPECT_THROW(check_predictions(TableFormat::csv, schema, kept, true), InputError);
   }
 }
 
-TEST(PredictTable, ARowThatOneRankCannotReadStopsAll) { EXPECT_THROW(predicted(1, 100, 99), InputError); }
-
-TEST(PredictTable, NoTwoColumnsShareAName) {
-  using Names = std::vector<std::string>;
-  EXPECT_NO_THROW(check_kept_columns(small_forest(), Names{"a", "id"}));
-  for (const Names& kept : {Names{"id", "id"}, Names{"prediction"}, Names{"proba_2"}}) {
-    EXPECT_THROW(check_kept_columns(small_forest(), kept), InputError);
+TEST(Predictions, ClassesAreNumbersOnlyIfThatKeepsTheirSpelling) {
+  const std::vector<std::pair<Names, CellKind>> cases = {{{"false", "true"}, CellKind::boolean},
+                                                         {{"-1", "1"}, CellKind::int64},
+                                                         {{"0", "18446744073709551615"}, CellKind::uint64},
+                                                         {{"0.5", "2"}, CellKind::float64},
+                                                         {{"01", "2"}, CellKind::text},
+                                                         {{"1", "true"}, CellKind::text},
+                                                         {{"1", "nan"}, CellKind::text}};
+  for (const auto& [classes, kind] : cases) {
+    const Cells cells =
+        PredictionColumns(classes, TableFormat::parquet).label_cells(std::vector<float>{1, 0, missing});
+    EXPECT_EQ(cells.kind, kind) << classes[1];
+    EXPECT_EQ((Names{cells.spell(0), cells.spell(1), cells.spell(2)}), (Names{classes[1], classes[0], ""}));
   }
 }
 

@@ -149,7 +149,8 @@ class TypedChunkReader : public ChunkReader {
       auto* entries = static_cast<int32_t*>(values);
       batch.levels = reader_->ReadBatchWithDictionary(wanted, definitions, repetitions, entries, &present,
                                                       &dictionary, &size);
-      if (std::any_of(entries, entries + present, [&](int32_t entry) { return entry < 0 || entry >= size; })) {
+      if (std::any_of(entries, entries + present,
+                      [&](int32_t entry) { return entry < 0 || entry >= size; })) {
         throw std::runtime_error("a value lies outside its dictionary");
       }
       if (dictionary_.first == nullptr) dictionary_ = viewed(dictionary, size, dictionary_views_);
@@ -244,8 +245,9 @@ class ArrowParquet : public StoredParquet {
   explicit ArrowParquet(const std::string& path) {
     PARQUET_ASSIGN_OR_THROW(file_, arrow::io::ReadableFile::Open(path, arrow::system_memory_pool()));
     PARQUET_ASSIGN_OR_THROW(bytes_, file_->GetSize());
-    metadata_ = parquet::ParquetFileReader::Open(file_, parquet::ReaderProperties(arrow::system_memory_pool()))
-                    ->metadata();
+    metadata_ =
+        parquet::ParquetFileReader::Open(file_, parquet::ReaderProperties(arrow::system_memory_pool()))
+            ->metadata();
     for (int leaf = 0; leaf < metadata_->num_columns(); ++leaf) {
       leaves_.push_back(describe_leaf(*metadata_->schema()->Column(leaf)));
     }
