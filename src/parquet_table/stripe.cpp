@@ -1,8 +1,7 @@
 #include "parquet_table/stripe.h"
 
-#include <hwy/highway.h>
-
 #include <algorithm>
+#include <cstring>
 #include <map>
 
 #include "kernels/api/portable.h"
@@ -22,28 +21,34 @@ constexpr int64_t kept_page_bytes = 16 << 20;
 constexpr int64_t most_kept_page_bytes = 256 << 20;
 constexpr int64_t most_repeated_decoding = 6;
 
+using Four [[gnu::vector_size(16)]] = float;
+
+Four load(const float* from) {
+  Four four;
+  std::memcpy(&four, from, sizeof four);
+  return four;
+}
+
+void store(float* to, Four four) { std::memcpy(to, &four, sizeof four); }
+Four zip_low(Four a, Four b) { return Four{a[0], b[0], a[1], b[1]}; }
+Four zip_high(Four a, Four b) { return Four{a[2], b[2], a[3], b[3]}; }
+
 // [column][row], with columns `from_step` apart, into [row][column], with rows `to_step` apart.
 void transpose(const float* from, int64_t from_step, int64_t columns, int64_t rows, float* to,
                int64_t to_step) {
-  namespace hn = hwy::HWY_NAMESPACE;
-  const hn::Full128<float> four;
   int64_t column = 0;
   for (; column + 4 <= columns; column += 4) {
     for (int64_t row = 0; row + 4 <= rows; row += 4) {
       const float* in = from + column * from_step + row;
-      const auto a = hn::LoadU(four, in);
-      const auto b = hn::LoadU(four, in + from_step);
-      const auto c = hn::LoadU(four, in + 2 * from_step);
-      const auto d = hn::LoadU(four, in + 3 * from_step);
-      const auto ac_low = hn::InterleaveLower(four, a, c);
-      const auto ac_high = hn::InterleaveUpper(four, a, c);
-      const auto bd_low = hn::InterleaveLower(four, b, d);
-      const auto bd_high = hn::InterleaveUpper(four, b, d);
+      const Four a = load(in);
+      const Four b = load(in + from_step);
+      const Four c = load(in + 2 * from_step);
+      const Four d = load(in + 3 * from_step);
       float* out = to + row * to_step + column;
-      hn::StoreU(hn::InterleaveLower(four, ac_low, bd_low), four, out);
-      hn::StoreU(hn::InterleaveUpper(four, ac_low, bd_low), four, out + to_step);
-      hn::StoreU(hn::InterleaveLower(four, ac_high, bd_high), four, out + 2 * to_step);
-      hn::StoreU(hn::InterleaveUpper(four, ac_high, bd_high), four, out + 3 * to_step);
+      store(out, zip_low(zip_low(a, c), zip_low(b, d)));
+      store(out + to_step, zip_high(zip_low(a, c), zip_low(b, d)));
+      store(out + 2 * to_step, zip_low(zip_high(a, c), zip_high(b, d)));
+      store(out + 3 * to_step, zip_high(zip_high(a, c), zip_high(b, d)));
     }
   }
   for (int64_t c = 0; c < columns; ++c) {

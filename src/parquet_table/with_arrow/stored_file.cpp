@@ -11,6 +11,7 @@
 #include <stdexcept>
 
 #include "base/error.h"
+#include "parquet_table/parquet_files.h"
 #include "parquet_table/with_arrow/leaves.h"
 #include "source/data_limits.h"
 
@@ -212,7 +213,9 @@ class TypedChunkReader : public ChunkReader {
 
   ParquetValues viewed(const Value* values, int64_t count, std::vector<std::string_view>& memory) const {
     if constexpr (std::is_same_v<Value, parquet::ByteArray>) {
-      std::copy_n(values, count, at_least(memory, count));
+      std::transform(values, values + count, at_least(memory, count), [](Value value) {
+        return std::string_view(reinterpret_cast<const char*>(value.ptr), value.len);
+      });
     } else if constexpr (std::is_same_v<Value, parquet::FixedLenByteArray>) {
       const auto length = static_cast<size_t>(chunk_.column->type_length());
       std::transform(values, values + count, at_least(memory, count), [&](Value value) {
@@ -314,6 +317,8 @@ class ArrowParquet : public StoredParquet {
 };
 
 }  // namespace
+
+std::optional<std::string> arrow_version() { return ARROW_VERSION_STRING; }
 
 std::unique_ptr<StoredParquet> open_stored_parquet(const std::string& path, const std::string& name) {
   try {

@@ -1,8 +1,11 @@
 #include "parquet_table/stored_file.h"
 
 #include "base/error.h"
+#include "parquet_table/parquet_files.h"
 
 namespace coppice {
+
+std::optional<std::string> arrow_version() { return std::nullopt; }
 
 std::unique_ptr<StoredParquet> open_stored_parquet(const std::string& /*path*/, const std::string& name) {
   throw InputError(
