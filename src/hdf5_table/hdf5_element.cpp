@@ -1,5 +1,7 @@
 #include "hdf5_table/hdf5_element.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -7,6 +9,7 @@
 #include <optional>
 
 #include "base/text.h"
+#include "source/data_limits.h"
 
 namespace coppice {
 namespace {
@@ -89,13 +92,15 @@ Hdf5Field enum_field(const Handle& type) {
   };
   const bool is_boolean = field.enum_names.size() == 2 && is_named(0, "false") && is_named(1, "true");
   field.kind = is_boolean ? CellKind::boolean : CellKind::text;
+  if (!is_boolean) field.content = CatalogColumn::Content::text;
   return field;
 }
 
 struct Member {
   Hdf5Field field;
-  Handle memory_type;  // for numbers
+  Handle memory_type;  // for numbers and text of a fixed length
   bool as_stored = true;
+  size_t count = 1;  // of an array
 };
 
 // For the rare types, such as long double or a 24-bit integer, which HDF5 is left to convert.
@@ -124,7 +129,12 @@ Member member_of(Handle type) {
     case H5T_ENUM:
       return {enum_field(type), std::move(type)};
     case H5T_STRING:
-      return {{.content = CatalogColumn::Content::text}, {}, check(H5Tis_variable_str(id), action) == 0};
+      if (check(H5Tis_variable_str(id), action) > 0)
+        return {{.content = CatalogColumn::Content::text}, {}, false};
+      return {{.content = CatalogColumn::Content::text,
+               .text_bytes = H5Tget_size(id),
+               .space_padded = check(H5Tget_strpad(id), action) == H5T_STR_SPACEPAD},
+              std::move(type)};
     case H5T_ARRAY:
     case H5T_VLEN:
       return {unreadable("a list in each row"), {}, false};
@@ -135,37 +145,61 @@ Member member_of(Handle type) {
   }
 }
 
-// A compound of the numbers alone.
-void pack_numbers(Hdf5Element& element, const std::vector<Member>& members) {
-  element.bytes = 0;
-  element.memory_type = Handle(H5Tcreate(H5T_COMPOUND, members.size() * sizeof(double)), action);
-  for (size_t i = 0; i < members.size(); ++i) {
-    Hdf5Field& field = element.fields[i];
-    if (field.content != CatalogColumn::Content::numbers) continue;
-    field.offset = element.bytes;
-    check(H5Tinsert(element.memory_type.id(), field.name.c_str(), field.offset, members[i].memory_type.id()),
-          action);
-    element.bytes += bytes_of(field.type);
+// An array within a compound is one field for each index.
+Member compound_member(Handle type) {
+  if (H5Tget_class(type.id()) != H5T_ARRAY || H5Tget_array_ndims(type.id()) != 1)
+    return member_of(std::move(type));
+  hsize_t count = 0;
+  check(H5Tget_array_dims2(type.id(), &count), action);
+  Member item = member_of(Handle(H5Tget_super(type.id()), action));
+  if (!item.as_stored || item.field.content == CatalogColumn::Content::unreadable ||
+      count > max_feature_count) {
+    return member_of(std::move(type));
   }
-  if (element.bytes > 0) check(H5Tset_size(element.memory_type.id(), element.bytes), action);
+  return {std::move(item.field), std::move(type), true, count};
+}
+
+// For a compound that cannot be read as it is stored: one of the members that can.
+Handle packed_type(std::vector<Member>& members, size_t& bytes) {
+  bytes = 0;
+  for (Member& member : members) {
+    if (!member.memory_type) continue;
+    member.field.offset = bytes;
+    bytes += H5Tget_size(member.memory_type.id());
+  }
+  Handle packed(H5Tcreate(H5T_COMPOUND, std::max<size_t>(bytes, 1)), action);
+  for (const Member& member : members) {
+    if (!member.memory_type) continue;
+    check(H5Tinsert(packed.id(), member.field.member.c_str(), member.field.offset, member.memory_type.id()),
+          action);
+  }
+  return packed;
 }
 
 Hdf5Element compound_element(Handle type) {
   Hdf5Element element{.is_compound = true, .bytes = H5Tget_size(type.id())};
   std::vector<Member> members;
   for (unsigned index = 0; index < member_count(type); ++index) {
-    const Member& member =
-        members.emplace_back(member_of(Handle(H5Tget_member_type(type.id(), index), action)));
-    Hdf5Field& field = element.fields.emplace_back(member.field);
-    field.name = member_name(type, index);
-    field.offset = H5Tget_member_offset(type.id(), index);
-    const bool fits = field.content != CatalogColumn::Content::numbers || !member.as_stored ||
-                      field.offset + bytes_of(field.type) <= element.bytes;
-    if (!fits) throw hdf5::Error("cannot read a dataset's type: a field lies outside its compound");
+    Member& member =
+        members.emplace_back(compound_member(Handle(H5Tget_member_type(type.id(), index), action)));
+    member.field.member = member_name(type, index);
+    member.field.offset = H5Tget_member_offset(type.id(), index);
     element.as_stored = element.as_stored && member.as_stored;
   }
-  element.memory_type = std::move(type);
-  if (!element.as_stored) pack_numbers(element, members);
+  element.memory_type = element.as_stored ? std::move(type) : packed_type(members, element.bytes);
+
+  for (const Member& member : members) {
+    const bool is_read = member.field.is_stored_as_numbers() || member.field.text_bytes > 0;
+    if (is_read && member.field.offset + member.count * member.field.bytes() > element.bytes) {
+      throw hdf5::Error("cannot read a dataset's type: a field lies outside its compound");
+    }
+    for (size_t index = 0; index < member.count; ++index) {
+      Hdf5Field& field = element.fields.emplace_back(member.field);
+      field.name = member.count == 1 ? field.member : fmt::format("{}_{}", field.member, index);
+      field.offset += index * field.bytes();
+    }
+  }
+  if (element.fields.empty()) throw hdf5::Error("cannot read a dataset's type: a compound has no fields");
   return element;
 }
 
@@ -183,7 +217,7 @@ Hdf5Element element_of(const Handle& dataset) {
   return {.fields = {member.field},
           .as_stored = member.as_stored,
           .memory_type = std::move(member.memory_type),
-          .bytes = bytes_of(member.field.type)};
+          .bytes = member.field.bytes()};
 }
 
 }  // namespace coppice

@@ -17,11 +17,33 @@ struct Hdf5Field {
   std::string problem;  // as in CatalogColumn
   CellKind kind = CellKind::text;
 
-  // For numbers.
-  NumberType type = NumberType::f32;
+  std::string member;  // of the compound. An array in it gives several fields
   std::size_t offset = 0;
+  bool is_index = false;  // as in CatalogColumn
+  bool is_date = false;
+
+  // For numbers and enumerations.
+  NumberType type = NumberType::f32;
   bool foreign_byte_order = false;
   std::map<std::int64_t, std::string> enum_names;
+  std::vector<std::int64_t> missing_integers;
+  std::vector<double> missing_reals;
+  // The value is (stored * scale + shift) / ticks_per_day.
+  double scale = 1;
+  double shift = 0;
+  double ticks_per_day = 1;
+
+  // For text of a fixed length, if the element holds it.
+  std::size_t text_bytes = 0;
+  bool space_padded = false;
+  std::string missing_text;
+
+  bool is_stored_as_numbers() const {
+    return content == CatalogColumn::Content::numbers || !enum_names.empty();
+  }
+  bool is_rescaled() const { return scale != 1 || shift != 0 || ticks_per_day != 1; }
+  bool is_byte() const { return type == NumberType::u8 && kind == CellKind::int64; }
+  std::size_t bytes() const { return text_bytes > 0 ? text_bytes : bytes_of(type); }
 };
 
 // HDF5 converts types slowly, so elements are read as they are stored wherever that is a usual type.

@@ -8,26 +8,27 @@ namespace {
 
 class Hdf5Table final : public FileTable {
  public:
-  Hdf5Table(FoundFile file, std::shared_ptr<const ColumnHints> hints)
-      : file_(std::move(file)), hints_(std::move(hints)) {}
+  Hdf5Table(FoundFile file, std::shared_ptr<const Hdf5Options> options)
+      : file_(std::move(file)), options_(std::move(options)) {}
 
-  Catalog catalog(Log& log) const override { return read_layout(file_, *hints_, log).catalog; }
+  Catalog catalog(Log& log) const override { return read_layout(file_, *options_, log).catalog; }
 
   std::unique_ptr<RowSource> open(const ColumnRequest& request) const override {
     Log said_already;
-    return open_hdf5_source(read_layout(file_, *hints_, said_already), request);
+    return open_hdf5_source(read_layout(file_, *options_, said_already), request);
   }
 
  private:
   FoundFile file_;
-  std::shared_ptr<const ColumnHints> hints_;
+  std::shared_ptr<const Hdf5Options> options_;
 };
 
 }  // namespace
 
-FileTables describe_hdf5_files(const Reading& /*reading*/, std::span<const FoundFile> files,
+FileTables describe_hdf5_files(const Reading& reading, std::span<const FoundFile> files,
                                const ColumnHints& hints) {
-  const auto shared = std::make_shared<const ColumnHints>(hints);
+  const auto shared = std::make_shared<const Hdf5Options>(
+      Hdf5Options{hints, reading.data.unpack_bits, reading.data.transpose});
   FileTables tables;
   tables.reserve(files.size());
   for (const FoundFile& file : files) {

@@ -4,14 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "base/log.h"
-#include "hdf5/handle.h"
+#include "hdf5_table/hdf5_entry.h"
 #include "source/file_table.h"
 
 namespace coppice {
 
-// A column's place in its dataset.
 struct ColumnPlace {
+  std::size_t entry = 0;
   std::size_t field = 0;
   std::int64_t index = 0;   // along the axis that does not count rows
   bool transposed = false;  // the second axis counts rows
@@ -20,11 +19,19 @@ struct ColumnPlace {
 struct Hdf5Layout {
   std::string file;
   hdf5::Handle group;
+  std::vector<Hdf5Entry> entries;
   Catalog catalog;
   std::vector<ColumnPlace> places;  // beside the catalog's columns
 };
 
-// The columns that `hints` names show which axis counts rows. Throws InputError.
-Hdf5Layout read_layout(const FoundFile& file, const ColumnHints& hints, Log& log);
+// What the job says of the files.
+struct Hdf5Options {
+  ColumnHints hints;  // the columns that they name show which axis counts rows
+  bool unpack_bits = false;
+  std::optional<bool> transpose;
+};
+
+// Throws InputError.
+Hdf5Layout read_layout(const FoundFile& file, const Hdf5Options& options, Log& log);
 
 }  // namespace coppice
