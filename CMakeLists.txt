@@ -28,10 +28,10 @@ coppice_layer(src/sql PUBLIC coppice_source PRIVATE coppice_table_writer coppice
 coppice_layer(src/data PUBLIC coppice_source
               PRIVATE coppice_hdf5_table coppice_parquet_table coppice_text_table coppice_sql coppice_hdf5
                       coppice_checkpoint hwy::hwy libdeflate::libdeflate xxHash::xxhash)
-coppice_layer(src/convert PUBLIC coppice_data PRIVATE coppice_hdf5)
+coppice_layer(src/convert PUBLIC coppice_data PRIVATE coppice_hdf5 coppice_checkpoint)
 coppice_layer(src/generate PUBLIC coppice_source PRIVATE coppice_table_writer coppice_convert coppice_hdf5
                                                        libdeflate::libdeflate)
-coppice_layer(src/model PUBLIC coppice_base PRIVATE coppice_hdf5 xxHash::xxhash libdeflate::libdeflate)
+coppice_layer(src/model PUBLIC coppice_base PRIVATE coppice_hdf5 hwy::hwy xxHash::xxhash libdeflate::libdeflate)
 coppice_layer(src/score PUBLIC coppice_config coppice_comm coppice_model PRIVATE hwy::hwy)
 coppice_layer(src/tree PUBLIC coppice_comm)
 coppice_layer(src/ensemble PUBLIC coppice_tree coppice_config coppice_model)

@@ -202,8 +202,7 @@ Command parse_convert(std::span<const std::string> words) {
                "coppice convert");
   ConvertCommand convert;
   add_required(app, "DATA", convert.inputs, data_help);
-  add_required(app, "--output", convert.output,
-               "The file to write or replace; every rank must see its folder", "FILE.h5");
+  add_required(app, "--output", convert.output, "The file to write or replace", "FILE.h5");
   add_overrides(app, convert.overrides, "A key of data, such as data.csv.header=false");
   add_threads(app, convert.threads);
   app.footer("Example:\n  mpirun -n 8 coppice convert inputs/mortgage.yaml --output mortgage.h5");
@@ -240,9 +239,12 @@ Command parse_generate(std::span<const std::string> words) {
       ->option_text("N")
       ->check(count);
   app.add_option("--format", generate.format,
-                 "dense: parquet, h5 or csv; fingerprints: packed, csr or libsvm (default: by --output, else "
+                 "dense: parquet, h5 or csv; fingerprints: packed, csr or libsvm; mortgage: gz or txt "
+                 "(default: by --output, else "
                  "the first)")
       ->option_text("FORMAT");
+  app.add_option("--years", generate.years, "mortgage: the years of its quarters (default: 2000..2016)")
+      ->option_text("FIRST..LAST");
   app.add_option("--seed", generate.seed, "Another seed gives other rows of the same problem (default: 0)")
       ->option_text("N");
   add_threads(app, generate.threads);

@@ -56,6 +56,7 @@ struct GenerateCommand {
   std::optional<std::int64_t> features;
   std::optional<std::int64_t> part_rows;
   std::optional<std::string> format;
+  std::optional<std::string> years;
   std::uint64_t seed = 0;
   std::optional<int> threads;
   bool quiet = false;
