@@ -13,4 +13,11 @@ FileFormat text_format_of(const std::string& path, const std::string& name, cons
 DescribeFiles describe_csv_files;
 DescribeFiles describe_libsvm_files;
 
+// The same, with files cut into ranges and pieces of other sizes. No value depends on those.
+struct TextScanSizes;
+FileTables describe_csv_files_by(const TextScanSizes& sizes, const Reading& reading,
+                                 std::span<const FoundFile> found, const ColumnHints& hints);
+FileTables describe_libsvm_files_by(const TextScanSizes& sizes, const Reading& reading,
+                                    std::span<const FoundFile> found, const ColumnHints& hints);
+
 }  // namespace coppice

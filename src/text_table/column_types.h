@@ -1,0 +1,41 @@
+// One type for each column of an input's delimited files, from the job and from what their cells show.
+#pragma once
+
+#include <map>
+#include <string>
+#include <utility>
+
+#include "source/file_table.h"
+#include "text_table/column_evidence.h"
+#include "text_table/dates.h"
+
+namespace coppice {
+
+// A name, and the separator of the files that have it: with another separator often comes another decimal
+// mark.
+using CsvColumnKey = std::pair<std::string, char>;
+using CsvEvidence = std::map<CsvColumnKey, ColumnEvidence>;
+
+struct CsvColumnType {
+  CellKind kind = CellKind::float64;
+  char decimal_mark = '.';
+  bool is_date = false;
+  DateOrder date_order = day_first;
+  std::string date_format;  // if it was declared
+  bool is_blank = false;    // in all rows of all files
+
+  // Whole messages. They matter only if the column is read, and the second only if it is read exactly.
+  std::string fault;
+  std::string exact_fault;
+};
+
+using CsvColumnTypes = std::map<CsvColumnKey, CsvColumnType>;
+
+// The entry of data.csv.types for this column, or null.
+const ColumnType* declared_type(const CsvSpec& csv, const std::string& name);
+
+// The same evidence gives the same types on every rank.
+CsvColumnTypes settle_types(const CsvEvidence& evidence, std::span<const FoundFile> files,
+                            const DataSpec& data, const ColumnHints& hints);
+
+}  // namespace coppice

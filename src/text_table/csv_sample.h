@@ -1,0 +1,39 @@
+// The first rows of a delimited file, and the separator that makes the most sense of them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "config/job.h"
+#include "text_table/line_reader.h"
+
+namespace coppice {
+
+struct SampleCell {
+  enum class Kind : std::uint8_t { missing, value, word };  // a value is a number, a date or a boolean
+
+  std::string text;
+  bool quoted = false;
+  Kind kind = Kind::missing;
+};
+
+struct SampleRow {
+  std::vector<SampleCell> cells;
+  std::int64_t line = 0;
+  TextPlace from;  // reading from here gives this row first
+  TextPlace after;
+};
+
+struct CsvSample {
+  char separator = ',';
+  std::vector<SampleRow> rows;  // blank ones left out
+  std::size_t width = 0;        // of the table, by most rows
+};
+
+// It starts after data.csv.skip_rows and Excel's sep= line, and at the last of any comment lines.
+// `known_names` are columns that the file may have. Throws LineFault.
+CsvSample sample_csv(const TextFile& file, const CsvSpec& csv, std::span<const std::string> known_names);
+
+bool is_comment_line(std::string_view line);
+
+}  // namespace coppice

@@ -1,0 +1,24 @@
+// Dates and times as days since 1970. One without a time zone is taken as UTC.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace coppice {
+
+enum DateOrder : unsigned char { day_first, month_first, year_first, date_order_count };
+
+// What a text means in each order. A spelling that shows its own order means the same in all.
+using DateReadings = std::array<std::optional<double>, date_order_count>;
+
+DateReadings parse_date(std::string_view text);
+
+// `format` is as for strptime, with %f for the fraction of a second.
+std::optional<double> parse_date(std::string_view text, std::string_view format);
+
+// The first directive of `format` that parse_date does not know, or nothing.
+std::string unknown_date_directive(std::string_view format);
+
+}  // namespace coppice

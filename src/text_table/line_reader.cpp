@@ -1,0 +1,95 @@
+#include "text_table/line_reader.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/text.h"
+#include "text_table/characters.h"
+#include "text_table/encodings.h"
+#include "text_table/line_fault.h"
+
+namespace coppice {
+namespace {
+
+constexpr size_t read_bytes = 64 << 10;
+
+}  // namespace
+
+LineReader::LineReader(const TextFile& file, TextPlace start)
+    : stream_(file, start.offset), encoding_(file.form.encoding), place_(start) {
+  if (file.form.is_utf16()) encoding_ = Encoding::utf8;
+}
+
+void LineReader::read_more() {
+  if (begin_ > 0) {
+    std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
+    for (size_t* position : {&end_, &line_feed_, &carriage_return_}) *position -= begin_;
+    begin_ = 0;
+    all_ascii_ = is_ascii({buffer_.data(), end_});
+  }
+  if (buffer_.size() < end_ + read_bytes) buffer_.resize(end_ + read_bytes);
+  try {
+    const size_t size = stream_.read({buffer_.data() + end_, read_bytes});
+    all_ascii_ = all_ascii_ && is_ascii({buffer_.data() + end_, size});
+    end_ += size;
+    ended_ = size == 0;
+  } catch (const LineFault& fault) {
+    throw LineFault(place_.line, fault.what());
+  }
+}
+
+size_t LineReader::find_line_end() {
+  while (true) {
+    const std::string_view text(buffer_.data(), end_);
+    line_feed_ = std::min(text.find('\n', std::max(line_feed_, begin_)), end_);
+    carriage_return_ = std::min(text.find('\r', std::max(carriage_return_, begin_)), end_);
+    const size_t line_end = std::min(line_feed_, carriage_return_);
+    if (line_end - begin_ > max_line_bytes) {
+      throw LineFault(place_.line,
+                      "the line is longer than the limit of 64 MiB; store such rows as Parquet "
+                      "or HDF5");
+    }
+    // A carriage return may have its line feed still to come.
+    if (ended_ || line_feed_ < end_ || carriage_return_ + 1 < end_) return line_end;
+    read_more();
+  }
+}
+
+std::string_view LineReader::in_utf8(std::string_view line) {
+  if (!encoding_ || encoding_ == Encoding::utf8) {
+    if (is_utf8(line)) return line;
+    if (encoding_) {
+      throw LineFault(place_.line, fmt::format("{} is not UTF-8; correct data.csv.encoding, or leave it out",
+                                               in_quotes(line)));
+    }
+    guessed_windows_1252_ = true;
+  }
+  converted_.clear();
+  append_single_bytes(line, encoding_.value_or(Encoding::windows1252), converted_);
+  return converted_;
+}
+
+std::optional<std::string_view> LineReader::next() {
+  const size_t line_end = find_line_end();
+  if (begin_ == end_) return std::nullopt;
+  std::string_view line(buffer_.data() + begin_, line_end - begin_);
+  const bool ends_with_both = line_end + 1 == line_feed_;
+  const size_t after = std::min(end_, line_end + (ends_with_both ? 2 : 1));
+  if (!all_ascii_) {
+    take_prefix(line, utf8_mark);  // in any line, since files get joined
+    line = in_utf8(line);
+  }
+  place_ = {place_.offset + static_cast<int64_t>(after - begin_), place_.line + 1};
+  begin_ = after;
+  return line;
+}
+
+int64_t line_start_from(const TextFile& file, int64_t offset) {
+  TextFile any_bytes = file;
+  any_bytes.form.encoding = Encoding::latin1;
+  LineReader lines(any_bytes, {offset - 1});
+  lines.next();
+  return lines.place().offset;
+}
+
+}  // namespace coppice
