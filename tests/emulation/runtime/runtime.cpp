@@ -2,6 +2,7 @@
 #include <cuda_runtime.h>
 #include <emulation.h>
 
+#include <cstdlib>
 #include <map>
 #include <sstream>
 #include <string_view>
@@ -137,6 +138,10 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int ordinal) {
                  .sharedMemPerBlockOptin = most_shared_bytes,
                  .sharedMemPerMultiprocessor = 2 * most_shared_bytes,
                  .reservedSharedMemPerBlock = 1024};
+  // The tests' Slurm has several nodes on one machine, each with GPUs of its own.
+  if (const char* node = std::getenv("SLURMD_NODENAME")) {
+    std::string_view(node).copy(properties->uuid.bytes + 1, sizeof properties->uuid.bytes - 1);
+  }
   return cudaSuccess;
 }
 
