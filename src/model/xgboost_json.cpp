@@ -1,0 +1,229 @@
+#include "model/xgboost_json.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <limits>
+
+#include "base/error.h"
+#include "model/xgboost_description.h"
+
+namespace coppice {
+namespace {
+
+constexpr float largest = std::numeric_limits<float>::max();
+
+// Always with an exponent, since the readers refuse 1 where they expect 1.0.
+void append(std::string& json, float value) {
+  std::array<char, 24> text{};
+  const float finite = std::isnan(value) ? 0 : std::clamp(value, -largest, largest);
+  json.append(text.begin(),
+              std::to_chars(text.begin(), text.end(), finite, std::chars_format::scientific).ptr);
+}
+
+void append(std::string& json, int32_t value) { json += fmt::format_int(value).c_str(); }
+
+template <class Values, class Field = std::identity>
+void append_list(std::string& json, std::string_view key, const Values& values, const Field& field = {}) {
+  json += fmt::format("\"{}\":[", key);
+  for (const auto& value : values) {
+    append(json, std::invoke(field, value));
+    json += ',';
+  }
+  if (json.back() == ',') json.pop_back();
+  json += "],";
+}
+
+// ---- One tree
+
+// One output of one of our trees. Its leaves become value / divisor + shift.
+struct Part {
+  const Tree* tree = nullptr;
+  int32_t output = 0;
+  double divisor = 1;
+  float shift = 0;
+};
+
+struct XgboostNode {
+  int32_t left = -1;
+  int32_t right = -1;
+  int32_t parent = std::numeric_limits<int32_t>::max();
+  int32_t feature = 0;
+  int32_t default_left = 0;
+  int32_t categorical = 0;
+  float condition = 0;  // a leaf's value, or the first value that goes right
+  float weight = 0;     // the mean of the leaves below
+  float gain = 0;
+  float cover = 0;
+  const CodeSet* right_categories = nullptr;
+};
+
+// XGBoost takes no infinite threshold. So a split of all values from the missing ones is turned round, to
+// send all values right.
+bool is_turned(const TreeNode& node) {
+  return !node.categorical && std::isinf(node.threshold) && node.threshold > 0;
+}
+
+// Nor does it take infinite values, so users clip those, and the largest floats must go the same way.
+float first_value_right(const TreeNode& node) {
+  return is_turned(node) ? -largest : std::nextafter(std::max(node.threshold, -largest), largest);
+}
+
+std::vector<XgboostNode> convert(const Part& part) {
+  const Tree& tree = *part.tree;
+  std::vector<XgboostNode> nodes(tree.nodes.size());
+  std::vector<int32_t> places(nodes.size());
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const TreeNode& ours = tree.nodes[i];
+    XgboostNode& node = nodes[places[i]];
+    node.cover = tree.cover[i];
+    node.gain = tree.gain[i];
+    if (ours.is_leaf()) {
+      const float value = tree.values[int64_t{ours.left} * tree.width + part.output - tree.first_output];
+      node.condition = node.weight = static_cast<float>(value / part.divisor) + part.shift;
+      continue;
+    }
+    const bool turned = is_turned(ours);
+    node.left = ours.left;
+    node.right = ours.left + 1;
+    node.feature = ours.feature;
+    node.default_left = ours.missing_left != turned ? 1 : 0;
+    node.categorical = ours.categorical ? 1 : 0;
+    if (ours.categorical) {
+      node.right_categories = &tree.sets[ours.set];
+    } else {
+      node.condition = first_value_right(ours);
+    }
+    places[node.left] = turned ? node.right : node.left;
+    places[node.right] = turned ? node.left : node.right;
+    nodes[node.left].parent = nodes[node.right].parent = places[i];
+  }
+  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+    if (node->left < 0) continue;
+    const XgboostNode& left = nodes[node->left];
+    const XgboostNode& right = nodes[node->right];
+    node->weight = std::lerp(left.weight, right.weight, right.cover / (left.cover + right.cover));
+  }
+  return nodes;
+}
+
+void append_categories(std::string& json, std::span<const XgboostNode> nodes) {
+  std::vector<int32_t> codes;
+  std::vector<int32_t> owners;
+  std::vector<int32_t> starts;
+  std::vector<int32_t> sizes;
+  for (int32_t i = 0; i < std::ssize(nodes); ++i) {
+    if (nodes[i].right_categories == nullptr) continue;
+    owners.push_back(i);
+    starts.push_back(static_cast<int32_t>(codes.size()));
+    for (int32_t code = 0; code < no_category; ++code) {
+      if (nodes[i].right_categories->has(code)) codes.push_back(code);
+    }
+    if (std::ssize(codes) == starts.back()) codes.push_back(no_category);  // XGBoost refuses an empty list
+    sizes.push_back(static_cast<int32_t>(codes.size()) - starts.back());
+  }
+  append_list(json, "categories", codes);
+  append_list(json, "categories_nodes", owners);
+  append_list(json, "categories_segments", starts);
+  append_list(json, "categories_sizes", sizes);
+}
+
+std::string tree_json(const Part& part, size_t id, size_t features) {
+  const std::vector<XgboostNode> nodes = convert(part);
+  std::string json = fmt::format(R"({{"id":{},)", id);
+  append_list(json, "base_weights", nodes, &XgboostNode::weight);
+  append_categories(json, nodes);
+  append_list(json, "default_left", nodes, &XgboostNode::default_left);
+  append_list(json, "left_children", nodes, &XgboostNode::left);
+  append_list(json, "loss_changes", nodes, &XgboostNode::gain);
+  append_list(json, "parents", nodes, &XgboostNode::parent);
+  append_list(json, "right_children", nodes, &XgboostNode::right);
+  append_list(json, "split_conditions", nodes, &XgboostNode::condition);
+  append_list(json, "split_indices", nodes, &XgboostNode::feature);
+  append_list(json, "split_type", nodes, &XgboostNode::categorical);
+  append_list(json, "sum_hessian", nodes, &XgboostNode::cover);
+  json += fmt::format(
+      R"("tree_param":{{"num_deleted":"0","num_feature":"{}","num_nodes":"{}","size_leaf_vector":"1"}}}})",
+      features, nodes.size());
+  return json;
+}
+
+// ---- The ensemble
+
+void check_rounds(const Model& model) {
+  const int outputs = model.link().outputs();
+  const int width = model.type == ModelType::forest ? outputs : 1;
+  bool regular = !model.trees.empty() && std::ssize(model.trees) * width % outputs == 0;
+  for (int64_t i = 0; regular && i < std::ssize(model.trees); ++i)
+    regular = model.trees[i].width == width && model.trees[i].first_output == i * width % outputs;
+  if (!regular)
+    throw InputError(
+        "the model's trees do not form whole rounds, so XGBoost cannot read it; run its job again");
+}
+
+// XGBoost sums trees, and a forest is one round, grouped by output. A classifier's base_score is a
+// probability or a list that older versions lack, so its intercept goes into the first round, where it gives
+// the same margins.
+std::vector<Part> parts_of(const Model& model) {
+  const int outputs = model.link().outputs();
+  std::vector<Part> parts;
+  if (model.type == ModelType::forest) {
+    for (int32_t output = 0; output < outputs; ++output) {
+      for (const Tree& tree : model.trees)
+        parts.push_back({&tree, output, static_cast<double>(model.trees.size())});
+    }
+    return parts;
+  }
+  for (const Tree& tree : model.trees) {
+    const bool shifts = model.schema.task != Task::regression && std::ssize(parts) < outputs;
+    parts.push_back({&tree, tree.first_output, 1, shifts ? model.intercept[tree.first_output] : 0});
+  }
+  return parts;
+}
+
+std::string rounds_json(const Model& model, std::span<const Part> parts) {
+  const size_t parallel = model.type == ModelType::forest ? model.trees.size() : 1;
+  std::vector<int32_t> round_starts;
+  for (size_t start = 0; start <= parts.size(); start += parallel * model.link().outputs())
+    round_starts.push_back(static_cast<int32_t>(start));
+  std::string json = fmt::format(R"("cats":{{"enc":[],"feature_segments":[],"sorted_idx":[]}},)"
+                                 R"("gbtree_model_param":{{"num_parallel_tree":"{}","num_trees":"{}"}},)",
+                                 parallel, parts.size());
+  append_list(json, "iteration_indptr", round_starts);
+  append_list(json, "tree_info", parts, &Part::output);
+  return json;
+}
+
+// A forest's probabilities are sums already, so to XGBoost it is a regression with a target for each output.
+std::string objective_json(const Model& model) {
+  const Task task = model.type == ModelType::forest ? Task::regression : model.schema.task;
+  const int outputs = model.link().outputs();
+  std::string base_score;
+  append(base_score, task == Task::regression ? model.intercept[0] : task == Task::binary ? 0.5F : 0.0F);
+  const std::string objective =
+      task == Task::multiclass
+          ? fmt::format(R"("name":"multi:softprob","softmax_multiclass_param":{{"num_class":"{}"}})", outputs)
+          : fmt::format(R"("name":"{}","reg_loss_param":{{"scale_pos_weight":"1"}})",
+                        task == Task::binary ? "binary:logistic" : "reg:squarederror");
+  return fmt::format(R"("learner_model_param":{{"base_score":"{}","boost_from_average":"0","num_class":"{}",)"
+                     R"("num_feature":"{}","num_target":"{}"}},"objective":{{{}}})",
+                     base_score, task == Task::multiclass ? outputs : 0, model.schema.feature_names.size(),
+                     task == Task::multiclass ? 1 : outputs, objective);
+}
+
+}  // namespace
+
+void write_xgboost_json(const Model& model, const std::function<void(std::string_view)>& write) {
+  check_rounds(model);
+  const std::vector<Part> parts = parts_of(model);
+  write(fmt::format(R"({{"learner":{{{},"gradient_booster":{{"model":{{{}"trees":[)",
+                    xgboost_description(model), rounds_json(model, parts)));
+  for (size_t id = 0; id < parts.size(); ++id)
+    write(tree_json(parts[id], id, model.schema.feature_names.size()) + (id + 1 < parts.size() ? "," : ""));
+  write(fmt::format(R"(]}},"name":"gbtree"}},{}}},"version":[3,2,0]}})", objective_json(model)));
+}
+
+}  // namespace coppice
