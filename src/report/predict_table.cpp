@@ -1,119 +1,214 @@
 #include "report/predict_table.h"
 
 #include <algorithm>
-#include <set>
+#include <map>
 
-#include "base/error.h"
-#include "base/text.h"
 #include "kernels/api/parallel.h"
-#include "model/predictor.h"
-#include "report/prediction_columns.h"
-#include "table_writer/csv.h"
 
 namespace coppice {
 namespace {
 
-// Blocks follow the file's chunks, unless those are too large to hold.
-std::vector<RowRange> cut_into_blocks(const Table& table, int64_t row_bytes, int64_t workers) {
-  constexpr int64_t wanted_bytes = 4 << 20;
-  constexpr int64_t most_bytes = 64 << 20;
-  const int64_t even_share = std::max<int64_t>(1, divide_up(table.rows(), workers));
-  const int64_t most_rows = divide_up(most_bytes, row_bytes);
-  std::vector<RowRange> blocks;
-  for (const RowRange block :
-       table.blocks({0, table.rows()}, std::min(divide_up(wanted_bytes, row_bytes), even_share))) {
-    for (int64_t begin = block.begin; begin < block.end; begin += most_rows) {
-      blocks.push_back({begin, std::min(block.end, begin + most_rows)});
+constexpr int64_t fewest_part_rows = 64;  // for the vector loops of prediction and SHAP
+
+// Where all ranks can read all rows they take turns, so that none waits long to have its results written.
+std::vector<ReadRun> deal_blocks(const Table& table, int ranks, int threads, int64_t slice_rows) {
+  const int64_t even_share = std::max(fewest_part_rows, divide_up(table.rows(), int64_t{ranks}));
+  const int64_t wanted_rows = std::min(slice_rows, divide_up(even_share, int64_t{threads}));
+  std::vector<ReadRun> blocks;
+  if (!table.is_everywhere()) {
+    for (const ReadRun& run : table.read_runs()) {
+      for (const RowRange rows : table.blocks(run.rows, wanted_rows)) blocks.push_back({rows, run.rank});
+    }
+    return blocks;
+  }
+  for (const RowRange rows : table.blocks({0, table.rows()}, wanted_rows)) {
+    const int64_t step = divide_up(rows.size(), divide_up(rows.size(), even_share));
+    for (int64_t begin = rows.begin; begin < rows.end; begin += step) {
+      blocks.push_back({{begin, std::min(rows.end, begin + step)}, static_cast<int>(blocks.size() % ranks)});
     }
   }
   return blocks;
 }
 
-class BlockPredictor {
- public:
-  BlockPredictor(const Model& model, const Table& table, size_t kept_columns)
-      : table_(table),
-        kept_columns_(kept_columns),
-        predictor_(model),
-        link_(model.link()),
-        columns_(model.schema.classes, TableFormat::csv) {}
-
-  const PredictionColumns& columns() const { return columns_; }
-
-  // `values` is the thread's own working memory.
-  void make_lines(RowRange rows, int threads, std::vector<float>& values, std::string& text) const {
-    values.resize(rows.size() * table_.feature_names().size());
-    table_.read_features(rows, values);
-    const std::vector<float> margins = predictor_.margins(values, threads);
-    std::vector<Cells> kept(kept_columns_);
-    for (size_t c = 0; c < kept.size(); ++c) kept[c] = table_.read_cells(c, rows);
-
-    PredictionCells cells(columns_, rows.size());
-    for (int64_t row = 0; row < rows.size(); ++row) cells.set(row, link_, &margins[row], rows.size());
-    cells.move_to_end_of(kept);
-    text = RowBatch(TableFormat::csv, std::move(kept)).lines();
-  }
-
- private:
-  const Table& table_;
-  size_t kept_columns_;
-  Predictor predictor_;
-  Link link_;
-  PredictionColumns columns_;
+// Reads one block, a slice at a time.
+struct Lane {
+  RowRange unread;
+  ReadBuffers buffers;
+  RowRange slice;
+  std::vector<float> values;
+  std::vector<Cells> exact;
 };
 
-}  // namespace
+// One rank's blocks. In a step each lane reads a slice, and then all threads share the slices' rows.
+class RankPredictor {
+ public:
+  RankPredictor(const ModelSet& models, const Table& table, const PredictSettings& settings,
+                std::vector<RowRange> blocks, int64_t slice_rows)
+      : models_(models),
+        table_(table),
+        settings_(settings),
+        blocks_(std::move(blocks)),
+        slice_rows_(slice_rows),
+        lanes_(settings.threads) {
+    fill_lanes();
+  }
 
-void check_kept_columns(const Model& model, std::span<const std::string> kept) {
-  std::set<std::string> names = {"prediction"};
-  for (const std::string& name : model.schema.classes) names.insert("proba_" + name);
-  for (const std::string& name : kept) {
-    if (!names.insert(name).second) {
-      throw InputError("--keep {0} would give the output two columns called {0}; leave it out",
-                       in_quotes(name));
+  // All of this rank's rows before it are predicted.
+  int64_t first_unread_row() const {
+    int64_t first = next_block_ < blocks_.size() ? blocks_[next_block_].begin : table_.rows();
+    for (const Lane& lane : lanes_) {
+      if (lane.unread.size() > 0) first = std::min(first, lane.unread.begin);
     }
+    return first;
+  }
+
+  void step(int64_t first_unwritten_row) {
+    std::vector<Lane*> active;
+    for (Lane& lane : lanes_) {
+      const bool may_go =
+          waiting_bytes_ < settings_.waiting_bytes || lane.unread.begin == first_unwritten_row;
+      if (lane.unread.size() > 0 && may_go) active.push_back(&lane);
+    }
+    if (active.empty()) return;
+    const int64_t threads_per_lane = divide_up(int64_t{settings_.threads}, std::ssize(active));
+    parallel_for(settings_.threads, std::ssize(active),
+                 [&](int64_t lane, int) { read_slice(*active[lane], threads_per_lane); });
+    predict_slices(active);
+    fill_lanes();
+  }
+
+  // The earliest results, if they start before `row`.
+  std::optional<RowBatch> take_before(int64_t row) {
+    if (waiting_.empty() || waiting_.begin()->first >= row) return std::nullopt;
+    waiting_bytes_ -= waiting_.begin()->second.bytes();
+    return std::move(waiting_.extract(waiting_.begin()).mapped());
+  }
+
+  int64_t rows_without_model() const { return rows_without_model_; }
+
+ private:
+  void fill_lanes() {
+    for (Lane& lane : lanes_) {
+      if (lane.unread.size() == 0 && next_block_ < blocks_.size()) lane.unread = blocks_[next_block_++];
+    }
+  }
+
+  void read_slice(Lane& lane, int64_t threads) const {
+    // A piece goes on where it stopped, but a chunk is decoded anew for each slice of it.
+    constexpr int64_t most_slices = 16;
+    const int64_t begin = lane.unread.begin;
+    const int64_t slices = table_.comes_in_pieces(begin) ? std::min(threads, most_slices) : most_slices;
+    lane.slice = {begin, std::min(lane.unread.end, begin + slices * slice_rows_)};
+    lane.unread.begin = lane.slice.end;
+
+    const int64_t features = std::ssize(table_.feature_names());
+    lane.values.resize(lane.slice.size() * features);
+    table_.stream_features(lane.slice, lane.buffers, [&](const Tile& tile) {
+      std::copy_n(tile.values, tile.rows.size() * features,
+                  &lane.values[(tile.rows.begin - begin) * features]);
+    });
+    lane.exact.resize(
+        std::max(settings_.kept_columns, models_.subset_column() ? settings_.subset_column + 1 : 0));
+    for (size_t c = 0; c < lane.exact.size(); ++c)
+      lane.exact[c] = table_.read_cells(c, lane.slice, lane.buffers);
+  }
+
+  void predict_slices(std::span<Lane* const> lanes) {
+    int64_t rows = 0;
+    for (const Lane* lane : lanes) rows += lane->slice.size();
+    const int64_t part_rows =
+        std::min(slice_rows_, std::max(fewest_part_rows, divide_up(rows, int64_t{settings_.threads})));
+    std::vector<std::pair<const Lane*, RowRange>> parts;
+    for (const Lane* lane : lanes) {
+      for (int64_t begin = lane->slice.begin; begin < lane->slice.end; begin += part_rows) {
+        parts.emplace_back(lane, RowRange{begin, std::min(lane->slice.end, begin + part_rows)});
+      }
+    }
+    std::vector<RowBatch> batches(parts.size());
+    parallel_for(settings_.threads, std::ssize(parts),
+                 [&](int64_t i, int) { batches[i] = predict_part(*parts[i].first, parts[i].second); });
+    for (size_t i = 0; i < parts.size(); ++i) {
+      waiting_bytes_ += waiting_.emplace(parts[i].second.begin, std::move(batches[i])).first->second.bytes();
+    }
+  }
+
+  RowBatch predict_part(const Lane& lane, RowRange rows) {
+    const int64_t first = rows.begin - lane.slice.begin;
+    const auto cells_of = [&](size_t column) {
+      Cells cells{.kind = lane.exact[column].kind};
+      append_rows(cells, lane.exact[column], first, first + rows.size());
+      return cells;
+    };
+    std::vector<Cells> columns;
+    columns.reserve(settings_.kept_columns + models_.columns().size());
+    for (size_t c = 0; c < settings_.kept_columns; ++c) columns.push_back(cells_of(c));
+    const size_t features = table_.feature_names().size();
+    rows_without_model_ +=
+        models_.predict(std::span(lane.values).subspan(first * features, rows.size() * features),
+                        models_.subset_column() ? cells_of(settings_.subset_column) : Cells(), columns);
+    return {models_.format(), std::move(columns)};
+  }
+
+  const ModelSet& models_;
+  const Table& table_;
+  const PredictSettings& settings_;
+  std::vector<RowRange> blocks_;
+  size_t next_block_ = 0;
+  int64_t slice_rows_;
+  std::vector<Lane> lanes_;
+  std::map<int64_t, RowBatch> waiting_;  // by first row
+  int64_t waiting_bytes_ = 0;
+  std::atomic<int64_t> rows_without_model_ = 0;
+};
+
+RowBatch receive_batch(Comm& comm, int source) {
+  const Bytes message = comm.receive(source);
+  ByteReader reader(message);
+  return RowBatch(reader);
+}
+
+// Collective. All ranks have predicted their parts of these rows.
+void write_rows(Comm& comm, std::span<const ReadRun> blocks, RowRange rows, RankPredictor& own,
+                const PredictionSink& sink) {
+  if (!comm.is_root()) {
+    while (const std::optional<RowBatch> batch = own.take_before(rows.end)) {
+      ByteWriter message;
+      batch->put_into(message);
+      comm.send(message.take(), 0);
+    }
+    return;
+  }
+  for (int64_t row = rows.begin; row < rows.end;) {
+    const int owner =
+        std::ranges::upper_bound(blocks, row, {}, [](const ReadRun& run) { return run.rows.end; })->rank;
+    const RowBatch batch = owner == 0 ? own.take_before(rows.end).value() : receive_batch(comm, owner);
+    sink.write(batch);
+    row += static_cast<int64_t>(batch.rows());
   }
 }
 
-void predict_table(Comm& comm, int threads, const Model& model, const Table& table,
-                   std::span<const std::string> kept, const PredictionSink& sink) {
-  const BlockPredictor predictor(model, table, kept.size());
-  std::string header;
-  for (const std::string& name : kept) header += text_cell(name) + ",";
-  for (const OutputColumn& column : predictor.columns().columns()) header += text_cell(column.name) + ",";
-  header.back() = '\n';
-  if (comm.is_root()) sink.write(header);
+}  // namespace
 
-  const int64_t workers = int64_t{threads} * comm.size();
-  const int64_t row_bytes = std::ssize(table.feature_names()) * int64_t{sizeof(float)} +
-                            24 * std::ssize(predictor.columns().columns());
-  const std::vector<RowRange> blocks = cut_into_blocks(table, row_bytes, workers);
-  std::vector<std::vector<float>> values(threads);
-  std::vector<std::string> texts(threads);
-  for (int64_t first = 0; first < std::ssize(blocks); first += workers) {
-    // Block i of a turn is the (i / ranks)th of rank i % ranks.
-    const int64_t turn = std::min(workers, std::ssize(blocks) - first);
-    const int64_t mine = (turn + comm.size() - 1 - comm.rank()) / comm.size();
-    comm.agree([&] {
-      parallel_for(threads, mine, [&](int64_t own, int worker) {
-        const RowRange rows = blocks[first + own * comm.size() + comm.rank()];
-        predictor.make_lines(rows, mine == 1 ? threads : 1, values[worker], texts[own]);
-      });
-    });
-    for (int64_t i = 0; i < turn; ++i) {
-      const auto owner = static_cast<int>(i % comm.size());
-      const std::string& text = texts[i / comm.size()];
-      if (comm.is_root() && owner == 0) {
-        sink.write(text);
-      } else if (comm.is_root()) {
-        const Bytes bytes = comm.receive(owner);
-        sink.write({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-      } else if (owner == comm.rank()) {
-        comm.send(std::as_bytes(std::span(text)), 0);
-      }
-    }
-    sink.progress(blocks[first + turn - 1].end);
+int64_t predict_table(Comm& comm, const ModelSet& models, const Table& table, const PredictSettings& settings,
+                      const PredictionSink& sink) {
+  constexpr size_t cell_bytes = 24;
+  const auto row_bytes = static_cast<int64_t>(table.feature_names().size() * sizeof(float) +
+                                              (settings.kept_columns + models.columns().size()) * cell_bytes);
+  const int64_t slice_rows = std::max(fewest_part_rows, settings.slice_bytes / row_bytes);
+  const std::vector<ReadRun> blocks = deal_blocks(table, comm.size(), settings.threads, slice_rows);
+  std::vector<RowRange> own_blocks;
+  for (const ReadRun& block : blocks) {
+    if (block.rank == comm.rank()) own_blocks.push_back(block.rows);
   }
+  RankPredictor own(models, table, settings, std::move(own_blocks), slice_rows);
+  for (int64_t written = 0; written < table.rows();) {
+    comm.agree([&] { own.step(written); });
+    const int64_t predicted = comm.min(own.first_unread_row());
+    write_rows(comm, blocks, {written, predicted}, own, sink);
+    written = predicted;
+    sink.progress(written);
+  }
+  return comm.sum(own.rows_without_model());
 }
 
 }  // namespace coppice

@@ -1,5 +1,6 @@
 #include "report/prediction_columns.h"
 
+#include <algorithm>
 #include <charconv>
 #include <limits>
 #include <unordered_set>
@@ -9,11 +10,11 @@ namespace {
 
 constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
 
-// None unless cells of this kind spell every class exactly as it is.
+// None unless cells of this kind spell every value exactly as it is.
 template <class Number>
-std::optional<Cells> parsed_as(CellKind kind, std::span<const std::string> classes) {
+std::optional<Cells> parsed_as(CellKind kind, std::span<const std::string> values) {
   Cells cells{.kind = kind};
-  for (const std::string& name : classes) {
+  for (const std::string& name : values) {
     Number value = name == "true" ? 1 : 0;
     std::from_chars(name.data(), name.data() + name.size(), value);
     if constexpr (std::is_integral_v<Number>) {
@@ -26,22 +27,24 @@ std::optional<Cells> parsed_as(CellKind kind, std::span<const std::string> class
   return cells;
 }
 
-Cells cells_of_classes(std::span<const std::string> classes, TableFormat format) {
-  if (format != TableFormat::csv) {
-    const auto is_boolean = [](const std::string& name) { return name == "false" || name == "true"; };
-    const CellKind whole = std::ranges::all_of(classes, is_boolean) ? CellKind::boolean : CellKind::int64;
-    if (auto cells = parsed_as<int64_t>(whole, classes)) return *cells;
-    if (auto cells = parsed_as<uint64_t>(CellKind::uint64, classes)) return *cells;
-    if (auto cells = parsed_as<double>(CellKind::float64, classes)) return *cells;
-  }
-  return {.kind = CellKind::text, .texts = {classes.begin(), classes.end()}};
+Cells as_text(std::span<const std::string> values) {
+  return {.kind = CellKind::text, .texts = {values.begin(), values.end()}};
 }
 
 }  // namespace
 
+Cells cells_spelt_as(std::span<const std::string> values) {
+  const auto is_boolean = [](const std::string& value) { return value == "false" || value == "true"; };
+  const CellKind whole = std::ranges::all_of(values, is_boolean) ? CellKind::boolean : CellKind::int64;
+  if (auto cells = parsed_as<int64_t>(whole, values)) return *cells;
+  if (auto cells = parsed_as<uint64_t>(CellKind::uint64, values)) return *cells;
+  if (auto cells = parsed_as<double>(CellKind::float64, values)) return *cells;
+  return as_text(values);
+}
+
 PredictionColumns::PredictionColumns(std::span<const std::string> classes, TableFormat format,
                                      const std::string& prefix)
-    : classes_(cells_of_classes(classes, format)),
+    : classes_(format == TableFormat::csv ? as_text(classes) : cells_spelt_as(classes)),
       columns_{{prefix + "prediction", classes.empty() ? CellKind::float64 : classes_.kind}} {
   const std::string proba = prefix + "proba_";
   for (const std::string& name : classes) columns_.push_back({proba + name, CellKind::float64});

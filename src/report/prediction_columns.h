@@ -46,6 +46,9 @@ class PredictionCells {
   std::vector<double> results_;
 };
 
+// Booleans or numbers if Cells::spell gives every value back from those, and else text.
+Cells cells_spelt_as(std::span<const std::string> values);
+
 std::optional<std::string> repeated_name(std::span<const OutputColumn> columns);
 
 }  // namespace coppice

@@ -5,6 +5,7 @@
 #include "../model/sample_models.h"
 #include "base/error.h"
 #include "files.h"
+#include "report/predict_table.h"
 #include "report/prediction_columns.h"
 #include "report/row_order.h"
 #include "table_writer/csv.h"
@@ -134,6 +135,74 @@ TEST(Predictions, ClassesAreNumbersOnlyIfThatKeepsTheirSpelling) {
     EXPECT_EQ(cells.kind, kind) << classes[1];
     EXPECT_EQ((Names{cells.spell(0), cells.spell(1), cells.spell(2)}), (Names{classes[1], classes[0], ""}));
   }
+}
+
+// Row r has the features (r % 2, 0) and the id r.
+class CountingSource : public RowSource {
+ public:
+  CountingSource(int64_t rows, int64_t bad_row) : rows_(rows), bad_row_(bad_row) {}
+
+  SourceShape shape() const override { return {rows_}; }
+  CellKind kind(size_t /*column*/) const override { return CellKind::int64; }
+
+  void read_features(RowRange rows, ReadBuffers& /*buffers*/, const TileSink& sink) const override {
+    if (rows.begin <= bad_row_ && bad_row_ < rows.end) throw InputError("a bad row");
+    std::vector<float> values;
+    for (int64_t row = rows.begin; row < rows.end; ++row) {
+      values.insert(values.end(), {static_cast<float>(row % 2), 0});
+    }
+    sink({rows, values.data()});
+  }
+
+  Cells read_cells(size_t /*column*/, RowRange rows, ReadBuffers& /*buffers*/) const override {
+    Cells cells{.kind = CellKind::int64};
+    for (int64_t row = rows.begin; row < rows.end; ++row) cells.integers.push_back(row);
+    return cells;
+  }
+
+ private:
+  int64_t rows_;
+  int64_t bad_row_;
+};
+
+struct Files {
+  int count = 1;
+  int64_t rows = 1;  // each file is one piece
+  bool are_local = false;
+  int64_t bad_row = -1;
+};
+
+// Slices are as small as can be, and a rank that holds one result may not run further ahead.
+std::string predicted(Files files) {
+  Comm comm = Comm::world();
+  std::vector<TableFile> all(files.count, {.name = "file", .shape = {files.rows}, .piece_starts = {0}});
+  for (int i = 0; i < files.count; ++i) {
+    const int holder = (i / 2 + 1) % comm.size();
+    if (files.are_local) all[i].holders = {holder};
+    if (files.are_local && holder != comm.rank()) continue;
+    all[i].open = [=] { return std::make_unique<CountingSource>(files.rows, files.bad_row); };
+  }
+  const Table table(all, {"a", "b"}, {CellKind::int64}, {.ranks = comm.size()});
+  std::string written;
+  predict_table(comm, ModelSet(std::vector{small_forest()}, {}), table,
+                {.threads = 2, .kept_columns = 1, .slice_bytes = 1, .waiting_bytes = 1},
+                {[&](const RowBatch& batch) { written += batch.lines(); }, [](int64_t) {}});
+  return written;
+}
+
+TEST(PredictTable, KeepsTheOrderOfTheInput) {
+  for (const Files files : {Files{0}, {1}, {1, 1000}, {17, 5}, {7, 300}, {7, 300, true}}) {
+    std::string expected;
+    for (int row = 0; row < files.count * files.rows; ++row) {
+      expected += std::to_string(row % files.rows) +
+                  (row % files.rows % 2 == 0 ? ",1,0.625,0.125,0.25\n" : ",3,0.125,0.375,0.5\n");
+    }
+    EXPECT_EQ(predicted(files), Comm::world().is_root() ? expected : "");
+  }
+}
+
+TEST(PredictTable, ARowThatOneRankCannotReadStopsAll) {
+  EXPECT_THROW(predicted({.rows = 1000, .bad_row = 999}), InputError);
 }
 
 }  // namespace
