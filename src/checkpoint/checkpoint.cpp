@@ -113,6 +113,14 @@ struct Checkpoint::State {
     return bytes;
   }
 
+  void remove_growing(const std::string& name) {
+    prepare_to_write();
+    sync_journal();  // or a power cut could take both the trees and the result that replaced them
+    fs::remove(folder / name);
+    growing.erase(name);
+    grown.erase(name);
+  }
+
   fs::path folder;
   Log* log = nullptr;
   std::function<void()> check_claim;
@@ -150,7 +158,9 @@ Checkpoint::Checkpoint(const fs::path& folder, const Identity& identity, Log& lo
                          in_quotes((folder / identity_name).string())));
   }
   state.read_journal();
-  for (const std::string& name : names) state.growing.try_emplace(name);
+  for (const std::string& name : names) {
+    if (name != identity_name && name != journal_name) state.growing.try_emplace(name);
+  }
 }
 
 Checkpoint::~Checkpoint() = default;
@@ -200,15 +210,17 @@ ByteVector Checkpoint::load(std::string_view key) {
 }
 
 void Checkpoint::forget(std::string_view key) {
-  State& state = *state_;
-  const std::scoped_lock lock(state.mutex);
+  const std::scoped_lock lock(state_->mutex);
   const std::string name = growing_name(key);
-  if (!state.growing.contains(name)) return;
-  state.prepare_to_write();
-  state.sync_journal();  // or a power cut could take both the trees and the result that replaced them
-  fs::remove(state.folder / name);
-  state.growing.erase(name);
-  state.grown.erase(name);
+  if (state_->growing.contains(name)) state_->remove_growing(name);
+}
+
+void Checkpoint::forget_all_but(const std::set<std::string>& keys) {
+  const std::scoped_lock lock(state_->mutex);
+  std::set<std::string> unwanted;
+  for (const auto& entry : state_->growing) unwanted.insert(entry.first);
+  for (const std::string& key : keys) unwanted.erase(growing_name(key));
+  for (const std::string& name : unwanted) state_->remove_growing(name);
 }
 
 void Checkpoint::sync() {

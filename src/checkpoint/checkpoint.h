@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -42,6 +43,7 @@ class Checkpoint {
   void append(std::string_view key, std::span<const std::byte> piece);
   std::vector<std::byte> load(std::string_view key);
   void forget(std::string_view key);
+  void forget_all_but(const std::set<std::string>& keys);
 
   void sync();  // all of the above now outlasts a power cut
 

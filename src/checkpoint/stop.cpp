@@ -38,6 +38,15 @@ void note_signal(int signal) {
   held_signal = signal;
 }
 
+// The causes after which somebody else may end the process.
+StopCause urgent_cause() {
+  const int signal = held_signal;
+  if (signal == SIGINT) return StopCause::interrupt;
+  if (signal == SIGTERM) return StopCause::term;
+  if (signal == SIGUSR1) return StopCause::usr1;
+  return process_clock.seconds() >= slurm_end_at ? StopCause::slurm_end : StopCause::none;
+}
+
 // Collective. Rank 0 asks for all, so that neither Slurm's controller nor the nodes' clocks matter.
 void watch_slurm_clock(Comm& comm, const Log& log) {
   const int64_t left = comm.max(comm.is_root() ? slurm_seconds_left().value_or(0) : 0);
@@ -71,13 +80,8 @@ void watch_for_stop(Comm& comm, std::optional<double> time_limit_seconds, const 
 }
 
 StopCause stop_cause() {
-  const int signal = held_signal;
-  if (signal == SIGINT) return StopCause::interrupt;
-  if (signal == SIGTERM) return StopCause::term;
-  if (signal == SIGUSR1) return StopCause::usr1;
-  const double now = process_clock.seconds();
-  if (now >= time_limit_at) return StopCause::time_limit;
-  return now >= slurm_end_at ? StopCause::slurm_end : StopCause::none;
+  const bool is_time = process_clock.seconds() >= time_limit_at;
+  return std::max(urgent_cause(), is_time ? StopCause::time_limit : StopCause::none);
 }
 
 std::string stop_text(StopCause cause) {
@@ -91,7 +95,7 @@ struct NothingToSave::Watch {
 
   // This thread may not call MPI. The launcher ends the other ranks, and passes the status on.
   void look() {
-    const StopCause cause = stop_cause();
+    const StopCause cause = urgent_cause();
     if (cause == StopCause::none) since_all_was_well.lap();
     if (since_all_was_well.seconds() < grace_seconds) return;
     std::fflush(stdout);

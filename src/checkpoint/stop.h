@@ -34,6 +34,7 @@ std::string stop_text(StopCause cause);  // such as "the time limit"
 
 // Covers long work that neither asks for `stop_cause` nor makes anything worth saving, such as reading the
 // data. While it lives, a stop that has gone unanswered for a few seconds ends the job, with exit status 75.
+// The time limit is left for later, so that each run makes some progress.
 class NothingToSave {
  public:
   explicit NothingToSave(const Comm& world);

@@ -1,0 +1,1 @@
+coppice_test(checkpoint LINK coppice_checkpoint RANKS 1)
