@@ -27,7 +27,7 @@ void check_extension(const std::string& output) {
 }
 
 fs::path find_model(const std::string& given) {
-  const fs::path path = expand_variables(given);
+  fs::path path = expand_variables(given);
   std::error_code ignored;
   if (!fs::is_directory(path, ignored)) return path;
   if (!fs::exists(path / model_file_name, ignored) && fs::exists(path / "searches.csv", ignored)) {
