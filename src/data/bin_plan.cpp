@@ -105,6 +105,10 @@ class alignas(64) FeatureValues {
     }
     profile.share_elsewhere =
         static_cast<double>(rows_ - most) / static_cast<double>(std::max<int64_t>(rows_, 1));
+    const auto zero = std::ranges::find(values, 0.0F);
+    const int64_t zeros = zero == values.end() ? 0 : counts[zero - values.begin()];
+    profile.share_nonzero =
+        static_cast<double>(rows_ - zeros) / static_cast<double>(std::max<int64_t>(rows_, 1));
     if (!values.empty()) profile.largest_magnitude = std::max(-values.front(), values.back());
     return profile;
   }
@@ -124,6 +128,13 @@ class alignas(64) FeatureValues {
   std::vector<float> scratch_;
 };
 
+std::vector<float> edges_between_codes(int code_count) {
+  std::vector<float> edges(std::max(code_count, 1));
+  std::iota(edges.begin(), edges.end(), 0.5F);
+  edges.back() = std::numeric_limits<float>::infinity();
+  return edges;
+}
+
 BinPlan share_plans(Comm& comm, const BinPlan& mine) {
   ByteWriter writer;
   for (size_t feature = 0; feature < mine.profiles.size(); ++feature) {
@@ -142,10 +153,12 @@ BinPlan share_plans(Comm& comm, const BinPlan& mine) {
 
 }  // namespace
 
-BinPlan plan_bins(Comm& comm, Survey survey, int64_t global_rows, int max_bins, int threads) {
+BinPlan plan_bins(Comm& comm, Survey survey, int64_t global_rows, std::span<const Categories> categories,
+                  int max_bins, int threads) {
   const int64_t sampled_rows = comm.sum(survey.sampled_rows);
   const std::span<FeatureSurvey> owned = gather_by_feature(comm, survey.features);
   BinPlan mine{std::vector<std::vector<float>>(owned.size()), std::vector<FeatureProfile>(owned.size())};
+  const int64_t first = owned.data() - survey.features.data();
   std::vector<FeatureValues> by_worker(threads);
   parallel_for(threads, std::ssize(owned), [&](int64_t index, int worker) {
     FeatureSurvey& feature = owned[index];
@@ -154,8 +167,11 @@ BinPlan plan_bins(Comm& comm, Survey survey, int64_t global_rows, int max_bins, 
     if (feature.many_values || std::ssize(values.present().values) > max_bins) {
       values.take_sample(feature.sample, sampled_rows);
     }
-    mine.upper_edges[index] = upper_edges_of(values.present(), max_bins);
+    const auto coded = std::ranges::equal_range(categories, first + index, {}, &Categories::feature);
+    mine.upper_edges[index] = coded.empty() ? upper_edges_of(values.present(), max_bins)
+                                            : edges_between_codes(coded.front().code_count);
     mine.profiles[index] = values.profile(mine.upper_edges[index]);
+    mine.profiles[index].categorical = !coded.empty();
   });
   return share_plans(comm, mine);
 }

@@ -1,8 +1,10 @@
 // From the surveys of all ranks to the bins that all of them use.
 #pragma once
 
+#include <span>
 #include <vector>
 
+#include "base/schema.h"
 #include "comm/comm.h"
 #include "data/survey.h"
 
@@ -13,7 +15,9 @@ struct FeatureProfile {
   int commonest_code = 0;      // it may be the missing code
   float commonest_value = 0;   // of those with that code
   double share_elsewhere = 0;  // of rows, with any other code
+  double share_nonzero = 0;
   float largest_magnitude = 0;
+  bool categorical = false;
 };
 
 struct BinPlan {
@@ -21,7 +25,9 @@ struct BinPlan {
   std::vector<FeatureProfile> profiles;
 };
 
-// Collective. Each rank works out the edges of some features, so none gathers the whole sample.
-BinPlan plan_bins(Comm& comm, Survey survey, int64_t global_rows, int max_bins, int threads);
+// Collective. Each rank works out the edges of some features, so none gathers the whole sample. A
+// category's code is its bin.
+BinPlan plan_bins(Comm& comm, Survey survey, int64_t global_rows, std::span<const Categories> categories,
+                  int max_bins, int threads);
 
 }  // namespace coppice

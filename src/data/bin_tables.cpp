@@ -1,131 +1,83 @@
 #include "data/bin_tables.h"
 
+#include <xxhash.h>
+
 #include <algorithm>
-#include <cmath>
-#include <new>
 
 #include "base/error.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
-#include "comm/bytes.h"
-#include "data/labels.h"
+#include "data/first_pass.h"
+#include "data/routes.h"
+#include "data/second_pass.h"
 #include "data/slab_builder.h"
+#include "data/table_pass.h"
 #include "source/catalog.h"
-#include "source/data_limits.h"
-
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
 
 namespace coppice {
 namespace {
 
-// glibc keeps small freed blocks, which would then count beside the slab.
-void return_freed_memory() {
-#ifdef __GLIBC__
-  malloc_trim(0);
-#endif
+// A kind that holds a kept column of every input.
+CellKind kept_kind(const JobTables& tables, size_t index) {
+  CellKind kind = tables.front().table.kind(tables.front().roles.kept[index]);
+  for (const JobTable& input : tables) {
+    if (input.roles.kept.empty()) continue;
+    kind = common_kind(kind, input.table.kind(input.roles.kept[index])).value_or(CellKind::text);
+  }
+  return kind;
 }
 
-// Collective.
-void agree_on_memory_too(Comm& comm, const std::function<void()>& work) {
-  comm.agree([&] {
-    try {
-      work();
-    } catch (const std::bad_alloc&) {
-      throw InputError(
-          "rank {} has too little memory for its share of the rows; use more nodes, or fewer rows "
-          "or features",
-          comm.rank());
+RoleCoding choose_coding(const Reading& reading, const JobTables& tables, Findings& findings,
+                         const BinRequest& request) {
+  const Roles& roles = tables.front().roles;
+  RoleCoding coding;
+  for (size_t label = 0; label < roles.labels.size(); ++label) {
+    coding.labels.push_back(describe_label(roles.names[roles.labels[label]],
+                                           std::move(findings.labels[label]), reading.data, request.hint,
+                                           reading.log));
+    request.check_task(coding.labels.back().schema.task);
+  }
+  if (roles.for_each) coding.subsets = describe_subsets(roles.names[*roles.for_each], findings.subsets);
+  for (size_t index = 0; index < roles.kept.size(); ++index)
+    coding.kept_kinds.push_back(kept_kind(tables, index));
+  return coding;
+}
+
+void check_totals(const Reading& reading, std::string_view key, const RoleCoding& coding,
+                  const RoleTotals& totals) {
+  const DataSpec& data = reading.data;
+  if (totals.in_no_subset > 0) {
+    reading.log.warn(fmt::format("no search uses {} of {}, where {} is missing{}",
+                                 count_text(totals.in_no_subset, "row"), key,
+                                 in_quotes(data.for_each.value()),
+                                 key == "data.train" ? "" : " or has a value that data.train lacks"));
+  }
+  for (size_t label = 0; label < coding.labels.size(); ++label) {
+    const std::string name = in_quotes(coding.labels[label].schema.label_name);
+    if (totals.labelled[label] == 0) {
+      throw InputError("the label {} is missing in every row of {}{}; give rows with labels", name, key,
+                       data.for_each ? " that a search uses" : "");
     }
-  });
-}
-
-// Collective. The shares of train, validation and test, as far as there are such tables.
-std::vector<Share> share_out(Comm& comm, const Tables& tables) {
-  std::vector<Share> shares;
-  int64_t local_rows = 0;
-  const auto add = [&](const Table& table) {
-    shares.push_back({&table, share_of(table, comm.rank(), comm.size()), local_rows});
-    local_rows += shares.back().rows.size();
-  };
-  add(tables.train);
-  if (tables.validation) add(*tables.validation);
-  if (tables.test) add(*tables.test);
-  if (const int64_t most = comm.max(local_rows); most > max_rows_per_rank) {
-    throw InputError("a rank would hold {} rows, past the limit of 2^31 on one rank; use more ranks", most);
-  }
-  return shares;
-}
-
-void describe_parts(Dataset& dataset, const Tables& tables, std::span<const Share> shares) {
-  int32_t end = 0;
-  const auto next_part = [&](bool exists) {
-    Part part{end, end};
-    if (!exists) return part;
-    const Share& share = shares.front();
-    shares = shares.subspan(1);
-    const auto rows = static_cast<int32_t>(share.rows.size());
-    part.local_end = end += rows;
-    part.global_rows = share.table->rows();
-    if (rows > 0) part.runs.push_back({share.rows.begin, part.local_begin, rows});
-    return part;
-  };
-  dataset.train = next_part(true);
-  dataset.validation = next_part(tables.validation.has_value());
-  dataset.test = next_part(tables.test.has_value());
-}
-
-// Collective.
-void check_part_counts(Comm& comm, const Dataset& dataset, const Part& part, std::string_view key,
-                       const DataSpec& data) {
-  if (part.global_rows == 0) return;
-  const auto anywhere = [&](const std::vector<float>& values, const auto& holds) {
-    return comm.max(std::any_of(values.begin() + part.local_begin, values.begin() + part.local_end, holds)
-                        ? 1
-                        : 0) > 0;
-  };
-  if (!anywhere(dataset.labels, [](float label) { return !std::isnan(label); })) {
-    throw InputError("the label {} is missing in every row of {}; give rows with labels",
-                     in_quotes(data.label), key);
-  }
-  if (data.weight && !anywhere(dataset.weights, [](float weight) { return weight > 0; })) {
-    throw InputError("the weight {} is 0 in every labelled row of {}; give some rows a positive weight",
-                     in_quotes(*data.weight), key);
+    if (data.weight && totals.weighed[label] == 0) {
+      throw InputError(
+          "the weight {} is 0 in every row of {} that has a label {}; give some a positive weight",
+          in_quotes(*data.weight), key, name);
+    }
   }
 }
 
-// Collective.
-void warn_of_rounded_targets(Comm& comm, TargetRounding rounding, const std::string& label, Log& log) {
-  for (const TargetRounding& theirs : all_gather_joined(comm, std::vector{rounding}))
-    rounding.include(theirs);
-  const double range = rounding.high - rounding.low;
-  if (range <= 0 || rounding.error * 1000 <= range) return;
-  log.warn(
-      fmt::format("targets are float32, which moves those of {} by up to {:.3g} in a range of {:.3g}; "
-                  "subtract an offset from them",
-                  in_quotes(label), rounding.error, range));
-}
-
-// Collective.
-void read_labels_and_weights(Comm& comm, Dataset& dataset, std::span<const Share> shares,
-                             const DataSpec& data, Log& log) {
-  TargetRounding rounding;
-  agree_on_memory_too(comm, [&] {
-    dataset.labels.resize(dataset.test.local_end);
-    if (data.weight) dataset.weights.resize(dataset.labels.size());
-  });
-  for (const Share& share : shares) {
-    agree_on_memory_too(comm, [&] {
-      rounding.include(
-          read_labels(share, dataset.schema, shares.front().table->kind(label_column), dataset.labels));
-      if (data.weight) read_weights(share, *data.weight, dataset.labels, dataset.weights);
-    });
+void warn_of_rounded_targets(const RoleCoding& coding, const std::vector<RoleTotals>& totals, Log& log) {
+  for (size_t label = 0; label < coding.labels.size(); ++label) {
+    TargetRounding rounding;
+    for (const RoleTotals& of_table : totals) rounding.include(of_table.roundings[label]);
+    const double range = rounding.high - rounding.low;
+    if (range <= 0 || rounding.error * 1000 <= range) continue;
+    log.warn(
+        fmt::format("targets are float32, which moves those of {} by up to {:.3g} in a range of {:.3g}; "
+                    "subtract an offset "
+                    "from them",
+                    in_quotes(coding.labels[label].schema.label_name), rounding.error, range));
   }
-  check_part_counts(comm, dataset, dataset.train, "data.train", data);
-  check_part_counts(comm, dataset, dataset.validation, "data.validation", data);
-  check_part_counts(comm, dataset, dataset.test, "data.test", data);
-  warn_of_rounded_targets(comm, rounding, data.label, log);
 }
 
 void warn_of_rounded_integers(const Table& table, const BinPlan& plan, Log& log) {
@@ -140,47 +92,85 @@ void warn_of_rounded_integers(const Table& table, const BinPlan& plan, Log& log)
   if (names.empty()) return;
   log.warn(
       fmt::format("features are float32, which merges neighbouring integers past 2^24, as in {}; subtract an "
-                  "offset if they must stay apart",
+                  "offset if they "
+                  "must stay apart",
                   some_names(names)));
+}
+
+RankReading reading_of(const Table& table, int rank) {
+  RankReading reading;
+  for (const RowRange rows : rows_read_by(table.read_runs(), rank)) {
+    reading.rows += rows.size();
+    for (std::string& name : table.file_names(rows)) {
+      if (reading.files.empty() || reading.files.back() != name) reading.files.push_back(std::move(name));
+    }
+  }
+  return reading;
+}
+
+std::string digest_of(const Table& train, uint64_t features_hash, const std::vector<RoleTotals>& totals) {
+  ByteWriter writer;
+  writer.put(features_hash);
+  writer.put(train.feature_names().size());
+  for (const RoleTotals& of_table : totals) writer.put(of_table.hash);
+  for (const Categories& categories : train.categories()) {
+    writer.put(categories.feature);
+    writer.put(categories.values.size());
+    for (const std::string& value : categories.values) writer.put_text(value);
+  }
+  const Bytes bytes = writer.take();
+  return fmt::format("{:016x}", XXH3_64bits(bytes.data(), bytes.size()));
+}
+
+void take_columns(const DataSpec& data, RoleCoding coding, HeldColumns held, Dataset& dataset) {
+  RowColumns& columns = held.columns;
+  dataset.groups = std::move(columns.groups);
+  dataset.times = std::move(columns.times);
+  dataset.fold_numbers = std::move(columns.fold_numbers);
+  dataset.kept = std::move(columns.kept);
+  SearchColumns& searches = dataset.searches;
+  searches = {.labels = std::move(columns.labels),
+              .weights = std::move(columns.weights),
+              .labels_are_listed = !data.label_list.empty(),
+              .subsets = std::move(coding.subsets),
+              .subset_of_row = std::move(columns.subsets),
+              .unlabelled_rows = std::move(held.totals.front().unlabelled)};
+  for (LabelCoding& label : coding.labels) searches.schemas.push_back(std::move(label.schema));
+  dataset.choose_search(0);
+  if (!data.has_many_searches()) searches = {};
 }
 
 }  // namespace
 
-Schema schema_of(Comm& comm, const Tables& tables, const DataSpec& data, const TaskHint& hint, Log& log) {
-  const Share train = share_out(comm, tables).front();
-  Schema schema = describe_labels(find_distinct_labels(comm, train, data), data, hint, log);
-  schema.feature_names = tables.train.feature_names();
-  schema.numbered_columns = tables.train.numbered_columns();
-  return schema;
-}
-
-Dataset bin_tables(Comm& comm, const Tables& tables, Schema schema, const DataSpec& data,
-                   const BinOptions& options, Log& log) {
+Dataset bin_tables(const Reading& reading, const JobTables& tables, const BinRequest& request) {
   Stopwatch stopwatch;
-  const int max_bins = std::clamp(options.max_bin, 1, max_codes - 1);
-  const std::vector<Share> shares = share_out(comm, tables);
-  Dataset dataset{.schema = std::move(schema)};
-  describe_parts(dataset, tables, shares);
-  read_labels_and_weights(comm, dataset, shares, data, log);
+  const Table& train = tables.front().table;
+  const int max_bins = value_bins_for(request.options.max_bin);
+  Findings findings = survey_tables(reading, tables, max_bins);
+  RoleCoding coding = choose_coding(reading, tables, findings, request);
+  Dataset dataset{.schema = {.feature_names = train.feature_names(),
+                             .numbered_columns = train.numbered_columns(),
+                             .categories = train.categories()},
+                  .reading = reading_of(train, reading.comm.rank()),
+                  .read_seconds = stopwatch.lap()};
 
-  Survey survey;
-  std::vector<int64_t> has_missing(dataset.schema.feature_names.size());
-  agree_on_memory_too(comm, [&] {
-    survey = survey_rows(shares.front(), max_bins, options.threads, has_missing);
-    for (const Share& share : std::span(shares).subspan(1)) find_missing(share, options.threads, has_missing);
-  });
-  comm.max(std::span(has_missing));
-  dataset.read_seconds = stopwatch.lap();
+  BinPlan plan = plan_bins(reading.comm, std::move(findings.survey), train.rows(), train.categories(),
+                           max_bins, reading.threads);
+  return_freed_memory();
+  warn_of_rounded_integers(train, plan, reading.log);
+  dataset.slab = lay_out_slab(plan, findings.has_missing, request.options.form);
+  HeldColumns held = bin_and_deal_rows(reading, tables, plan, coding, request.options.team_ranks, dataset);
+  for (size_t index = 0; index < tables.size(); ++index) {
+    check_totals(reading, tables[index].key(), coding, held.totals[index]);
+  }
+  warn_of_rounded_targets(coding, held.totals, reading.log);
 
-  BinPlan plan = plan_bins(comm, std::move(survey), tables.train.rows(), max_bins, options.threads);
-  return_freed_memory();
-  dataset.slab = lay_out_slab(plan, has_missing, options.form);
-  agree_on_memory_too(comm, [&] {
-    if (comm.is_root()) warn_of_rounded_integers(tables.train, plan, log);
-    fill_slab(dataset.slab, plan, shares, options.threads);
-  });
-  return_freed_memory();
   dataset.upper_edges = std::move(plan.upper_edges);
+  dataset.content_digest =
+      digest_of(train, request.features_hash.value_or(findings.features_hash), held.totals);
+  agree_on_memory_too(reading.comm,
+                      [&] { take_columns(reading.data, std::move(coding), std::move(held), dataset); });
+  return_freed_memory();
   dataset.bin_seconds = stopwatch.lap();
   return dataset;
 }

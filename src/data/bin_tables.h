@@ -1,23 +1,21 @@
 // From open tables, of any format, to a dataset.
 #pragma once
 
+#include <functional>
 #include <optional>
 
-#include "data/dataset.h"
-#include "data/table.h"
+#include "data/job_tables.h"
 
 namespace coppice {
 
-// They have rows and the same features. Their exact columns are the label and, if there is one, the weight.
-struct Tables {
-  Table train;
-  std::optional<Table> validation;
-  std::optional<Table> test;
+struct BinRequest {
+  TaskHint hint;
+  BinOptions options;  // but Reading::threads counts, and `admit` is not called
+  std::function<void(Task)> check_task = [](Task) {};  // called for each label; it may throw InputError
+  std::optional<uint64_t> features_hash;               // to stand in for that of these tables
 };
 
-// Both are collective and throw InputError on all ranks.
-Schema schema_of(Comm& comm, const Tables& tables, const DataSpec& data, const TaskHint& hint, Log& log);
-Dataset bin_tables(Comm& comm, const Tables& tables, Schema schema, const DataSpec& data,
-                   const BinOptions& options, Log& log);
+// Collective. Streams the rows twice, for the edges and to bin them. Throws InputError on all ranks.
+Dataset bin_tables(const Reading& reading, const JobTables& tables, const BinRequest& request);
 
 }  // namespace coppice

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <set>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -27,12 +28,27 @@ bool is_whole(const std::string& spelling) { return spelling.find_first_of(".e")
 
 Task task_of_classes(size_t count) { return count <= 2 ? Task::binary : Task::multiclass; }
 
-Task infer_task(const DistinctLabels& labels, const std::string& column, const TaskHint& hint, Log& log) {
+// None if the labels are numbers that need not be classes.
+std::optional<Task> evident_task(const DistinctValues& labels, const TaskHint& hint) {
   const size_t count = labels.spellings.size();
-  if (hint.task) return *hint.task;
+  if (hint.task) return hint.task;
   if (hint.needs_classes || labels.kind == CellKind::text || labels.kind == CellKind::boolean || count == 2) {
     return task_of_classes(count);
   }
+  return std::nullopt;
+}
+
+// Programs write booleans to text as True, TRUE or true.
+void take_words_as_booleans(DistinctValues& labels) {
+  std::set<std::string> words;
+  for (const std::string& spelling : labels.spellings) words.insert(lower_case(spelling));
+  if (words != std::set<std::string>{"false", "true"}) return;
+  labels = {CellKind::boolean, {words.begin(), words.end()}};
+}
+
+Task infer_task(const DistinctValues& labels, const std::string& column, const TaskHint& hint, Log& log) {
+  if (const auto task = evident_task(labels, hint)) return *task;
+  const size_t count = labels.spellings.size();
   if (count >= 3 && count <= max_class_count && std::ranges::all_of(labels.spellings, is_whole)) {
     throw InputError(
         "the label {} has {} distinct whole numbers, which could be classes or amounts; set "
@@ -97,14 +113,15 @@ int customary_positive_class(const Schema& schema, const std::string& column, co
 
 }  // namespace
 
-Schema describe_labels(DistinctLabels labels, const DataSpec& data, const TaskHint& hint, Log& log) {
-  const std::string column = in_quotes(data.label);
+LabelCoding describe_label(const std::string& name, DistinctValues labels, const DataSpec& data,
+                           const TaskHint& hint, Log& log) {
+  const std::string column = in_quotes(name);
+  if (labels.kind == CellKind::text && hint.task != Task::regression) take_words_as_booleans(labels);
   if (labels.spellings.empty()) {
     throw InputError("the label {} is missing in every row of data.train; check data.label and data.missing",
                      column);
   }
-  Schema schema{
-      .label_name = data.label, .task = infer_task(labels, column, hint, log), .missing = data.missing};
+  Schema schema{.label_name = name, .task = infer_task(labels, column, hint, log), .missing = data.missing};
   if (schema.task == Task::regression && labels.kind == CellKind::text) {
     throw InputError(
         "the label {} is text, but {} asks for a regression; use numbers, or a task with classes", column,
@@ -124,6 +141,34 @@ Schema describe_labels(DistinctLabels labels, const DataSpec& data, const TaskHi
     throw InputError("data.positive_label is for binary tasks, but the task of {} is {}; take it out", column,
                      name_of(schema.task));
   }
+  return {std::move(schema), labels.kind == CellKind::boolean};
+}
+
+std::vector<Subset> describe_subsets(const std::string& column, DistinctValues values) {
+  std::vector<std::string>& spellings = values.spellings;
+  if (spellings.empty()) {
+    throw InputError("data.for_each: {} is missing in every row of data.train; name a column that has values",
+                     in_quotes(column));
+  }
+  if (spellings.size() > max_subset_count) {
+    throw InputError(
+        "data.for_each: {} has more values than the limit of {} searches; name a column that has fewer",
+        in_quotes(column), count_text(max_subset_count));
+  }
+  std::ranges::sort(spellings, natural_less);
+  if (values.kind != CellKind::text) std::ranges::stable_sort(spellings, {}, value_of);
+  std::vector<Subset> subsets;
+  subsets.reserve(spellings.size());
+  for (std::string& spelling : spellings) subsets.push_back({column, std::move(spelling)});
+  return subsets;
+}
+
+Schema guess_label(const std::string& name, DistinctValues labels, const TaskHint& hint) {
+  Schema schema{.label_name = name, .task = evident_task(labels, hint).value_or(Task::regression)};
+  if (schema.task == Task::regression) return schema;
+  schema.classes = std::move(labels.spellings);
+  schema.classes.resize(
+      schema.task == Task::binary ? 2 : std::clamp<size_t>(schema.classes.size(), 3, max_class_count), "?");
   return schema;
 }
 

@@ -1,4 +1,4 @@
-// Decides the task and its classes from the distinct labels and from what the job says.
+// Decides the tasks, classes and subsets of a job's searches from the distinct values of their columns.
 #pragma once
 
 #include <string>
@@ -11,13 +11,27 @@
 
 namespace coppice {
 
-struct DistinctLabels {
+inline constexpr size_t max_subset_count = 10'000;
+
+struct DistinctValues {
   CellKind kind = CellKind::float64;
-  // As classes are spelt, in any order, without repeats. It may stop once it is past the limit on classes.
+  // In any order, without repeats. It may stop once it is past the limit on classes or subsets.
   std::vector<std::string> spellings;
 };
 
-// A schema without features. Throws InputError.
-Schema describe_labels(DistinctLabels labels, const DataSpec& data, const TaskHint& hint, Log& log);
+// What it takes to turn a column's cells into labels.
+struct LabelCoding {
+  Schema schema;  // without features
+  bool as_booleans = false;
+};
+
+// Both throw InputError.
+LabelCoding describe_label(const std::string& name, DistinctValues labels, const DataSpec& data,
+                           const TaskHint& hint, Log& log);
+// Numbers are in the order of their values, and texts in natural order.
+std::vector<Subset> describe_subsets(const std::string& column, DistinctValues values);
+
+// The likely task and classes, from the labels of a sample. It refuses nothing, as the sample may mislead.
+Schema guess_label(const std::string& name, DistinctValues labels, const TaskHint& hint);
 
 }  // namespace coppice

@@ -1,49 +1,94 @@
 #include "data/dataset.h"
 
-#include "base/error.h"
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
 #include "base/stopwatch.h"
-#include "base/text.h"
 #include "data/bin_tables.h"
-#include "data/open_table.h"
+#include "data/first_pass.h"
+#include "data/table_estimate.h"
 
 namespace coppice {
 namespace {
 
-Table with_rows(Table table, std::string_view key, const std::vector<std::string>& paths) {
-  if (table.rows() == 0) throw InputError("{} ({}) has no rows; give it some", key, some_names(paths));
-  return table;
-}
-
-Tables open_tables(Comm& comm, const DataSpec& data, Log& log) {
-  TableRequest request{
-      .paths = data.train, .exact = {data.label}, .missing = data.missing, .label = data.label};
-  FeatureChoice choice{data.features, data.drop, data.label};
-  if (data.weight) {
-    request.exact.push_back(*data.weight);
-    choice.other_roles.push_back(*data.weight);
-  }
-  Tables tables{with_rows(open_table(comm, request, choice, log), "data.train", data.train)};
-  request.features = tables.train.feature_names();
-  request.numbered_columns = tables.train.numbered_columns();
-  const auto open_like_train = [&](std::string_view key, const std::vector<std::string>& paths) {
-    request.paths = paths;
-    return with_rows(open_table(comm, request, log), key, paths);
+// Collective. Which categories are pooled depends on max_bin, and the digest may not. So where a low one
+// pools some, the features are hashed with the codes of the highest.
+std::optional<uint64_t> hash_unpooled(const Reading& reading, const JobInputs& inputs, const Job& job,
+                                      const Table& train) {
+  const auto is_pooled_early = [](const Categories& categories) {
+    return categories.code_count < std::min<int64_t>(std::ssize(categories.values), max_codes - 1);
   };
-  if (!data.validation.empty()) tables.validation = open_like_train("data.validation", data.validation);
-  if (!data.test.empty()) tables.test = open_like_train("data.test", data.test);
-  return tables;
+  if (std::ranges::none_of(train.categories(), is_pooled_early)) return std::nullopt;
+  Log silent;
+  const Reading again{reading.comm,         reading.data,    silent,          reading.threads,
+                      reading.memory_bytes, reading.scratch, reading.progress};
+  return hash_features(again, open_job_tables(again, inputs, job, max_codes));
 }
 
 }  // namespace
 
-Dataset load_dataset(Comm& comm, const Job& job, const BinOptions& options, Log& log) {
+std::vector<std::string> Dataset::search_names() const {
+  if (searches.schemas.empty()) return {""};
+  std::vector<std::string> names;
+  for (const Schema& label : searches.schemas) {
+    if (searches.subsets.empty()) names.push_back(label.label_name);
+    for (const Subset& subset : searches.subsets) {
+      names.push_back(searches.labels_are_listed ? fmt::format("{}-{}", label.label_name, subset.value)
+                                                 : subset.value);
+    }
+  }
+  return names;
+}
+
+void Dataset::choose_search(size_t search) {
+  if (searches.schemas.empty()) return;
+  const size_t per_label = std::max<size_t>(searches.subsets.size(), 1);
+  const auto subset = static_cast<int32_t>(search % per_label);
+  Schema chosen = searches.schemas.at(search / per_label);
+  chosen.feature_names = std::move(schema.feature_names);
+  chosen.numbered_columns = schema.numbered_columns;
+  chosen.categories = std::move(schema.categories);
+  if (!searches.subsets.empty()) chosen.subset = searches.subsets[subset];
+  schema = std::move(chosen);
+  unlabelled_rows = searches.unlabelled_rows[search];
+
+  labels = searches.labels[search / per_label];
+  for (size_t row = 0; row < searches.subset_of_row.size(); ++row) {
+    if (searches.subset_of_row[row] != subset) labels[row] = std::numeric_limits<float>::quiet_NaN();
+  }
+  weights = searches.weights;
+  for (size_t row = 0; row < weights.size(); ++row) {
+    if (std::isnan(labels[row])) weights[row] = 0;
+  }
+}
+
+JobInputs find_inputs(const Reading& reading) {
+  JobInputs inputs{find_input(reading, InputRole::train)};
+  if (!reading.data.validation.empty()) inputs.validation = find_input(reading, InputRole::validation);
+  if (!reading.data.test.empty()) inputs.test = find_input(reading, InputRole::test);
+  return inputs;
+}
+
+Dataset load_dataset(const Reading& reading, const JobInputs& inputs, const Job& job,
+                     const BinOptions& options) {
   const Stopwatch stopwatch;
-  const Tables tables = open_tables(comm, job.data, log);
-  Schema schema = schema_of(comm, tables, job.data, job.task_hint, log);
-  check_job_fits_task(job, schema.task);
-  Dataset dataset = bin_tables(comm, tables, std::move(schema), job.data, options, log);
+  const JobTables tables = open_job_tables(reading, inputs, job, options.max_bin);
+  BinRequest request{job.task_hint, options, [&](Task task) { check_job_fits_task(job, task); }};
+  if (options.admit) {
+    request.options.team_ranks = options.admit(estimate_table(reading, tables, job, options.max_bin));
+  }
+  request.features_hash = hash_unpooled(reading, inputs, job, tables.front().table);
+  Dataset dataset = bin_tables(reading, tables, request);
   dataset.read_seconds = stopwatch.seconds() - dataset.bin_seconds;
   return dataset;
+}
+
+Dataset load_dataset(Comm& comm, const Job& job, const BinOptions& options, Log& log) {
+  const Reading reading{comm, job.data, log, options.threads};
+  return load_dataset(reading, find_inputs(reading), job, options);
 }
 
 }  // namespace coppice

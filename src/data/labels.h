@@ -1,4 +1,4 @@
-// Reads labels and weights.
+// Turns the cells of a label into classes or targets.
 #pragma once
 
 #include <algorithm>
@@ -7,17 +7,27 @@
 #include <string>
 
 #include "base/schema.h"
-#include "data/classes.h"
-#include "data/share.h"
+#include "data/table.h"
+#include "data/value_numbers.h"
 
 namespace coppice {
 
-// Their places among a table's exact columns.
-inline constexpr size_t label_column = 0;
-inline constexpr size_t weight_column = 1;
+// The cells of one column for some rows of a table.
+struct ColumnCells {
+  const Table& table;
+  const std::string& name;
+  RowRange rows;
+  Cells cells;
 
-// Collective. Throws InputError on all ranks.
-DistinctLabels find_distinct_labels(Comm& comm, const Share& train, const DataSpec& data);
+  std::string locate(size_t row) const { return table.locate(rows.begin + static_cast<int64_t>(row)); }
+};
+
+// Whether the cell is missing, or one of the numbers that mean so.
+bool means_missing(const Cells& cells, size_t row, std::span<const double> missing);
+
+// Equal numbers are spelt alike whatever their type, so files may differ in it.
+std::string class_spelling(const Cells& cells, size_t row, bool as_boolean);
+ValueNumbers::Speller class_speller(std::vector<double> missing, bool as_booleans);
 
 // The span of a regression's targets as the file has them, and the most that float32 moved one.
 struct TargetRounding {
@@ -30,12 +40,10 @@ struct TargetRounding {
   }
 };
 
-// These fill the share's own places in an array over the slab's rows, and throw InputError on this rank.
-// `train_kind` settles whether 0 and 1 are spelt as booleans.
-TargetRounding read_labels(const Share& share, const Schema& schema, CellKind train_kind,
-                           std::span<float> labels);
-// A row without a label weighs 0, whatever the file says.
-void read_weights(const Share& share, const std::string& column, std::span<const float> labels,
-                  std::span<float> weights);
+// These throw InputError on this rank. A row without a label gets NaN.
+void check_labels_finite(const ColumnCells& column, std::span<const double> missing);
+std::vector<float> targets_of(const ColumnCells& column, const Schema& schema, TargetRounding& rounding);
+// `numbers` began with the schema's classes.
+std::vector<float> classes_of(const ColumnCells& column, const Schema& schema, ValueNumbers& numbers);
 
 }  // namespace coppice

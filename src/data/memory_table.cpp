@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "data/bin_tables.h"
-#include "data/labels.h"
 #include "source/numbers.h"
 
 namespace coppice {
@@ -30,8 +29,7 @@ class MemorySource final : public RowSource {
   }
 
   Cells read_cells(size_t exact_column, RowRange rows, ReadBuffers& /*buffers*/) const override {
-    return to_cells(
-        stored(exact_column == label_column ? rows_.labels : rows_.weights, rows.begin, rows.size()));
+    return to_cells(stored(exact_column == 0 ? rows_.labels : rows_.weights, rows.begin, rows.size()));
   }
 
  private:
@@ -60,14 +58,18 @@ Table table_of(const RowsInMemory& rows, const RowsInMemory& train, int ranks) {
 
 Dataset dataset_from_memory(Comm& comm, Task task, const RowsInMemory& train, const BinOptions& options,
                             const RowsInMemory& validation, const RowsInMemory& test) {
-  Tables tables{table_of(train, train, comm.size())};
-  if (!validation.labels.empty()) tables.validation = table_of(validation, train, comm.size());
-  if (!test.labels.empty()) tables.test = table_of(test, train, comm.size());
   DataSpec data{.label = "y"};
   if (!train.weights.empty()) data.weight = "weight";
+  JobTables tables;
+  const auto add = [&](InputRole role, const RowsInMemory& rows) {
+    tables.push_back({role, table_of(rows, train, comm.size()), common_roles(data)});
+  };
+  add(InputRole::train, train);
+  if (!validation.labels.empty()) add(InputRole::validation, validation);
+  if (!test.labels.empty()) add(InputRole::test, test);
   Log log;
-  Schema schema = schema_of(comm, tables, data, {.task = task, .source = "the caller"}, log);
-  return bin_tables(comm, tables, std::move(schema), data, options, log);
+  return bin_tables({comm, data, log, options.threads}, tables,
+                    {{.task = task, .source = "the caller"}, options});
 }
 
 }  // namespace coppice

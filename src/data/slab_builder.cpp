@@ -3,10 +3,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <cstring>
 #include <memory>
+#include <numeric>
 
-#include "data/tile_loops.h"
-#include "kernels/api/parallel.h"
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 namespace coppice {
 namespace {
@@ -40,118 +44,82 @@ Slab slab_of_form(const BinPlan& plan, std::span<const int64_t> has_missing, boo
         {.offset = slab.slots(),
          .value_bins = static_cast<int16_t>(plan.upper_edges[feature].size()),
          .absent_code = static_cast<int16_t>(sparse ? plan.profiles[feature].commonest_code : -1),
-         .has_missing = has_missing[feature] != 0});
+         .has_missing = has_missing[feature] != 0,
+         .categorical = plan.profiles[feature].categorical});
   }
   return slab;
 }
 
-void fill_dense(Slab& slab, const EdgeTable& edges, std::span<const Share> shares, int threads) {
-  const size_t width = slab.features.size();
-  reserve_huge_pages(slab.codes, slab.rows * width);
-  slab.codes.resize(slab.rows * width);
-  for (const Share& share : shares) {
-    for_each_tile(share, threads, [&](const Tile& tile, int /*worker*/) {
-      bin_tile(edges, tile, slab.codes.data() + share.local_row(tile.rows.begin) * width);
-    });
-  }
-}
-
-// One thread's means to turn rows into lists of slots.
+// Each part is freed once it is copied, and untouched pages cost nothing. So the slots are never held twice.
 template <class Slot>
-class alignas(64) SparseEncoder {
- public:
-  SparseEncoder(const BinPlan& plan, const EdgeTable& edges, std::span<const FeatureBins> features)
-      : edges_(edges), features_(features), unusual_(features.size()), codes_(features.size()) {
-    for (size_t feature = 0; feature < features.size(); ++feature) {
-      unusual_.usual_bits[feature] = bits_as<uint32_t>(plan.profiles[feature].commonest_value);
+void join(std::map<int32_t, std::vector<uint8_t>>& parts, int64_t count, std::vector<Slot>& slots) {
+  constexpr size_t bytes_between_returns = 16U << 20U;
+  reserve_huge_pages(slots, count);
+  size_t freed = 0;
+  for (; !parts.empty(); parts.erase(parts.begin())) {
+    if (freed >= bytes_between_returns) {
+      return_freed_memory();
+      freed = 0;
     }
+    const std::vector<uint8_t>& bytes = parts.begin()->second;
+    const size_t end = slots.size();
+    slots.resize(end + bytes.size() / sizeof(Slot));
+    std::memcpy(slots.data() + end, bytes.data(), bytes.size());
+    freed += bytes.size();
   }
-
-  // Writes the length of each row's list to `lengths`.
-  void encode(const Table& table, RowRange block, std::vector<Slot>& slots, int64_t* lengths) {
-    std::vector<Slot> mine = std::move(slots);  // the caller's vectors share cache lines
-    mine.clear();
-    table.stream_features(block, buffers_, [&](const Tile& tile) {
-      for (int64_t row = 0; row < tile.rows.size(); ++row) {
-        const size_t before = mine.size();
-        append_row(tile.values + row * features_.size(), mine);
-        *lengths++ = static_cast<int64_t>(mine.size() - before);
-      }
-    });
-    slots = std::move(mine);
-  }
-
- private:
-  void append_row(const float* row, std::vector<Slot>& slots) {
-    const std::span<const int32_t> listed = unusual_.find(row);
-    bin_listed(edges_, row, listed, codes_.data());
-    for (size_t i = 0; i < listed.size(); ++i) {
-      const FeatureBins bins = features_[listed[i]];
-      if (codes_[i] != bins.absent_code)
-        slots.push_back(static_cast<Slot>(bins.offset + bins.slot_of(codes_[i])));
-    }
-  }
-
-  const EdgeTable& edges_;
-  std::span<const FeatureBins> features_;
-  UnusualValues unusual_;
-  std::vector<uint8_t> codes_;
-  ReadBuffers buffers_;
-};
-
-// A block's place is known only once those before it are encoded, so blocks go in waves, which are then
-// appended in order.
-template <class Slot>
-void fill_sparse(Slab& slab, std::vector<Slot>& slots, const BinPlan& plan, const EdgeTable& edges,
-                 std::span<const Share> shares, int threads) {
-  constexpr int64_t blocks_per_thread = 16;
-  constexpr double headroom = 1.25;  // over the estimate; pages that are never written cost nothing
-  slots.reserve(static_cast<size_t>(headroom * stored_per_row(plan) * slab.rows));
-  slab.row_starts.resize(static_cast<size_t>(slab.rows) + 1);
-  std::vector<SparseEncoder<Slot>> encoders(threads, SparseEncoder<Slot>(plan, edges, slab.features));
-  std::vector<std::vector<Slot>> wave(threads * blocks_per_thread);
-  for (const Share& share : shares) {
-    const std::vector<RowRange> blocks = share.table->blocks(share.rows);
-    for (size_t first = 0; first < blocks.size(); first += wave.size()) {
-      const size_t count = std::min(wave.size(), blocks.size() - first);
-      parallel_for(threads, static_cast<int64_t>(count), [&](int64_t index, int worker) {
-        const RowRange block = blocks[first + index];
-        encoders[worker].encode(*share.table, block, wave[index],
-                                &slab.row_starts[share.local_row(block.begin) + 1]);
-      });
-      for (const auto& part : std::span(wave).first(count))
-        slots.insert(slots.end(), part.begin(), part.end());
-    }
-  }
-  for (int64_t row = 0; row < slab.rows; ++row) slab.row_starts[row + 1] += slab.row_starts[row];
 }
 
 }  // namespace
 
+void return_freed_memory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
 Slab lay_out_slab(const BinPlan& plan, std::span<const int64_t> has_missing, SlabForm form) {
   if (form != SlabForm::dense) {
     Slab sparse = slab_of_form(plan, has_missing, true);
-    const double slot_bytes = sparse.view().has_short_slots() ? sizeof(uint16_t) : sizeof(uint32_t);
-    const double row_bytes = sizeof(int64_t) + slot_bytes * stored_per_row(plan);
-    if (form == SlabForm::sparse || row_bytes <= max_sparse_to_dense_size * sparse.feature_count())
+    if (form == SlabForm::sparse ||
+        slab_bytes_per_row(sparse, plan) <= max_sparse_to_dense_size * sparse.feature_count()) {
       return sparse;
+    }
   }
   return slab_of_form(plan, has_missing, false);
 }
 
-void fill_slab(Slab& slab, const BinPlan& plan, std::span<const Share> shares, int threads) {
-  for (const Share& share : shares) {
-    const auto rows = static_cast<int32_t>(share.rows.size());
-    if (rows > 0) slab.runs.push_back({share.rows.begin, slab.rows, rows});
-    slab.rows += rows;
+double slab_bytes_per_row(const Slab& layout, const BinPlan& plan) {
+  if (!layout.sparse) return layout.feature_count();
+  return sizeof(int64_t) + static_cast<double>(bytes_per_entry(layout)) * stored_per_row(plan);
+}
+
+SlabFiller::SlabFiller(Slab& slab) : slab_(slab) {
+  if (slab.sparse) {
+    slab.row_starts.resize(static_cast<size_t>(slab.rows) + 1);
+    return;
   }
-  const EdgeTable edges(plan.upper_edges, slab.features);
-  if (!slab.sparse) {
-    fill_dense(slab, edges, shares, threads);
-  } else if (slab.view().has_short_slots()) {
-    fill_sparse(slab, slab.short_slots, plan, edges, shares, threads);
+  reserve_huge_pages(slab.codes, slab.rows * slab.features.size());
+  slab.codes.resize(slab.rows * slab.features.size());
+}
+
+void SlabFiller::place(int32_t local_row, CodedRows rows) {
+  if (!slab_.sparse) {
+    std::ranges::copy(rows.bytes, slab_.codes.begin() + int64_t{local_row} * slab_.feature_count());
+    return;
+  }
+  std::ranges::copy(rows.lengths, slab_.row_starts.begin() + local_row + 1);
+  if (rows.bytes.empty()) return;
+  const std::lock_guard lock(mutex_);
+  waiting_.emplace(local_row, std::move(rows.bytes));
+}
+
+void SlabFiller::finish() {
+  if (!slab_.sparse) return;
+  std::partial_sum(slab_.row_starts.begin(), slab_.row_starts.end(), slab_.row_starts.begin());
+  if (slab_.view().has_short_slots()) {
+    join(waiting_, slab_.row_starts.back(), slab_.short_slots);
   } else {
-    fill_sparse(slab, slab.long_slots, plan, edges, shares, threads);
+    join(waiting_, slab_.row_starts.back(), slab_.long_slots);
   }
 }
 

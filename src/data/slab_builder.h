@@ -1,18 +1,35 @@
-// The second pass over a rank's rows: codes into a dense or sparse slab.
+// Chooses a slab's form, and fills it with coded rows that come in any order.
 #pragma once
 
+#include <map>
+#include <mutex>
 #include <span>
 
 #include "data/bin_plan.h"
 #include "data/dataset.h"
-#include "data/share.h"
+#include "data/row_coder.h"
 
 namespace coppice {
 
 // A slab with its features and form but no rows. Its inputs are the same on all ranks, and so is it.
 Slab lay_out_slab(const BinPlan& plan, std::span<const int64_t> has_missing, SlabForm form);
+double slab_bytes_per_row(const Slab& layout, const BinPlan& plan);  // expected, if it is sparse
 
-// Adds the shares' rows, one share after another. Throws InputError on this rank alone.
-void fill_slab(Slab& slab, const BinPlan& plan, std::span<const Share> shares, int threads);
+class SlabFiller {
+ public:
+  explicit SlabFiller(Slab& slab);  // which has its layout and its number of rows
+
+  void place(int32_t local_row, CodedRows rows);  // any thread may call it
+  void finish();
+
+ private:
+  Slab& slab_;
+  std::mutex mutex_;
+  // By first row. Where sparse rows go is known only once all before them are there.
+  std::map<int32_t, std::vector<uint8_t>> waiting_;
+};
+
+// glibc keeps freed blocks, which would then count beside the slab.
+void return_freed_memory();
 
 }  // namespace coppice

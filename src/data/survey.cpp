@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "data/tile_loops.h"
 #include "kernels/api/random.h"
@@ -73,13 +74,10 @@ class Tally {
   uint32_t size_ = 0;
 };
 
-void merge_flags(std::span<const uint32_t> flags, std::span<int64_t> has_missing) {
-  for (size_t feature = 0; feature < flags.size(); ++feature)
-    has_missing[feature] |= flags[feature] != 0 ? 1 : 0;
-}
+}  // namespace
 
 // One thread's part of the survey.
-class alignas(64) Surveyor {
+class alignas(64) SurveyTaker::Surveyor {
  public:
   Surveyor(size_t feature_count, int max_bins, EdgeSample sample)
       : max_values_(max_bins + 1),  // NaN may be among them
@@ -88,24 +86,37 @@ class alignas(64) Surveyor {
         to_tally_(feature_count),
         to_sample_(feature_count),
         tallies_(feature_count),
-        samples_(feature_count),
-        missing_flags_(feature_count) {}
+        samples_(feature_count) {}
 
-  void add(const Tile& tile) {
-    flag_missing(tile, missing_flags_);
+  void add_dense(const Tile& tile) {
     const float* row = tile.values;
     for (int64_t global_row = tile.rows.begin; global_row < tile.rows.end;
          ++global_row, row += tallies_.size()) {
-      if (tallied_ > 0) tally(row);
+      if (tallied_ > 0) {
+        for (const int32_t feature : to_tally_.find(row)) tally(feature, row[feature]);
+      }
       if (!edge_sample_.contains(global_row)) continue;
       ++sampled_rows_;
       for (const int32_t feature : to_sample_.find(row)) samples_[feature].push_back(row[feature]);
     }
   }
 
-  void move_into(Survey& survey, std::span<int64_t> has_missing) {
+  void add_sparse(const Tile& tile) {
+    for (int64_t row = 0; row < tile.rows.size(); ++row) {
+      const bool sampled = edge_sample_.contains(tile.rows.begin + row);
+      sampled_rows_ += sampled ? 1 : 0;
+      for (int64_t entry = tile.row_starts[row]; entry < tile.row_starts[row + 1]; ++entry) {
+        const int32_t feature = tile.features[entry];
+        const float value = tile.values[entry];
+        if (value == 0) continue;
+        if (to_tally_.watched[feature] != 0) tally(feature, value);
+        if (sampled) samples_[feature].push_back(value);
+      }
+    }
+  }
+
+  void move_into(Survey& survey) {
     survey.sampled_rows += sampled_rows_;
-    merge_flags(missing_flags_, has_missing);
     for (size_t index = 0; index < tallies_.size(); ++index) {
       FeatureSurvey& feature = survey.features[index];
       feature.many_values = feature.many_values || to_tally_.watched[index] == 0;
@@ -115,14 +126,11 @@ class alignas(64) Surveyor {
   }
 
  private:
-  void tally(const float* row) {
-    for (const int32_t feature : to_tally_.find(row)) {
-      if (tallies_[feature].add(row[feature]) && tallies_[feature].size() > max_values_) {
-        to_tally_.watched[feature] = 0;
-        tallies_[feature] = {};
-        --tallied_;
-      }
-    }
+  void tally(int32_t feature, float value) {
+    if (!tallies_[feature].add(value) || tallies_[feature].size() <= max_values_) return;
+    to_tally_.watched[feature] = 0;
+    tallies_[feature] = {};
+    --tallied_;
   }
 
   size_t max_values_;
@@ -132,11 +140,8 @@ class alignas(64) Surveyor {
   UnusualValues to_sample_;
   std::vector<Tally> tallies_;
   std::vector<std::vector<float>> samples_;
-  std::vector<uint32_t> missing_flags_;
   int64_t sampled_rows_ = 0;
 };
-
-}  // namespace
 
 int64_t edge_sample_rows(int64_t feature_count) {
   return std::clamp<int64_t>((1 << 24) / std::max<int64_t>(1, feature_count), 1 << 13, 1 << 17);
@@ -146,25 +151,31 @@ bool is_in_edge_sample(int64_t global_row, int64_t global_rows, int64_t feature_
   return EdgeSample(global_rows, feature_count).contains(global_row);
 }
 
-Survey survey_rows(const Share& share, int max_bins, int threads, std::span<int64_t> has_missing) {
-  const EdgeSample sample(share.table->rows(), std::ssize(has_missing));
-  std::vector<std::unique_ptr<Surveyor>> surveyors(threads);
-  for_each_tile(share, threads, [&](const Tile& tile, int worker) {
-    if (!surveyors[worker])
-      surveyors[worker] = std::make_unique<Surveyor>(has_missing.size(), max_bins, sample);
-    surveyors[worker]->add(tile);
-  });
-  Survey survey{std::vector<FeatureSurvey>(has_missing.size())};
-  for (const auto& surveyor : surveyors) {
-    if (surveyor) surveyor->move_into(survey, has_missing);
+SurveyTaker::SurveyTaker(int64_t feature_count, int64_t global_rows, int max_bins, int lanes)
+    : feature_count_(feature_count), global_rows_(global_rows), max_bins_(max_bins), surveyors_(lanes) {}
+
+SurveyTaker::~SurveyTaker() = default;
+
+void SurveyTaker::add(const Tile& tile, int lane) {
+  std::unique_ptr<Surveyor>& surveyor = surveyors_[lane];
+  if (!surveyor) {
+    surveyor =
+        std::make_unique<Surveyor>(feature_count_, max_bins_, EdgeSample(global_rows_, feature_count_));
   }
-  return survey;
+  if (tile.is_sparse()) {
+    surveyor->add_sparse(tile);
+  } else {
+    surveyor->add_dense(tile);
+  }
 }
 
-void find_missing(const Share& share, int threads, std::span<int64_t> has_missing) {
-  std::vector<std::vector<uint32_t>> flags(threads, std::vector<uint32_t>(has_missing.size()));
-  for_each_tile(share, threads, [&](const Tile& tile, int worker) { flag_missing(tile, flags[worker]); });
-  for (const auto& found : flags) merge_flags(found, has_missing);
+Survey SurveyTaker::finish() {
+  Survey survey{std::vector<FeatureSurvey>(feature_count_)};
+  for (std::unique_ptr<Surveyor>& surveyor : surveyors_) {
+    if (surveyor) surveyor->move_into(survey);
+    surveyor.reset();
+  }
+  return survey;
 }
 
 }  // namespace coppice

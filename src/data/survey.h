@@ -1,10 +1,10 @@
-// The first pass over a rank's rows: what values each feature has.
+// What values each feature has among the rows that a rank reads.
 #pragma once
 
-#include <span>
+#include <memory>
 #include <vector>
 
-#include "data/share.h"
+#include "source/row_source.h"
 
 namespace coppice {
 
@@ -29,8 +29,24 @@ struct Survey {
 int64_t edge_sample_rows(int64_t feature_count);
 bool is_in_edge_sample(int64_t global_row, int64_t global_rows, int64_t feature_count);
 
-// Both set has_missing[feature] to 1 where they meet a missing value, and throw InputError on this rank.
-Survey survey_rows(const Share& share, int max_bins, int threads, std::span<int64_t> has_missing);
-void find_missing(const Share& share, int threads, std::span<int64_t> has_missing);
+class SurveyTaker {
+ public:
+  // The sample is drawn from `global_rows` rows. With zero, all rows are in it.
+  SurveyTaker(int64_t feature_count, int64_t global_rows, int max_bins, int lanes);
+  SurveyTaker(const SurveyTaker&) = delete;
+  SurveyTaker& operator=(const SurveyTaker&) = delete;
+  ~SurveyTaker();
+
+  void add(const Tile& tile, int lane);  // one thread at a time for each lane
+  Survey finish();
+
+ private:
+  class Surveyor;
+
+  int64_t feature_count_;
+  int64_t global_rows_;
+  int max_bins_;
+  std::vector<std::unique_ptr<Surveyor>> surveyors_;
+};
 
 }  // namespace coppice

@@ -1,8 +1,9 @@
 // What a job's rows will take in memory, told from a small sample of them.
 #pragma once
 
-#include "data/dataset.h"
-#include "data/table.h"
+#include <memory>
+
+#include "data/job_tables.h"
 
 namespace coppice {
 
@@ -25,11 +26,14 @@ struct TableEstimate {
   double other_bytes_per_row = 0;  // labels, weights and the other roles
   int64_t fixed_bytes = 0;         // names, categories and edges
   double nonzeros_per_row = 0;     // missing values count
+  int64_t reader_bytes = 0;        // what one thread needs to decode the files
 
-  std::vector<ReadRun> read_runs;  // of data.train
+  std::shared_ptr<const Table> train;  // null for tables that were open already
 };
 
 // Collective. Opens the tables, and reads a few thousand rows of data.train. Throws InputError on all ranks.
 TableEstimate estimate_table(const Reading& reading, const JobInputs& inputs, const Job& job, int max_bin);
+// Collective. The same for tables that are open.
+TableEstimate estimate_table(const Reading& reading, const JobTables& tables, const Job& job, int max_bin);
 
 }  // namespace coppice

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <limits>
+
+#include "kernels/api/random.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "data/tile_loops.cpp"
@@ -63,12 +66,12 @@ void bin_rows(const EdgeTable& table, const float* values, size_t rows, uint8_t*
   }
 }
 
-void bin_some(const EdgeTable& table, const float* row, const int32_t* features, size_t count,
+void bin_some(const EdgeTable& table, const float* values, const int32_t* features, size_t count,
               uint8_t* codes) {
   for (size_t i = 0; i < count; ++i) {
     const EdgeTable::Feature feature = table.features[features[i]];
     const Group* groups = &table.groups[feature.first_group];
-    const float value = row[features[i]];
+    const float value = values[i];
     codes[i] = feature.two_levels ? code_of<true>(groups, feature.missing_code, value)
                                   : code_of<false>(groups, feature.missing_code, value);
   }
@@ -121,6 +124,25 @@ void flag_nans(const float* HWY_RESTRICT values, size_t rows, size_t width, uint
   }
 }
 
+// Zeros add nothing to a row's sum, so a sparse row has the same.
+uint64_t hash_tile(const Tile& tile, const uint32_t* HWY_RESTRICT factors, size_t width, uint64_t key) {
+  const float* HWY_RESTRICT values = tile.values;
+  uint64_t total = 0;
+  for (int64_t row = 0; row < tile.rows.size(); ++row) {
+    uint64_t sum = 0;
+    if (tile.is_sparse()) {
+      for (int64_t i = tile.row_starts[row]; i < tile.row_starts[row + 1]; ++i) {
+        sum += uint64_t{bits_as<uint32_t>(values[i])} * factors[tile.features[i]];
+      }
+    } else {
+      for (size_t i = 0; i < width; ++i)
+        sum += uint64_t{bits_as<uint32_t>(values[row * width + i])} * factors[i];
+    }
+    total += mix64(sum ^ derive_key(key, tile.rows.begin + row));
+  }
+  return total;
+}
+
 }  // namespace
 }  // namespace coppice::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -132,6 +154,7 @@ HWY_EXPORT(bin_rows);
 HWY_EXPORT(bin_some);
 HWY_EXPORT(find_unusual);
 HWY_EXPORT(flag_nans);
+HWY_EXPORT(hash_tile);
 
 EdgeTable::EdgeTable(std::span<const std::vector<float>> upper_edges, std::span<const FeatureBins> bins) {
   const auto add_group = [&](const std::vector<float>& edges, size_t first, size_t step) {
@@ -154,8 +177,9 @@ void bin_tile(const EdgeTable& table, const Tile& tile, uint8_t* codes) {
   HWY_DYNAMIC_DISPATCH(bin_rows)(table, tile.values, tile.rows.size(), codes);
 }
 
-void bin_listed(const EdgeTable& table, const float* row, std::span<const int32_t> features, uint8_t* codes) {
-  HWY_DYNAMIC_DISPATCH(bin_some)(table, row, features.data(), features.size(), codes);
+void bin_entries(const EdgeTable& table, std::span<const int32_t> features, const float* values,
+                 uint8_t* codes) {
+  HWY_DYNAMIC_DISPATCH(bin_some)(table, values, features.data(), features.size(), codes);
 }
 
 std::span<const int32_t> UnusualValues::find(const float* row) {
@@ -164,7 +188,17 @@ std::span<const int32_t> UnusualValues::find(const float* row) {
 }
 
 void flag_missing(const Tile& tile, std::span<uint32_t> flags) {
-  HWY_DYNAMIC_DISPATCH(flag_nans)(tile.values, tile.rows.size(), flags.size(), flags.data());
+  if (!tile.is_sparse()) {
+    HWY_DYNAMIC_DISPATCH(flag_nans)(tile.values, tile.rows.size(), flags.size(), flags.data());
+    return;
+  }
+  for (int64_t entry = tile.row_starts[0]; entry < tile.row_starts[tile.rows.size()]; ++entry) {
+    if (std::isnan(tile.values[entry])) flags[tile.features[entry]] = 1;
+  }
+}
+
+uint64_t hash_rows(const Tile& tile, std::span<const uint32_t> factors, uint64_t key) {
+  return HWY_DYNAMIC_DISPATCH(hash_tile)(tile, factors.data(), factors.size(), key);
 }
 
 }  // namespace coppice

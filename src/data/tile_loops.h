@@ -32,11 +32,12 @@ struct EdgeTable {
   std::vector<Feature> features;
 };
 
-// Writes the tile's codes, [row][feature].
+// Writes a dense tile's codes, [row][feature].
 void bin_tile(const EdgeTable& table, const Tile& tile, uint8_t* codes);
 
-// Writes the codes of the listed features of one row, in the list's order.
-void bin_listed(const EdgeTable& table, const float* row, std::span<const int32_t> features, uint8_t* codes);
+// Writes the code of each value, which is one of the feature beside it.
+void bin_entries(const EdgeTable& table, std::span<const int32_t> features, const float* values,
+                 uint8_t* codes);
 
 // Finds the values of a row that are not their feature's usual one.
 struct UnusualValues {
@@ -52,5 +53,9 @@ struct UnusualValues {
 
 // Makes a feature's flag non-zero if the tile has a missing value for it.
 void flag_missing(const Tile& tile, std::span<uint32_t> flags);
+
+// The sum of a hash of each row and its number, so it is the same for any tiles, dense or sparse. `factors`
+// has an odd number for each feature.
+uint64_t hash_rows(const Tile& tile, std::span<const uint32_t> factors, uint64_t key);
 
 }  // namespace coppice

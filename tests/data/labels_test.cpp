@@ -1,6 +1,8 @@
-// Tasks, classes and weights.
+// Tasks, classes, weights and the other roles of columns.
 #include <numeric>
 
+#include "comm/bytes.h"
+#include "data/table_estimate.h"
 #include "fixture.h"
 
 namespace coppice {
@@ -134,6 +136,123 @@ TEST_F(Labels, WeightsAreFiniteAndNotNegativeWhereThereIsALabel) {
   }
   write_weights({0, 1, 0});
   expect_refusal("train: d.h5, weight: w", {"weight 'w' is 0 in every"});
+}
+
+TEST_F(Labels, TheWordsTrueAndFalseAreBooleans) {
+  write_texts("d.h5", {"True", "FALSE", "", "false"});
+  expect_classes(load("train: d.h5"), {"false", "true"}, {1, 0, -1, 0});
+  write_texts("d.h5", {"True", "False", "Maybe"});
+  expect_classes(load("train: d.h5"), {"False", "Maybe", "True"}, {2, 0, 1});
+}
+
+TEST_F(Labels, EachOfAListIsAsIfItWereAlone) {
+  write_with("d.h5", 4, [](const Handle& file) {
+    put_column(file, "a", {1, nan32, 0, 1});
+    put_column(file, "b", {0.5, 2, nan32, 7});
+    put_column(file, "w", {1, 2, 3, 4});
+  });
+  Dataset both = load("train: d.h5, label: [a, b], weight: w");
+  EXPECT_EQ(both.search_names(), (Names{"a", "b"}));
+  for (const int search : {1, 0}) {
+    const Dataset alone = load(search == 0 ? "train: d.h5, weight: w, label: a, drop: [b]"
+                                           : "train: d.h5, weight: w, label: b, drop: [a]");
+    both.choose_search(search);
+    EXPECT_EQ(both.schema, alone.schema);
+    EXPECT_EQ(gather(comm, both).labels, gather(comm, alone).labels);
+    EXPECT_EQ(both.weights, alone.weights);
+    EXPECT_EQ(both.unlabelled_rows, 1);
+    EXPECT_EQ(both.content_digest, alone.content_digest);
+    EXPECT_EQ(alone.search_names(), Names{""});
+  }
+  expect_refusal("train: d.h5, label: [a, b], features: [x, b]", {"lists the label 'b'"});
+}
+
+TEST_F(Labels, ForEachValueTheOtherRowsHaveNone) {
+  const auto write_sites = [&](const std::string& path, const std::vector<double>& labels,
+                               const Names& sites) {
+    write_with(path, labels.size(), [&](const Handle& file) {
+      put_column(file, "y", labels);
+      hdf5::write_texts(file, "site", sites);
+    });
+  };
+  write_sites("d.h5", {0, 1, 1, nan32, 0}, {"s10", "s2", "", "s2", "s10"});
+  write_sites("t.h5", {1, 0}, {"new", "s2"});
+  Dataset dataset = load("train: d.h5, test: t.h5, for_each: site");
+  EXPECT_EQ(dataset.search_names(), (Names{"s2", "s10"}));
+  EXPECT_EQ(dataset.schema.feature_names, Names{"x"});
+  expect_classes(dataset, {"0", "1"}, {-1, 1, -1, -1, -1, -1, 0});
+  EXPECT_EQ(dataset.unlabelled_rows, 1);
+  dataset.choose_search(1);
+  EXPECT_EQ(dataset.schema.subset, (Subset{"site", "s10"}));
+  expect_classes(dataset, {"0", "1"}, {0, -1, -1, -1, 0, -1, -1});
+  EXPECT_EQ(dataset.unlabelled_rows, 0);
+  EXPECT_NE(said.find("no search uses 1 row of data.train"), std::string::npos) << said;
+
+  write_with("n.h5", 4, [](const Handle& file) {
+    put_column(file, "y", {0, 1, 0, 1});
+    put_column(file, "dose", {0.5, -2, 0.25, -10});
+  });
+  EXPECT_EQ(load("train: n.h5, for_each: dose").search_names(), (Names{"-10", "-2", "0.25", "0.5"}));
+}
+
+TEST_F(Labels, AGroupHasOneKeyWhateverItsType) {
+  const auto groups_of = [&](const std::function<void(const Handle&)>& put_groups) {
+    write_with("d.h5", 3, [&](const Handle& file) {
+      put_column(file, "y", {0, 1, 1});
+      put_groups(file);
+    });
+    return all_gather_joined(comm, load("train: d.h5, group: g").groups);
+  };
+  const std::vector<int64_t> keys = {-3, 0, int64_t{1} << 60};
+  EXPECT_EQ(groups_of([&](const Handle& file) { hdf5::write_dataset(file, "g", keys); }), keys);
+  EXPECT_EQ(groups_of([](const Handle& file) { put_column(file, "g", {-3, -0.0, 0x1p60}); }), keys);
+  EXPECT_EQ(groups_of([](const Handle& file) {
+              hdf5::write_texts(file, "g", Names{"-3", "0", "1152921504606846976"});
+            }),
+            keys);
+  const auto texts =
+      groups_of([](const Handle& file) { hdf5::write_texts(file, "g", Names{"07", "7", "07"}); });
+  EXPECT_TRUE(texts[0] == texts[2] && texts[0] != texts[1]);
+}
+
+TEST_F(Labels, ALabelledRowNeedsItsGroupTimeAndFold) {
+  const auto write_roles = [&](const std::vector<double>& values) {
+    write_with("d.h5", 3, [&](const Handle& file) {
+      put_column(file, "y", {0, nan32, 1});
+      put_column(file, "r", values);
+    });
+  };
+  const std::string by_column = "search: {cv: {column: r}}";
+  write_roles({-1, nan32, 4});
+  const Dataset dataset = load("train: d.h5, group: r, time: r, keep: [r]", by_column);
+  EXPECT_EQ(all_gather_joined(comm, dataset.times), (std::vector{-1.0, 0.0, 4.0}));
+  EXPECT_EQ(all_gather_joined(comm, dataset.fold_numbers), (std::vector{-1, -1, 4}));
+  EXPECT_EQ(dataset.schema.feature_names, Names{"x"});
+  EXPECT_EQ(load("train: d.h5, time: r, features: [r, x]").schema.feature_names, (Names{"r", "x"}));
+  write_roles({1, 1, nan32});
+  expect_refusal("train: d.h5, group: r", {"group 'r' is missing in row 2 of d.h5"});
+  expect_refusal("train: d.h5, time: r", {"time 'r' is missing in row 2 of d.h5"});
+  expect_refusal("train: d.h5", {"fold number 'r' is missing in row 2 of d.h5"}, by_column);
+  write_roles({1.5, 1, 1});
+  expect_refusal("train: d.h5", {"fold number 'r' is 1.5 in row 0"}, by_column);
+}
+
+TEST_F(Labels, TheEstimateComesFirstAndChoosesTheTeams) {
+  std::vector<double> labels(20'000);
+  for (size_t row = 0; row < labels.size(); ++row) labels[row] = static_cast<double>(row % 7);
+  write_labels("d.h5", labels);
+  write_labels("t.h5", {1, 2});
+  TableEstimate estimate;
+  const auto admit = [&](const TableEstimate& given) {
+    estimate = given;
+    return 1;
+  };
+  const Dataset dataset = load("train: d.h5, test: t.h5", multiclass, {.admit = admit});
+  EXPECT_EQ(dataset.slab.rows, 20'002);
+  EXPECT_EQ(estimate.train_rows + estimate.test_rows, dataset.slab.rows);
+  EXPECT_EQ(estimate.schema.classes.size(), 7U);
+  EXPECT_EQ(estimate.layout.slots(), dataset.slab.slots());
+  EXPECT_EQ(estimate.slab_bytes_per_row * dataset.slab.rows, dataset.slab.codes.size());
 }
 
 }  // namespace

@@ -1,0 +1,103 @@
+#include "data/job_tables.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "data/open_table.h"
+
+namespace coppice {
+namespace {
+
+size_t add_column(Roles& roles, const std::string& name) {
+  const auto position = static_cast<size_t>(std::ranges::find(roles.names, name) - roles.names.begin());
+  if (position == roles.names.size()) roles.names.push_back(name);
+  return position;
+}
+
+std::optional<size_t> add_if_named(Roles& roles, const std::optional<std::string>& name) {
+  return name ? std::optional(add_column(roles, *name)) : std::nullopt;
+}
+
+// Only the training rows are split, and validation rows are written out only as a fold.
+Roles roles_in(InputRole input, const Job& job) {
+  Roles roles = common_roles(job.data);
+  const bool writes_validation =
+      job.search && job.search->oof_predictions && job.search->cv.kind == FoldKind::validation;
+  if (input != InputRole::validation || writes_validation) {
+    for (const std::string& name : job.data.keep) roles.kept.push_back(add_column(roles, name));
+  }
+  if (input != InputRole::train) return roles;
+  roles.group = add_if_named(roles, job.data.group);
+  roles.time = add_if_named(roles, job.data.time);
+  if (job.search) roles.fold = add_if_named(roles, job.search->cv.column);
+  return roles;
+}
+
+JobTable with_rows(JobTable input, const std::vector<std::string>& paths) {
+  if (input.table.rows() > 0) return input;
+  throw InputError("{} ({}) has no rows; give it some", input.key(), some_names(paths));
+}
+
+JobTable open_train(const Reading& reading, const Input& input, const Job& job, int max_bin) {
+  const DataSpec& data = job.data;
+  Roles roles = roles_in(InputRole::train, job);
+  const TableRequest request{.exact = roles.names,
+                             .missing = data.missing,
+                             .label = data.label,
+                             .max_category_codes = value_bins_for(max_bin)};
+  for (const std::string& label : data.label_list) {
+    if (std::ranges::count(data.features, label) == 0) continue;
+    throw InputError("data.features lists the label {}; take it out", in_quotes(label));
+  }
+  const FeatureChoice choice{
+      data.features, data.drop, data.label, {roles.names.begin() + 1, roles.names.end()}};
+  return with_rows({InputRole::train, open_table(reading, input, request, choice), std::move(roles)},
+                   data.train);
+}
+
+JobTable open_like(const JobTable& train, const Reading& reading, const Input& input, InputRole role,
+                   const Job& job) {
+  Roles roles = roles_in(role, job);
+  TableRequest request{.features = train.table.feature_names(),
+                       .exact = roles.names,
+                       .missing = job.data.missing,
+                       .label = job.data.label,
+                       .numbered_columns = train.table.numbered_columns(),
+                       .categories = train.table.categories()};
+  for (size_t column = 0; column < roles.names.size(); ++column) {  // they are the first of train's
+    if (train.table.kind(column) == CellKind::text) request.text_columns.push_back(roles.names[column]);
+  }
+  return with_rows({role, open_table(reading, input, request), std::move(roles)},
+                   role == InputRole::test ? job.data.test : job.data.validation);
+}
+
+}  // namespace
+
+Roles common_roles(const DataSpec& data) {
+  Roles roles;
+  for (const std::string& label : data.labels()) roles.labels.push_back(add_column(roles, label));
+  roles.weight = add_if_named(roles, data.weight);
+  roles.for_each = add_if_named(roles, data.for_each);
+  return roles;
+}
+
+std::string_view JobTable::key() const {
+  constexpr std::array<std::string_view, 3> keys = {"data.train", "data.validation", "data.test"};
+  return keys.at(static_cast<size_t>(role));
+}
+
+int value_bins_for(int max_bin) { return std::clamp(max_bin, 1, max_codes - 1); }
+
+JobTables open_job_tables(const Reading& reading, const JobInputs& inputs, const Job& job, int max_bin) {
+  JobTables tables;
+  tables.push_back(open_train(reading, inputs.train, job, max_bin));
+  if (inputs.validation) {
+    tables.push_back(open_like(tables.front(), reading, *inputs.validation, InputRole::validation, job));
+  }
+  if (inputs.test) tables.push_back(open_like(tables.front(), reading, *inputs.test, InputRole::test, job));
+  return tables;
+}
+
+}  // namespace coppice

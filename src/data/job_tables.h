@@ -1,0 +1,45 @@
+// A job's open tables, and the part that each of their exact columns plays.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/dataset.h"
+#include "data/table.h"
+
+namespace coppice {
+
+// The columns that a table is asked for as Cells, and each role's position among them.
+struct Roles {
+  std::vector<std::string> names;  // each once
+  std::vector<size_t> labels;
+  std::optional<size_t> weight;
+  std::optional<size_t> for_each;
+  std::vector<size_t> kept;
+  std::optional<size_t> group;
+  std::optional<size_t> time;
+  std::optional<size_t> fold;
+};
+
+// Those that every input has. The first label is column 0, and the weight follows the labels.
+Roles common_roles(const DataSpec& data);
+
+struct JobTable {
+  InputRole role;
+  Table table;
+  Roles roles;
+
+  std::string_view key() const;  // such as data.train
+};
+
+// Train, then validation and test as far as the job has them. All have rows, and the same features.
+using JobTables = std::vector<JobTable>;
+
+// The most value bins that a feature may have. One code is left for missing values.
+int value_bins_for(int max_bin);
+
+// Collective. Throws InputError on all ranks.
+JobTables open_job_tables(const Reading& reading, const JobInputs& inputs, const Job& job, int max_bin);
+
+}  // namespace coppice

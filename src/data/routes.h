@@ -1,0 +1,24 @@
+// Which rank holds the rows that each rank reads.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "data/table.h"
+
+namespace coppice {
+
+// A seat is a rank's place in its team. The ranks in one seat of all teams hold the same rows.
+struct RowRoute {
+  RowRange rows;
+  int reader = 0;
+  int seat = 0;
+};
+
+// Ascending routes that give the seats even shares. Rows stay in their reader's seat while it has room, and
+// all do if the shares are nearly even as they are.
+std::vector<RowRoute> route_rows(std::span<const ReadRun> runs, int seats);
+
+std::vector<RowRange> rows_read_by(std::span<const ReadRun> runs, int rank);
+
+}  // namespace coppice
