@@ -146,6 +146,7 @@ Dataset bin_tables(const Reading& reading, const JobTables& tables, const BinReq
   Stopwatch stopwatch;
   const Table& train = tables.front().table;
   const int max_bins = value_bins_for(request.options.max_bin);
+  const Routing routing = route_tables(tables, reading.comm.size(), request.options.team_ranks);
   Findings findings = survey_tables(reading, tables, max_bins);
   RoleCoding coding = choose_coding(reading, tables, findings, request);
   Dataset dataset{.schema = {.feature_names = train.feature_names(),
@@ -159,7 +160,7 @@ Dataset bin_tables(const Reading& reading, const JobTables& tables, const BinReq
   return_freed_memory();
   warn_of_rounded_integers(train, plan, reading.log);
   dataset.slab = lay_out_slab(plan, findings.has_missing, request.options.form);
-  HeldColumns held = bin_and_deal_rows(reading, tables, plan, coding, request.options.team_ranks, dataset);
+  HeldColumns held = bin_and_deal_rows(reading, tables, plan, coding, routing, dataset);
   for (size_t index = 0; index < tables.size(); ++index) {
     check_totals(reading, tables[index].key(), coding, held.totals[index]);
   }

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "kernels/api/portable.h"
+#include "base/error.h"
+#include "source/data_limits.h"
 
 namespace coppice {
 namespace {
@@ -39,6 +40,21 @@ std::vector<RowRoute> route_rows(std::span<const ReadRun> runs, int seats) {
     }
   }
   return routes;
+}
+
+Routing route_tables(const JobTables& tables, int ranks, int team_ranks) {
+  Routing routing{team_ranks > 0 ? team_ranks : ranks};
+  if (ranks % routing.seats != 0) throw std::invalid_argument("the size of a team must divide the ranks");
+  std::vector<int64_t> held(routing.seats);
+  for (const JobTable& input : tables) {
+    routing.by_table.push_back(route_rows(input.table.read_runs(), routing.seats));
+    for (const RowRoute& route : routing.by_table.back()) held[route.seat] += route.rows.size();
+  }
+  if (const int64_t most = std::ranges::max(held); most > max_rows_per_rank) {
+    throw InputError("a rank would hold {} rows, past the limit of 2^31 on one rank; {}", most,
+                     routing.seats < ranks ? "raise run.ranks_per_fit" : "use more ranks");
+  }
+  return routing;
 }
 
 std::vector<RowRange> rows_read_by(std::span<const ReadRun> runs, int rank) {

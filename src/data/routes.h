@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "data/table.h"
+#include "data/job_tables.h"
 
 namespace coppice {
 
@@ -18,6 +18,14 @@ struct RowRoute {
 // Ascending routes that give the seats even shares. Rows stay in their reader's seat while it has room, and
 // all do if the shares are nearly even as they are.
 std::vector<RowRoute> route_rows(std::span<const ReadRun> runs, int seats);
+
+struct Routing {
+  int seats = 1;
+  std::vector<std::vector<RowRoute>> by_table;
+};
+
+// `team_ranks` is as in BinOptions. Throws InputError, on all ranks alike, if one would hold too many rows.
+Routing route_tables(const JobTables& tables, int ranks, int team_ranks);
 
 std::vector<RowRange> rows_read_by(std::span<const ReadRun> runs, int rank);
 

@@ -1,14 +1,14 @@
 #include "data/second_pass.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <mutex>
 #include <set>
+#include <utility>
 
-#include "base/error.h"
-#include "data/routes.h"
 #include "data/slab_builder.h"
 #include "data/table_pass.h"
-#include "source/data_limits.h"
 
 namespace coppice {
 namespace {
@@ -129,17 +129,6 @@ Part& part_for(InputRole input, Dataset& dataset) {
   return input == InputRole::test ? dataset.test : dataset.validation;
 }
 
-// Collective.
-void check_rows_per_rank(Comm& comm, const std::vector<std::vector<RowRoute>>& routes, int seat) {
-  int64_t rows = 0;
-  for (const std::vector<RowRoute>& of_table : routes) {
-    for (const RowRoute& route : of_table) rows += route.seat == seat ? route.rows.size() : 0;
-  }
-  if (const int64_t most = comm.max(rows); most > max_rows_per_rank) {
-    throw InputError("a rank would hold {} rows, past the limit of 2^31 on one rank; use more ranks", most);
-  }
-}
-
 // Appends the seat's rows to the slab's runs.
 Part add_part(std::span<const RowRoute> routes, int seat, Slab& slab) {
   Part part{.local_begin = slab.rows, .global_rows = routes.back().rows.end};
@@ -212,13 +201,10 @@ RoleTotals bin_table(const Reading& reading, const JobTable& input, const BinPla
 }  // namespace
 
 HeldColumns bin_and_deal_rows(const Reading& reading, const JobTables& tables, const BinPlan& plan,
-                              const RoleCoding& coding, int team_ranks, Dataset& dataset) {
+                              const RoleCoding& coding, const Routing& routing, Dataset& dataset) {
   Comm& comm = reading.comm;
-  const int seats = team_ranks > 0 ? team_ranks : comm.size();
-  if (comm.size() % seats != 0) throw std::invalid_argument("the size of a team must divide the ranks");
-  std::vector<std::vector<RowRoute>> routes;
-  for (const JobTable& input : tables) routes.push_back(route_rows(input.table.read_runs(), seats));
-  check_rows_per_rank(comm, routes, comm.rank() % seats);
+  const int seats = routing.seats;
+  const std::vector<std::vector<RowRoute>>& routes = routing.by_table;
   Slab& slab = dataset.slab;
   for (const InputRole role : {InputRole::train, InputRole::validation, InputRole::test}) {
     const auto input = std::ranges::find(tables, role, &JobTable::role);

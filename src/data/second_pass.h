@@ -5,6 +5,7 @@
 
 #include "data/bin_plan.h"
 #include "data/role_reader.h"
+#include "data/routes.h"
 
 namespace coppice {
 
@@ -19,7 +20,7 @@ struct HeldColumns {
 // Collective. Sets the dataset's parts, and fills its slab, which has only its layout so far. Throws
 // InputError on all ranks.
 HeldColumns bin_and_deal_rows(const Reading& reading, const JobTables& tables, const BinPlan& plan,
-                              const RoleCoding& coding, int team_ranks, Dataset& dataset);
+                              const RoleCoding& coding, const Routing& routing, Dataset& dataset);
 
 // What a rank keeps for each row besides its features.
 double role_bytes_per_row(const JobTable& train);
