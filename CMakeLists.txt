@@ -24,7 +24,7 @@ coppice_layer(src/hdf5_table PUBLIC coppice_source PRIVATE coppice_hdf5 hwy::hwy
 coppice_arrow_layer(src/parquet_table PUBLIC coppice_source PRIVATE hwy::hwy)
 coppice_arrow_layer(src/text_table PUBLIC coppice_source)
 coppice_arrow_layer(src/table_writer PUBLIC coppice_source PRIVATE coppice_hdf5)
-coppice_layer(src/sql PUBLIC coppice_source PRIVATE coppice_table_writer coppice_parquet_table coppice_checkpoint)
+coppice_layer(src/sql PUBLIC coppice_source PRIVATE coppice_table_writer coppice_parquet_table coppice_text_table coppice_checkpoint)
 coppice_layer(src/data PUBLIC coppice_source
               PRIVATE coppice_hdf5_table coppice_parquet_table coppice_text_table coppice_sql coppice_hdf5
                       coppice_checkpoint hwy::hwy libdeflate::libdeflate xxHash::xxhash)
