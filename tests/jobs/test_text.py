@@ -1,0 +1,133 @@
+"""Delimited text and LIBSVM, as whole jobs. The rules for single cells are tested in tests/text."""
+
+import csv
+import gzip
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from sklearn.datasets import dump_svmlight_file
+
+from program import refuse, run
+
+
+def job(train, **data):
+    return {"data": {"train": train, **data}, "model": {"params": {"n_estimators": 4, "subsample": 0.8}}}
+
+
+def digest(train, ranks=1, **data):
+    return run(job(train, **data), ranks=ranks).summary["model_digest"]
+
+
+def people(rows=400, seed=0):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "size": rng.normal(size=rows) * 1000,
+            "count": rng.integers(-5, 5000, rows),
+            "town": rng.choice(["Åre", "Bern, BE; CH", 'Cork "city"', "Den\nHaag", "Évry|2"], rows),
+            "born": pd.Timestamp("1960-01-01") + pd.to_timedelta(rng.integers(0, 20000, rows), unit="D"),
+            "member": rng.random(rows) < 0.5,
+        }
+    )
+    signs = [table["size"] > 0, table["count"] > 2000, table.town < "C", table.born > "1990", table.member]
+    table["y"] = np.where(sum(signs) > 2, "yes", "no")
+    table.loc[::7, "size"] = np.nan
+    table.loc[::11, "town"] = None
+    return table
+
+
+def compressed(data, codec):
+    """In two members, cut in the middle of a line."""
+    return b"".join(pa.compress(part, codec, asbytes=True) for part in (data[:101], data[101:]))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_parts_saved_in_random_ways_give_the_model_of_parquet(seed):
+    rng = np.random.default_rng(seed)
+    table = people(seed=seed)
+    table.to_parquet("clean.parquet")
+    Path("parts").mkdir()
+    date_format = rng.choice(["%Y-%m-%d", "%d.%m.%Y", "%m/%d/%Y %I:%M %p", "%b %d, %Y"])
+    decimals = {separator: rng.choice([".", ","]) for separator in ",;\t|"}
+    for part, rows in enumerate(np.split(np.arange(len(table)), np.sort(rng.integers(1, len(table), 11)))):
+        separator = rng.choice(list(decimals))
+        text = table.iloc[rows].to_csv(
+            sep=str(separator),
+            decimal=str(decimals[separator]),
+            index=rng.random() < 0.3,
+            date_format=str(date_format),
+            quoting=int(rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])),
+            lineterminator=str(rng.choice(["\n", "\r\n"])),
+        )
+        data = (rng.choice(["", "Members\n\n"]) + text).encode(
+            rng.choice(["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+        )
+        codec = rng.choice(["none", "gzip", "zstd"])
+        Path(f"parts/{part}").write_bytes(data if codec == "none" else compressed(data, str(codec)))
+    assert digest("parts", ranks=seed + 1) == digest("clean.parquet")
+
+
+def test_a_large_file_with_quoted_newlines_is_shared_between_ranks():
+    table = people(3000).assign(note="1,2,x,2020-01-01,True,no\n" * 60)
+    table.to_parquet("clean.parquet")
+    table.to_csv("d.csv", index=False)
+    assert Path("d.csv").stat().st_size > 4 << 20
+    assert digest("d.csv", ranks=3, drop=["note"]) == digest("clean.parquet", drop=["note"])
+
+
+@pytest.mark.parametrize("codec", ["gzip", "zstd"])
+def test_a_truncated_archive_is_named(codec):
+    Path("d.csv").write_bytes(compressed(people().to_csv().encode(), codec)[:-3])
+    error = refuse(job("d.csv"))
+    assert "d.csv, line " in error and "truncated" in error
+
+
+def test_an_archive_with_a_wrong_checksum_is_named():
+    data = bytearray(gzip.compress(people().to_csv().encode()))
+    data[-6] ^= 1
+    Path("d.csv.gz").write_bytes(data)
+    error = refuse(job("d.csv.gz"), ranks=2)
+    assert "d.csv.gz, line " in error and "corrupt" in error
+
+
+def test_a_line_past_the_limit_is_named():
+    Path("d.csv.zst").write_bytes(compressed(b"a,y\n" + b"1,0\n" * 500 + b"2" * (65 << 20), "zstd"))
+    assert "d.csv.zst, line 502: the line is longer than the limit of 64 MiB" in refuse(job("d.csv.zst"))
+
+
+def test_a_fault_matters_only_in_a_column_that_is_used():
+    table = people()
+    table.assign(since="01/02/2024").to_csv("d.csv", index=False)
+    table.to_csv("clean.csv", index=False)
+    error = refuse(job("d.csv"))
+    assert "d.csv, line 2: column 'since' has '01/02/2024'" in error and "data.csv.types" in error
+    assert digest("d.csv", drop=["since"]) == digest("clean.csv")
+
+
+def test_at_prediction_a_column_has_the_type_that_it_had_in_training():
+    codes = ["007", "7", "x", "z"] * 50
+    pd.DataFrame({"code": codes, "y": [code == "007" for code in codes]}).to_csv("d.csv", index=False)
+    Path("new.csv").write_text("code\n7\n007\n")
+    assert list(run(job("d.csv")).predict("new.csv").prediction) == [False, True]
+
+
+def test_libsvm_files_of_other_widths_are_filled_with_zeros():
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 4, (300, 6)) * (rng.random((300, 6)) < 0.4) * 0.25
+    y = (x[:, 0] + x[:, 5] > 0.3).astype(int)
+    dump_svmlight_file(x, y, "d.libsvm", comment="made for a test", query_id=np.arange(300) // 10)
+    dense = pd.DataFrame(x).add_prefix("f").assign(y=y)
+    dense.to_csv("d.csv", index=False)
+    fitted = run(job("d.libsvm"), ranks=2)
+    assert fitted.summary["model_digest"] == digest("d.csv")
+
+    Path("narrow").write_text("0 0:0.75\n0 1:0.25\n")
+    Path("wide").write_text("0 0:0.75 90:1\n0 1:0.25\n")
+    (dense[:2] * 0).assign(f0=[0.75, 0], f1=[0, 0.25]).to_csv("new.csv", index=False)
+    expected = fitted.predict("new.csv")
+    assert list(expected.prediction) == [1, 0]
+    for name in ("narrow", "wide"):
+        pd.testing.assert_frame_equal(fitted.predict(name), expected)
