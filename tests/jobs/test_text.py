@@ -82,7 +82,8 @@ def test_a_large_file_with_quoted_newlines_is_shared_between_ranks():
 def test_a_truncated_archive_is_named(codec):
     Path("d.csv").write_bytes(compressed(people().to_csv().encode(), codec)[:-3])
     error = refuse(job("d.csv"))
-    assert "d.csv, line " in error and "truncated" in error
+    assert "d.csv, line " in error
+    assert "truncated" in error
 
 
 def test_an_archive_with_a_wrong_checksum_is_named():
@@ -90,7 +91,8 @@ def test_an_archive_with_a_wrong_checksum_is_named():
     data[-6] ^= 1
     Path("d.csv.gz").write_bytes(data)
     error = refuse(job("d.csv.gz"), ranks=2)
-    assert "d.csv.gz, line " in error and "corrupt" in error
+    assert "d.csv.gz, line " in error
+    assert "corrupt" in error
 
 
 def test_a_line_past_the_limit_is_named():
@@ -103,7 +105,8 @@ def test_a_fault_matters_only_in_a_column_that_is_used():
     table.assign(since="01/02/2024").to_csv("d.csv", index=False)
     table.to_csv("clean.csv", index=False)
     error = refuse(job("d.csv"))
-    assert "d.csv, line 2: column 'since' has '01/02/2024'" in error and "data.csv.types" in error
+    assert "d.csv, line 2: column 'since' has '01/02/2024'" in error
+    assert "data.csv.types" in error
     assert digest("d.csv", drop=["since"]) == digest("clean.csv")
 
 
