@@ -1,5 +1,6 @@
 #include "text_table/column_types.h"
 
+#include <fmt/core.h>
 #include <fnmatch.h>
 
 #include <algorithm>
