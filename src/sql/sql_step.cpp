@@ -1,0 +1,292 @@
+#include "sql/sql_step.h"
+
+#include <algorithm>
+#include <map>
+#include <system_error>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "comm/bytes.h"
+#include "source/variables.h"
+#include "sql/crew.h"
+#include "sql/duckdb.h"
+#include "sql/part_file.h"
+#include "sql/scratch_folder.h"
+
+namespace coppice {
+namespace {
+
+namespace fs = std::filesystem;
+
+// With less than this each, fewer queries run at once.
+constexpr int64_t comfortable_query_bytes = int64_t{384} << 20;
+
+// The query's columns get types that Parquet holds exactly and that we read.
+constexpr std::string_view query_script = R"sql(
+SET VARIABLE file = TRY({file});
+CREATE VIEW part AS FROM query({part});
+SET VARIABLE coppice_query = {query};
+SET VARIABLE coppice_result = (
+  SELECT 'SELECT ' || string_agg(CASE
+      WHEN type = 'HUGEINT' THEN name || '::BIGINT'
+      WHEN type = 'UHUGEINT' THEN name || '::UBIGINT'
+      WHEN regexp_full_match(type, 'DECIMAL\(\d+,0\)') THEN name || '::BIGINT'
+      WHEN regexp_full_match(type, 'DECIMAL\(\d+,\d+\)|BIGNUM') THEN name || '::DOUBLE'
+      WHEN regexp_full_match(type, '(DECIMAL\(\d+,\d+\)|U?HUGEINT)\[\d*\]') THEN name || '::DOUBLE[]'
+      WHEN regexp_full_match(type, '(?s)ENUM\(.*\)|UUID|BIT|JSON') THEN name || '::VARCHAR'
+      WHEN type = 'INTERVAL' THEN 'epoch(' || name || ') / 86400'
+      ELSE name END || ' AS ' || name, ', ') || ' FROM query(getvariable(''coppice_query''))'
+  FROM (SELECT column_type AS type, '"' || replace(column_name, '"', '""') || '"' AS name
+        FROM (DESCRIBE FROM query(getvariable('coppice_query')))));
+COPY (FROM query(getvariable('coppice_result'))) TO '{folder}{result}' (FORMAT parquet);
+)sql";
+
+std::string result_name(size_t file) { return fmt::format("result-{}.parquet", file); }
+
+fs::path scratch_root(const std::string& scratch) {
+  std::error_code ignored;
+  const fs::path root =
+      scratch.empty() ? fs::temp_directory_path(ignored) : fs::path(expand_variables(scratch));
+  const fs::path whole = fs::absolute(root.empty() ? "/tmp" : root);
+  return whole.has_filename() ? whole : whole.parent_path();
+}
+
+std::shared_ptr<ScratchFolder> make_scratch(const Reading& reading) {
+  fs::path root;
+  int levels = 0;
+  reading.comm.agree([&] {
+    root = scratch_root(reading.scratch);
+    levels = ScratchFolder::levels_to_make(root);
+  });
+  std::shared_ptr<ScratchFolder> scratch;
+  reading.comm.agree([&] {
+    try {
+      scratch = std::make_shared<ScratchFolder>(root, levels);
+    } catch (const std::system_error& error) {
+      throw InputError(
+          "rank {} cannot make the SQL step's scratch folder in {}: {}; choose another with run.scratch",
+          reading.comm.rank(), in_quotes(root.string()), error.code().message());
+    }
+  });
+  return scratch;
+}
+
+std::string required_duckdb(Comm& comm) {
+  std::optional<std::string> program;
+  comm.agree([&] {
+    program = find_duckdb();
+    if (program) return;
+    throw InputError(
+        "data.sql_per_file needs the duckdb program, which rank {} cannot find; run scripts/setup, or set "
+        "COPPICE_DUCKDB to its path",
+        comm.rank());
+  });
+  return *program;
+}
+
+// A file whose query this rank runs.
+struct Part {
+  std::vector<PartColumn> columns;  // none if the file holds nothing
+  size_t stored_columns = 0;        // the first so many are not of folders
+  bool needs_all_memory = false;
+};
+
+class SqlStep {
+ public:
+  SqlStep(const Reading& reading, std::span<const FoundFile> files, const FileTables& tables)
+      : reading_(reading),
+        files_(files),
+        tables_(tables),
+        program_(required_duckdb(reading.comm)),
+        scratch_(make_scratch(reading)) {
+    for (size_t file = 0; file < files.size(); ++file) {
+      if (files[file].inspector != reading.comm.rank()) continue;
+      parts_[file] = {};
+      tasks_.push_back({file, files[file].bytes + 1});
+    }
+    // The largest go first, so that the threads end together.
+    std::ranges::stable_sort(tasks_, std::greater(), &CrewTask::weight);
+    at_once_ = static_cast<int>(std::clamp<int64_t>(std::ssize(tasks_), 1, reading.threads));
+    if (reading.memory_bytes > 0) {
+      at_once_ =
+          static_cast<int>(std::clamp<int64_t>(reading.memory_bytes / comfortable_query_bytes, 1, at_once_));
+    }
+  }
+
+  void settle_types() {
+    std::vector<CrewTask> batches;
+    for (size_t batch = 0; batch < std::min<size_t>(at_once_, tasks_.size()); ++batch)
+      batches.push_back({batch});
+    work(
+        batches, at_once_, [](double) {},
+        [&](size_t batch, const std::atomic<bool>& cancelled) {
+          std::vector<size_t> files;
+          for (size_t task = batch; task < tasks_.size(); task += batches.size())
+            files.push_back(tasks_[task].item);
+          describe(files, cancelled);
+        });
+    for (auto& [file, part] : parts_) {
+      part.stored_columns = part.columns.size();
+      const std::vector<PartColumn> of_folders = folder_part_columns(files_[file], part.columns);
+      part.columns.insert(part.columns.end(), of_folders.begin(), of_folders.end());
+      types_.add(file, part.columns);
+    }
+    types_.merge(reading_.comm);
+  }
+
+  void run_queries() {
+    const auto run_all = [&](std::string_view stage, std::span<const CrewTask> tasks, int at_once) {
+      work(
+          tasks, at_once, [&](double fraction) { reading_.progress(stage, fraction); },
+          [&](size_t file, const std::atomic<bool>& cancelled) { query(file, at_once, cancelled); });
+    };
+    run_all("SQL", tasks_, at_once_);
+    std::erase_if(tasks_, [&](const CrewTask& task) { return !parts_.at(task.item).needs_all_memory; });
+    if (reading_.comm.sum(std::ssize(tasks_)) > 0) run_all("SQL, large files", tasks_, 1);
+  }
+
+  SqlResults results() const {
+    Comm& comm = reading_.comm;
+    std::vector<int64_t> bytes(files_.size());
+    for (const auto& [file, part] : parts_) {
+      bytes[file] = static_cast<int64_t>(fs::file_size(scratch_->path() / result_name(file)));
+    }
+    comm.sum(bytes);
+
+    // The folders' names are random, so whoever finds one under its own root shares that disk.
+    const std::string own_name = scratch_->path().filename();
+    std::vector<fs::path> folders;
+    Bytes seen;
+    for (const Bytes& name : comm.all_gather(std::as_bytes(std::span(own_name)))) {
+      std::error_code ignored;
+      folders.push_back(scratch_->path().parent_path() /
+                        std::string(reinterpret_cast<const char*>(name.data()), name.size()));
+      seen.push_back(static_cast<std::byte>(fs::is_directory(folders.back(), ignored)));
+    }
+    const std::vector<Bytes> seen_by = comm.all_gather(seen);
+
+    SqlResults results{.scratch = scratch_};
+    for (size_t file = 0; file < files_.size(); ++file) {
+      const int maker = files_[file].inspector;
+      FoundFile result{
+          .name = files_[file].name, .bytes = bytes[file], .format = FileFormat::parquet, .inspector = maker};
+      if (seen[maker] != std::byte{}) result.path = folders[maker] / result_name(file);
+      for (int rank = 0; rank < comm.size(); ++rank) {
+        if (seen_by[rank][maker] != std::byte{}) result.holders.push_back(rank);
+      }
+      if (std::ssize(result.holders) == comm.size()) result.holders.clear();
+      results.files.push_back(std::move(result));
+    }
+    return results;
+  }
+
+ private:
+  void work(std::span<const CrewTask> tasks, int threads, const std::function<void(double)>& progress,
+            const CrewWork& task) const {
+    const auto naming_scratch = [&](size_t item, const std::atomic<bool>& cancelled) {
+      try {
+        task(item, cancelled);
+      } catch (const std::system_error& error) {
+        throw InputError(
+            "the SQL step on rank {}: {}; run.scratch chooses where it writes, and COPPICE_DUCKDB what it "
+            "runs",
+            reading_.comm.rank(), error.what());
+      }
+    };
+    work_as_crew(reading_.comm, threads, tasks, naming_scratch, progress);
+  }
+
+  Duckdb duckdb(int at_once) const { return {program_, scratch_->path(), reading_.memory_bytes / at_once}; }
+
+  // Users know their files by their own names.
+  std::string in_their_words(const DuckdbError& error, std::span<const size_t> files) const {
+    std::string text = error.what();
+    const auto replace = [&](const std::string& ours, const std::string& theirs) {
+      for (size_t at = 0; (at = text.find(ours, at)) != std::string::npos; at += theirs.size()) {
+        text.replace(at, ours.size(), theirs);
+      }
+    };
+    for (const size_t file : files)
+      replace(std::string(script_folder) + part_file_name(file), files_[file].name);
+    replace(std::string(script_folder), scratch_->path() / "");
+    if (error.lacks_memory) text += "; give each rank more memory, or split the file";
+    return text;
+  }
+
+  void describe(std::span<const size_t> files, const std::atomic<bool>& cancelled) {
+    std::string script;
+    for (const size_t file : files) {
+      if (cancelled) throw Cancelled();
+      if (files_[file].format != FileFormat::parquet) {
+        parts_.at(file).columns = copied_columns(files_[file], *tables_[file], reading_.data);
+      } else if (!catalog_of(file).columns().empty()) {
+        fs::create_symlink(fs::absolute(files_[file].path), scratch_->path() / part_file_name(file));
+        script += describing_script(file);
+      }
+    }
+    if (script.empty()) return;
+    try {
+      duckdb(at_once_).run(script, files.front(), cancelled);
+    } catch (const DuckdbError& error) {
+      throw InputError("data.sql_per_file: DuckDB cannot list the columns of {}{}: {}",
+                       files_[files.front()].name, files.size() > 1 ? " or another file" : "",
+                       in_their_words(error, files));
+    }
+    for (const size_t file : files) {
+      if (files_[file].format != FileFormat::parquet) continue;
+      parts_.at(file).columns = described_columns(scratch_->path(), file, catalog_of(file));
+    }
+  }
+
+  Catalog catalog_of(size_t file) const {
+    Log unheard;
+    return tables_[file]->catalog(unheard);
+  }
+
+  void query(size_t file, int at_once, const std::atomic<bool>& cancelled) {
+    Part& part = parts_.at(file);
+    const fs::path input = scratch_->path() / part_file_name(file);
+    const bool is_copied = files_[file].format != FileFormat::parquet && part.stored_columns > 0;
+    if (is_copied)
+      copy_to_parquet(*tables_[file], std::span(part.columns).first(part.stored_columns), input, cancelled);
+
+    const std::string source = fmt::format("read_parquet('{}{}')", script_folder, part_file_name(file));
+    const std::string view =
+        part.stored_columns > 0 ? types_.select(part.columns, source, files_) : types_.select_no_rows();
+    const std::string script = fmt::format(
+        query_script, fmt::arg("file", sql_text(files_[file].path)), fmt::arg("part", sql_text(view)),
+        fmt::arg("query", sql_text(*reading_.data.sql_per_file)), fmt::arg("folder", script_folder),
+        fmt::arg("result", result_name(file)));
+    try {
+      duckdb(at_once).run(script, file, cancelled);
+    } catch (const DuckdbError& error) {
+      part.needs_all_memory = error.lacks_memory && at_once > 1;
+      if (!part.needs_all_memory) {
+        throw InputError("data.sql_per_file fails on {}: {}", files_[file].name,
+                         in_their_words(error, std::span(&file, 1)));
+      }
+    }
+    if (is_copied) fs::remove(input);
+  }
+
+  const Reading& reading_;
+  std::span<const FoundFile> files_;
+  const FileTables& tables_;
+  std::string program_;
+  std::shared_ptr<ScratchFolder> scratch_;
+  std::map<size_t, Part> parts_;  // by file; each belongs to one thread at a time
+  std::vector<CrewTask> tasks_;
+  int at_once_ = 1;
+  PartTypes types_;
+};
+
+}  // namespace
+
+SqlResults run_sql_step(const Reading& reading, std::span<const FoundFile> files, const FileTables& tables) {
+  SqlStep step(reading, files, tables);
+  step.settle_types();
+  step.run_queries();
+  return step.results();
+}
+
+}  // namespace coppice
