@@ -1,11 +1,94 @@
 // coppice convert.
+#include "convert/convert.h"
+
+#include <algorithm>
+#include <filesystem>
+
 #include "app/commands.h"
+#include "app/output_file.h"
+#include "app/root_rank.h"
 #include "base/error.h"
+#include "checkpoint/stop.h"
+#include "comm/placement.h"
+#include "report/terminal.h"
+#include "report/wording.h"
+#include "source/variables.h"
 
 namespace coppice {
+namespace {
 
-void execute(Comm& /*comm*/, const ConvertCommand& /*command*/, const Stopwatch& /*since_start*/) {
-  throw InputError("the command convert is not in this version of coppice");
+namespace fs = std::filesystem;
+
+std::string extension_of(const std::string& path) { return lower_case(fs::path(path).extension().string()); }
+
+bool is_job_file(const std::string& path) {
+  return extension_of(path) == ".yaml" || extension_of(path) == ".yml";
+}
+
+// Only its `data` and `run` apply.
+Job job_of(Comm& comm, const ConvertCommand& command, Log& log) {
+  if (std::ranges::none_of(command.inputs, is_job_file)) {
+    return {.data = parse_data_overrides({.train = command.inputs, .label = "y"}, command.overrides)};
+  }
+  if (command.inputs.size() > 1)
+    throw InputError("convert takes either data or one job file; see coppice convert --help");
+  return load_job(comm, command.inputs[0], command.overrides, log);
+}
+
+// On this rank. A link stays a link.
+fs::path output_path(const std::string& output) {
+  const fs::path path = expand_variables(output);
+  std::error_code ignored;
+  return fs::is_symlink(path, ignored) && fs::exists(path, ignored) ? fs::canonical(path, ignored) : path;
+}
+
+// After an SQL step, only a file's name still leads to it.
+std::vector<fs::path> paths_of(const Input& input) {
+  std::vector<fs::path> paths;
+  for (const FoundFile& file : input.files) {
+    paths.emplace_back(file.path);
+    paths.emplace_back(expand_variables(file.name.substr(0, file.name.rfind(":/"))));
+  }
+  return paths;
+}
+
+}  // namespace
+
+void execute(Comm& comm, const ConvertCommand& command, const Stopwatch& since_start) {
+  Console console = make_console(comm, command.quiet, since_start);
+  Log log = console.log();
+  if (extension_of(command.output) != ".h5" && extension_of(command.output) != ".hdf5") {
+    throw InputError("--output {} must name a file that ends in .h5", in_quotes(command.output));
+  }
+  const Job job = job_of(comm, command, log);
+  if (job.run.collective_timeout_seconds > 0) comm.set_timeout_seconds(job.run.collective_timeout_seconds);
+  fs::path path;
+  comm.agree([&] { path = output_path(command.output); });
+  on_root(comm, [&] { open_output_file(command.output, {}); });  // a trial, before the long work
+  const Placement placement = find_placement(comm, command.threads ? command.threads : job.run.threads, log);
+  hold_stop_signals();  // so that a stop leaves no unfinished files
+
+  const fs::path folder = fs::path(command.output).parent_path();
+  const Reading reading{.comm = comm,
+                        .data = job.data,
+                        .log = log,
+                        .threads = placement.threads,
+                        .memory_bytes = job.run.memory_limit_bytes.value_or(placement.memory_bytes),
+                        .scratch = job.run.scratch.value_or(folder.empty() ? "." : folder.string()),
+                        .progress = [&](std::string_view stage, double fraction) {
+                          console.progress(stage, fraction, [] { return ""; });
+                        }};
+  const Input input = find_input(reading, InputRole::train);
+  on_root(comm, [&] { open_output_file(command.output, paths_of(input)); });
+
+  const ConvertedTable table = convert_table(reading, input, path);
+  console.print(fmt::format("Wrote {} of {} to {} ({}) in {} ({})\n", count_text(table.rows, "row"),
+                            count_text(table.columns, "column"), printable(command.output),
+                            bytes_text(table.bytes), duration_text(since_start.seconds()),
+                            workers_text(comm, placement.threads)));
+  if (job.data.sql_per_file) {
+    console.print("It holds the query's rows, so train on it with --set data.sql_per_file=null\n");
+  }
 }
 
 }  // namespace coppice
