@@ -1,0 +1,151 @@
+#include "insight/explanation.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "comm/bytes.h"
+#include "kernels/api/random.h"
+#include "model/shap.h"
+
+namespace coppice {
+namespace {
+
+constexpr int64_t least_rows = 64;  // the explainer's block
+constexpr int64_t most_rows = 2048;
+constexpr size_t most_plotted_rows = 400;
+constexpr size_t most_top_features = 15;
+constexpr int64_t most_values_at_once = int64_t{1} << 22;
+
+struct SampledRow {
+  uint32_t draw = 0;
+  int64_t global_row = 0;
+  int label = 0;
+  std::vector<uint8_t> codes;
+};
+
+// Explaining a row takes a step for each node. Training a tree takes some for each row.
+int64_t sample_size(const Model& model, int64_t trained_rows) {
+  int64_t nodes = 1;
+  for (const Tree& tree : model.trees) nodes += std::ssize(tree.nodes) * tree.width;
+  const int64_t affordable =
+      trained_rows / (16 * std::max<int64_t>(1, nodes / std::max<int64_t>(1, std::ssize(model.trees))));
+  return std::min(trained_rows, std::clamp(affordable / least_rows * least_rows, least_rows, most_rows));
+}
+
+// The rows of lowest draw, on rank 0.
+std::vector<SampledRow> gather_sample(Comm& comm, const TrainingRows& rows, std::span<const uint8_t> trained,
+                                      const Model& model) {
+  const int64_t trained_rows = comm.sum(std::ranges::count(trained, 1));
+  const int64_t wanted = sample_size(model, trained_rows);
+  const double limit = 0x1p32 * static_cast<double>(wanted + wanted / 4 + least_rows) /
+                       static_cast<double>(std::max<int64_t>(1, trained_rows));
+  const uint64_t key = derive_key(0, Purpose::shap_sample);
+  const SlabView slab = rows.slab.view();
+  ByteWriter writer;
+  std::vector<uint8_t> codes(slab.feature_count);
+  for_each_row(rows.slab, [&](int32_t row, int64_t global_row) {
+    const uint32_t draw = row_draw(key, split_row(global_row));
+    if (trained[row] == 0 || draw >= limit) return;
+    for (int32_t feature = 0; feature < slab.feature_count; ++feature) {
+      codes[feature] = static_cast<uint8_t>(slab.code(row, feature));
+    }
+    writer.put(draw);
+    writer.put(global_row);
+    writer.put(rows.outputs() > 1 ? static_cast<int>(rows.labels[row]) : 0);
+    writer.put_all(codes);
+  });
+  std::vector<Bytes> by_destination(comm.size());
+  by_destination[0] = writer.take();
+  std::vector<SampledRow> sample;
+  for (const Bytes& part : comm.all_to_all(std::move(by_destination))) {
+    for (ByteReader reader(part); !reader.done();) {
+      sample.push_back(
+          {reader.get<uint32_t>(), reader.get<int64_t>(), reader.get<int>(), reader.get_all<uint8_t>()});
+    }
+  }
+  std::ranges::sort(sample, {}, [](const SampledRow& row) { return std::pair(row.draw, row.global_row); });
+  sample.resize(std::min<size_t>(sample.size(), wanted));
+  return sample;
+}
+
+// Every threshold is a bin's upper edge, so that edge goes wherever the row's own value goes.
+std::vector<float> values_of(std::span<const SampledRow> sample, const TrainingRows& rows) {
+  std::vector<float> values;
+  for (const SampledRow& row : sample) {
+    for (size_t feature = 0; feature < row.codes.size(); ++feature) {
+      const FeatureBins bins = rows.slab.features[feature];
+      const int code = row.codes[feature];
+      values.push_back(code == bins.value_bins ? std::numeric_limits<float>::quiet_NaN()
+                       : bins.categorical      ? static_cast<float>(code)
+                                               : rows.upper_edges[feature][code]);
+    }
+  }
+  return values;
+}
+
+// By its rank in the sample, with ties in the middle of their run; but a feature's lowest and highest are so.
+std::vector<int> levels_of(std::span<const SampledRow> sample, size_t feature, FeatureBins bins) {
+  std::vector<int> sorted;
+  for (const SampledRow& row : sample) {
+    if (row.codes[feature] != bins.value_bins) sorted.push_back(row.codes[feature]);
+  }
+  std::ranges::sort(sorted);
+  std::vector<int> levels;
+  for (const SampledRow& row : sample) {
+    const int code = row.codes[feature];
+    const auto [first, end] = std::ranges::equal_range(sorted, code);
+    const auto below = static_cast<double>(first - sorted.begin());
+    const auto above = static_cast<double>(sorted.end() - end);
+    const double share = below + above > 0 ? below / (below + above) : code > 0 ? 1 : 0;
+    levels.push_back(
+        bins.categorical || first == end ? -1 : static_cast<int>(std::lround(share * top_feature_level)));
+  }
+  return levels;
+}
+
+}  // namespace
+
+Explanation explain(Comm& comm, int threads, const TrainingRows& rows, std::span<const uint8_t> trained,
+                    const Model& model) {
+  const std::vector<SampledRow> sample = gather_sample(comm, rows, trained, model);
+  if (!comm.is_root()) return {};
+  const size_t features = rows.slab.features.size();
+  const auto outputs = static_cast<size_t>(rows.outputs());
+  Explanation result{feature_use(model), std::vector<double>(features)};
+  std::vector<size_t> used;
+  for (size_t feature = 0; feature < features; ++feature) {
+    if (result.uses[feature].splits > 0) used.push_back(feature);
+  }
+
+  const ShapExplainer explainer(model);
+  const size_t plotted = std::min(sample.size(), most_plotted_rows);
+  std::vector<std::vector<float>> plotted_values(features);
+  const size_t step = std::max<size_t>(1, most_values_at_once / (outputs * (features + 1)));
+  for (size_t first = 0; first < sample.size(); first += step) {
+    const auto part = std::span(sample).subspan(first, std::min(step, sample.size() - first));
+    const std::vector<float> shap = explainer.values(values_of(part, rows), threads);
+    for (size_t line = 0; line < part.size() * outputs; ++line) {
+      const size_t row = first + line / outputs;
+      const bool is_plotted = row < plotted && static_cast<int>(line % outputs) == sample[row].label;
+      for (const size_t feature : used) {
+        const float value = shap[line * (features + 1) + feature];
+        result.mean_abs_shap[feature] += std::abs(value);
+        if (is_plotted) plotted_values[feature].push_back(value);
+      }
+    }
+  }
+  for (double& sum : result.mean_abs_shap) sum /= static_cast<double>(std::max<size_t>(1, sample.size()));
+
+  std::ranges::stable_sort(used, std::greater(),
+                           [&](size_t feature) { return result.mean_abs_shap[feature]; });
+  used.resize(std::min(used.size(), most_top_features));
+  for (const size_t feature : used) {
+    result.top.push_back({model.schema.feature_names[feature], result.uses[feature],
+                          result.mean_abs_shap[feature], std::move(plotted_values[feature]),
+                          levels_of(std::span(sample).first(plotted), feature, rows.slab.features[feature])});
+  }
+  return result;
+}
+
+}  // namespace coppice

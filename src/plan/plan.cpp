@@ -1,0 +1,128 @@
+#include "plan/plan.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+#include "base/text.h"
+#include "data/open_table.h"
+
+namespace coppice {
+namespace {
+
+std::string role_of(const std::string& name, bool is_feature, const Job& job) {
+  const DataSpec& data = job.data;
+  std::vector<std::string_view> roles;
+  if (is_feature) roles.emplace_back("feature");
+  if (std::ranges::count(data.labels(), name) > 0) roles.emplace_back("label");
+  if (data.weight == name) roles.emplace_back("weight");
+  if (data.group == name) roles.emplace_back("group");
+  if (data.time == name) roles.emplace_back("time");
+  if (data.for_each == name) roles.emplace_back("for_each");
+  if (job.search && job.search->cv.column == name) roles.emplace_back("fold");
+  if (std::ranges::count(data.keep, name) > 0) roles.emplace_back("keep");
+  return roles.empty() ? "unused" : fmt::format("{}", fmt::join(roles, ", "));
+}
+
+std::string type_of(const CatalogColumn& column) {
+  if (column.content == CatalogColumn::Content::unreadable) return "unreadable";
+  if (column.content == CatalogColumn::Content::text) return "text";
+  return column.is_date ? "date" : "number";
+}
+
+std::vector<PlannedColumn> describe_columns(const Catalog& catalog, const Schema& schema, const Job& job) {
+  std::unordered_map<std::string_view, const Categories*> features;
+  for (const std::string& name : schema.feature_names) features[name] = nullptr;
+  for (const Categories& each : schema.categories) features[schema.feature_names.at(each.feature)] = &each;
+  std::vector<PlannedColumn> columns;
+  for (const CatalogColumn& column : catalog.columns()) {
+    const auto feature = features.find(column.name);
+    const bool is_feature = feature != features.end();
+    std::string type = type_of(column);
+    if (is_feature && feature->second != nullptr)
+      type = fmt::format("category ({})", feature->second->values.size());
+    columns.push_back({column.name, type, role_of(column.name, is_feature, job)});
+  }
+  return columns;
+}
+
+// Which disks other ranks would see is not known here, so they are taken to see all files.
+std::vector<PlannedReader> plan_readers(const Table& table, int ranks, int ranks_here) {
+  std::vector<ReadRun> runs = table.read_runs();
+  if (ranks != ranks_here) {
+    runs.clear();
+    const int64_t share = divide_up<int64_t>(table.rows(), ranks);
+    for (int rank = 0; rank < ranks && rank * share < table.rows(); ++rank) {
+      runs.push_back({{rank * share, std::min(table.rows(), (rank + 1) * share)}, rank});
+    }
+  }
+  std::vector<PlannedReader> readers(ranks);
+  for (const ReadRun& run : runs) {
+    PlannedReader& reader = readers.at(run.rank);
+    reader.rows += run.rows.size();
+    for (std::string& name : table.file_names(run.rows)) {
+      if (reader.files.empty() || reader.files.back() != name) reader.files.push_back(std::move(name));
+    }
+  }
+  return readers;
+}
+
+int64_t scaled(int64_t rows, const std::optional<Input>& input) {
+  return input ? std::llround(static_cast<double>(rows) * input->scale) : rows;
+}
+
+std::string team_reason(const MemoryModel& model, int team, int ranks) {
+  if (ranks == 1) return "there is one rank";
+  if (model.fits() == 1) return "there is one fit at a time, so all ranks should share it";
+  const bool is_held_up_by_memory = team > 1 && !model.fits_on(team - 1);
+  if (team == ranks) return "no smaller team that divides the ranks can hold the rows";
+  return fmt::format("{} take the {} in turn, and teams exchange no histograms with each other; {}",
+                     count_text(ranks / team, "team"), count_text(model.fits(), "fit"),
+                     team == 1              ? "one rank can hold the rows"
+                     : is_held_up_by_memory ? "a smaller team could not hold the rows"
+                                            : "smaller teams would lack fits, or memory");
+}
+
+}  // namespace
+
+JobPlan make_plan(const Reading& reading, const JobInputs& inputs, const Job& job, const Hardware& hardware,
+                  int ranks) {
+  TableEstimate table = estimate_table(reading, inputs, job, job.candidate(0).params.max_bin);
+  check_job_fits_task(job, table.schema.task);
+  table.train_rows = scaled(table.train_rows, inputs.train);
+  table.validation_rows = scaled(table.validation_rows, inputs.validation);
+  table.test_rows = scaled(table.test_rows, inputs.test);
+
+  const Schema& schema = table.schema;
+  JobPlan plan{.task = schema.task,
+               .classes = std::ssize(schema.classes),
+               .rows = table.train_rows,
+               .validation_rows = table.validation_rows,
+               .test_rows = table.test_rows,
+               .rows_are_estimated = inputs.train.scale != 1,
+               .features = table.layout.feature_count(),
+               .sparse = table.layout.sparse,
+               .columns = describe_columns(first_catalog(reading, inputs.train), schema, job),
+               .searches = table.searches,
+               .candidates = job.candidate_count(),
+               .folds = job.search ? nominal_folds(*job.search) : 0,
+               .ranks = ranks,
+               .hardware = hardware};
+  const bool has_tree_per_class = job.type == ModelType::boosting && schema.task == Task::multiclass;
+  const FitCount work = count_fits(job, plan.folds, has_tree_per_class ? static_cast<int>(plan.classes) : 1);
+  plan.work = {work.fits * plan.searches, work.trees * plan.searches};
+  if (!plan.rows_are_estimated) plan.readers = plan_readers(*table.train, ranks, reading.comm.size());
+
+  const MemoryModel model(job, table, hardware);
+  plan.team_ranks = model.team_ranks(ranks);
+  plan.footprint = model.on(plan.team_ranks);
+  plan.fewest_ranks = model.fewest_ranks();
+  if (!model.fits_on(plan.team_ranks)) plan.shortage = model.shortage(plan.team_ranks, ranks);
+  plan.recommended_team = model.smallest_team(ranks);
+  plan.team_reason = team_reason(model, plan.recommended_team, ranks);
+  return plan;
+}
+
+}  // namespace coppice
