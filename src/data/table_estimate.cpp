@@ -54,7 +54,10 @@ int64_t fixed_bytes_of(const Schema& schema, const Slab& layout) {
 int64_t reader_bytes_of(const Table& table) {
   const int64_t features = std::ssize(table.feature_names());
   const int64_t as_floats = table.rows() * features * int64_t{sizeof(float)};
-  return std::min<int64_t>(as_floats, (table.comes_in_pieces(0) ? 48 : 8) << 20);
+  // Readers of pieces keep a batch of each column, and the pages or text that it comes from.
+  constexpr int64_t mib = 1 << 20;
+  return std::min(as_floats,
+                  table.comes_in_pieces(0) ? std::min(32 * mib, features * mib / 2) + 16 * mib : 8 * mib);
 }
 
 }  // namespace
