@@ -84,3 +84,17 @@ def test_integers_that_float32_merges_give_a_warning_in_every_format(table):
     table.to_parquet("d.parquet")
     for name in ("d.csv", "d.parquet"):
         assert any("merges neighbouring integers" in text for text in run(job(name, 2)).summary["warnings"])
+
+
+def test_one_long_piece_is_read_in_steps_and_shared_out():
+    rng = np.random.default_rng(1)
+    rows = 70_000
+    table = pd.DataFrame({"x": rng.integers(0, 9, rows), "y": rng.random(rows) < 0.3, "id": range(rows)})
+    table.to_csv("d.csv.gz", index=False)
+    table.to_parquet("d.parquet", row_group_size=5000)
+    spread, alone = (
+        run(job(name, 2, group="id", keep=["id"]), ranks=ranks)
+        for name, ranks in [("d.csv.gz", 3), ("d.parquet", 1)]
+    )
+    assert max(spread.summary["rows_per_rank"]) <= 1.04 * rows / 3
+    assert spread.bits() == alone.bits()
