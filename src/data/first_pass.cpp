@@ -1,5 +1,7 @@
 #include "data/first_pass.h"
 
+#include <fmt/core.h>
+
 #include <numeric>
 #include <set>
 
