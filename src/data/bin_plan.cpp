@@ -58,7 +58,7 @@ std::span<FeatureSurvey> gather_by_feature(Comm& comm, std::span<FeatureSurvey> 
 // One thread's view of one feature at a time; its buffers serve them all.
 class alignas(64) FeatureValues {
  public:
-  const Distribution& present() const { return present_; }
+  const ValueDistribution& present() const { return present_; }
 
   void take_counts(std::vector<ValueCount> counts, int64_t rows) {
     start(rows);
@@ -121,7 +121,7 @@ class alignas(64) FeatureValues {
     missing_ = 0;
   }
 
-  Distribution present_;
+  ValueDistribution present_;
   int64_t rows_ = 0;
   int64_t missing_ = 0;
   std::vector<float> sorted_;

@@ -65,7 +65,7 @@ float edge_between(float low, float high) {
   return middle < high ? middle + 0.0F : low;
 }
 
-std::vector<float> upper_edges_of(const Distribution& distribution, int max_bins) {
+std::vector<float> upper_edges_of(const ValueDistribution& distribution, int max_bins) {
   const auto& [values, counts] = distribution;
   const int64_t size = std::ssize(values);
   Budget budget = size > max_bins ? first_budget(counts, max_bins) : Budget{.bins = max_bins};

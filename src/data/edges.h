@@ -8,7 +8,7 @@
 namespace coppice {
 
 // Ascending values, none of them NaN, and how often each occurs.
-struct Distribution {
+struct ValueDistribution {
   std::vector<float> values;
   std::vector<std::int64_t> counts;
 
@@ -29,7 +29,7 @@ float edge_between(float low, float high);
 // The largest value of each bin; the last is +infinity. With no more values than bins, each has its own.
 // Otherwise all `max_bins` are used: values too frequent to share a bin get one each, and the others
 // divide the remaining bins evenly.
-std::vector<float> upper_edges_of(const Distribution& distribution, int max_bins);
+std::vector<float> upper_edges_of(const ValueDistribution& distribution, int max_bins);
 
 // Sorts values that are not NaN. `scratch` is working memory.
 void radix_sort(std::vector<float>& values, std::vector<float>& scratch);

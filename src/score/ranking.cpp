@@ -22,7 +22,7 @@ std::vector<std::vector<RankedRow>> rank_by_columns(int threads, const ScoredRow
   for (std::vector<RankedRow>& list : ranked) list.resize(selected);
 
   std::atomic<size_t> filled = 0;
-  for_each_block(threads, rows, [&](const RowBlock& block, int) {
+  for_each_block(threads, rows, [&](const ScoredBlock& block, int) {
     const size_t begin = filled.fetch_add(block.size());
     for (int column = first; column < first + count; ++column) {
       const std::span list = std::span(ranked[column - first]).subspan(begin);

@@ -58,7 +58,7 @@ class BlockReader {
   int64_t capacity() const { return static_cast<int64_t>(capacity_); }
 
   // The selected ones among at most `capacity()` rows.
-  RowBlock read(int32_t begin, int32_t end) {
+  ScoredBlock read(int32_t begin, int32_t end) {
     const size_t size = choose(begin, end);
     gather(rows_.labels, size, labels_);
     if (!rows_.weights.empty()) gather(rows_.weights, size, weights_);
@@ -124,7 +124,7 @@ class BlockReader {
 }  // namespace
 
 void for_each_block(int threads, const ScoredRows& rows,
-                    const std::function<void(const RowBlock&, int)>& work) {
+                    const std::function<void(const ScoredBlock&, int)>& work) {
   const auto task = [&](int64_t begin, int64_t end, int worker) {
     if (count_selected(rows.selected.subspan(begin, end - begin)) == 0) return;
     BlockReader reader(rows);

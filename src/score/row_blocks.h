@@ -10,7 +10,7 @@ namespace coppice {
 
 inline constexpr size_t max_block_rows = 1024;
 
-struct RowBlock {
+struct ScoredBlock {
   std::span<const float> labels;
   std::span<const float> weights;   // ones, where the rows have none
   std::span<const double> results;  // [row][column], as Link::apply gives them
@@ -20,7 +20,7 @@ struct RowBlock {
 
 // Calls work(block, worker) for blocks that cover this rank's selected rows, in no fixed order.
 void for_each_block(int threads, const ScoredRows& rows,
-                    const std::function<void(const RowBlock&, int)>& work);
+                    const std::function<void(const ScoredBlock&, int)>& work);
 
 // The sum of a mask's zeros and ones.
 int64_t count_selected(std::span<const uint8_t> selected);

@@ -31,7 +31,7 @@ double brier_loss(std::span<const double> probabilities, size_t label) {
 }
 
 // Writes each row's term, unweighted.
-void fill_terms(Term term, const RowBlock& block, size_t columns, double pivot, std::span<double> terms) {
+void fill_terms(Term term, const ScoredBlock& block, size_t columns, double pivot, std::span<double> terms) {
   const auto fill = [&](const auto& formula) {
     for (size_t i = 0; i < terms.size(); ++i)
       terms[i] = formula(block.labels[i], &block.results[i * columns]);
@@ -78,7 +78,7 @@ class Adder {
         counts_(first_class + (wanted.classes ? columns_ * sums_per_class : 0)),
         sums_(counts_.size()) {}
 
-  void add(const RowBlock& block) {
+  void add(const ScoredBlock& block) {
     int64_t nans = 0;  // a NaN margin spoils all of its row's results
     for (size_t i = 0; i < block.size(); ++i) nans += std::isnan(block.results[i * columns_]) ? 1 : 0;
     counts_[nan_count] += nans;
@@ -98,7 +98,7 @@ class Adder {
   size_t size() const { return sums_.size(); }
 
  private:
-  void add_terms(const RowBlock& block) {
+  void add_terms(const ScoredBlock& block) {
     std::array<double, max_block_rows> buffer;
     const std::span terms = std::span(buffer).first(block.size());
     if (weighted_) {
@@ -115,7 +115,7 @@ class Adder {
     }
   }
 
-  void add_classes(const RowBlock& block) {
+  void add_classes(const ScoredBlock& block) {
     for (size_t i = 0; i < block.size(); ++i) {
       const auto label = static_cast<int>(block.labels[i]);
       const int prediction = link_.predicted_class(&block.results[i * columns_]);
@@ -147,7 +147,7 @@ class Adder {
 
 Totals total_rows(Comm& comm, int threads, const ScoredRows& rows, const WantedTotals& wanted) {
   std::vector<Adder> adders(threads, Adder(rows, wanted));
-  for_each_block(threads, rows, [&](const RowBlock& block, int worker) { adders[worker].add(block); });
+  for_each_block(threads, rows, [&](const ScoredBlock& block, int worker) { adders[worker].add(block); });
   std::vector<ExactSum> local(adders.front().size());
   for (const Adder& adder : adders) adder.merge_into(local);
   const std::vector<double> sums = sum_over_ranks(comm, local);

@@ -30,8 +30,8 @@ class Draws {
   uint64_t next_ = 0;
 };
 
-Distribution with_counts(const std::vector<int64_t>& counts) {
-  Distribution distribution{Floats(counts.size()), counts};
+ValueDistribution with_counts(const std::vector<int64_t>& counts) {
+  ValueDistribution distribution{Floats(counts.size()), counts};
   std::iota(distribution.values.begin(), distribution.values.end(), 0.0F);
   return distribution;
 }
@@ -174,7 +174,7 @@ TEST(Binning, ALargeTableGetsQuantilesOfTheHashedRowsAndExactBinsForFewValues) {
   const Dataset dataset = from_memory(comm, features, 3, {.threads = 2});
   for (size_t feature = 0; feature < 2; ++feature) {
     std::ranges::sort(sampled[feature]);
-    Distribution distribution;
+    ValueDistribution distribution;
     for (const float value : sampled[feature]) distribution.add(value, 1);
     EXPECT_EQ(dataset.upper_edges[feature], upper_edges_of(distribution, 255));
   }
