@@ -15,11 +15,24 @@ constexpr int64_t typical_word_bytes = 32;  // a cell's share of a word list
 constexpr int64_t tile_bytes = 128 << 10;
 constexpr int64_t line_floats = 16;
 
-// Between stripes, readers keep their pages up to the first sum of bytes. Up to the second, so do those whose
-// pages span many stripes.
+// Between stripes, readers keep their pages up to this sum, and the others decode theirs again.
 constexpr int64_t kept_page_bytes = 16 << 20;
-constexpr int64_t most_kept_page_bytes = 256 << 20;
+// Where that would repeat too much work, more memory goes to keeping the pages or, if most do not fit even
+// so, to longer stripes.
 constexpr int64_t most_repeated_decoding = 6;
+constexpr int64_t most_bytes = 256 << 20;
+
+struct PageBudget {
+  int64_t kept_bytes = 0;
+  int64_t costly_bytes = 0;  // kept or not
+
+  bool keeps(int64_t bytes, bool is_costly) {
+    if (is_costly) costly_bytes += bytes;
+    if (kept_bytes > 0 && kept_bytes + bytes > (is_costly ? most_bytes : kept_page_bytes)) return false;
+    kept_bytes += bytes;
+    return true;
+  }
+};
 
 using Four [[gnu::vector_size(16)]] = float;
 
@@ -89,6 +102,7 @@ void Stripe::start(const ParquetLayout& layout, const StripePlan& plan, int grou
   plan_ = &plan;
   group_end_ = layout.file().group_starts()[group + 1];
   rows_ = {};
+  most_rows_ = plan.most_rows;
   readers_.clear();
   for (const StripePlan::Part& part : plan.parts) readers_.emplace_back(layout, group, part.leaf);
   words_.resize(plan.parts.size());
@@ -105,7 +119,7 @@ void Stripe::start(const ParquetLayout& layout, const StripePlan& plan, int grou
 
 void Stripe::decode_from(int64_t row, std::span<const double> missing, LeafMemory& memory) {
   const int64_t left = group_end_ - row;
-  const RowRange rows{row, row + divide_up(left, divide_up(left, plan_->most_rows))};
+  const RowRange rows{row, row + divide_up(left, divide_up(left, most_rows_))};
   rows_ = {};
   offsets_.assign(1, 0);
   for (const StripePlan::Part& part : plan_->parts) {
@@ -118,7 +132,7 @@ void Stripe::decode_from(int64_t row, std::span<const double> missing, LeafMemor
     values_.resize(offsets_.back());
   }
 
-  int64_t kept_bytes = 0;
+  PageBudget budget;
   for (size_t p = 0; p < readers_.size(); ++p) {
     const StripePlan::Part& part = plan_->parts[p];
     if (part.as_words) {
@@ -129,10 +143,13 @@ void Stripe::decode_from(int64_t row, std::span<const double> missing, LeafMemor
     }
     ChunkReader& chunk = readers_[p].chunk();
     const bool is_costly =
+        most_rows_ == plan_->most_rows &&
         chunk.values_to_decode_again() > most_repeated_decoding * rows.size() * part.columns;
-    const int64_t room = (is_costly ? most_kept_page_bytes : kept_page_bytes) - kept_bytes;
-    if (rows.end == group_end_ || (chunk.held_bytes() > room && readers_.size() > 1)) chunk.park();
-    kept_bytes += chunk.held_bytes();
+    if (rows.end == group_end_ || !budget.keeps(chunk.held_bytes(), is_costly)) chunk.park();
+  }
+  if (budget.costly_bytes > 2 * most_bytes) {
+    most_rows_ *= most_bytes / most_stripe_bytes;
+    for (LeafReader& reader : readers_) reader.chunk().park();
   }
   rows_ = rows;
 }

@@ -30,7 +30,7 @@ struct StripePlan {
   std::vector<Part> parts;
   std::vector<Run> runs;
   int64_t feature_count = 0;
-  int64_t most_rows = 1;  // of a stripe
+  int64_t most_rows = 1;  // of a stripe, unless pages are very long
 };
 
 // One thread's. It keeps its memory from one row group to the next.
@@ -50,6 +50,7 @@ class Stripe {
 
   const StripePlan* plan_ = nullptr;
   int64_t group_end_ = 0;
+  int64_t most_rows_ = 1;
   std::vector<LeafReader> readers_;  // by part
   std::vector<WordList> words_;      // by part
   std::vector<const std::vector<std::string>*> words_of_feature_;

@@ -59,7 +59,7 @@ class GrowingDataset {
     const auto write = [&](const auto& values) {
       const hsize_t first = std::exchange(rows_, rows_ + values.size());
       check(H5Dset_extent(dataset_.id(), &rows_), action);
-      transfer(H5Dwrite, first, values.size(), values.data());
+      transfer(H5Dwrite, first, values.size(), static_cast<const void*>(values.data()));
     };
     if (kind_ == CellKind::text) {
       std::vector<const char*> pointers(cells.size());
