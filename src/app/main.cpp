@@ -3,6 +3,8 @@
 
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
+#include <exception>
 #include <new>
 
 #include "app/commands.h"
@@ -27,15 +29,36 @@ void print_ending(int exit_status, std::string_view where, std::string_view mess
   std::fputs(fmt::format("{}{}: {}\n", kind, where, printable_lines(message)).c_str(), stderr);
 }
 
+std::string own_place;  // such as " on rank 3 (node7)"; empty for a lone rank
+
+std::string cause_of(const std::exception_ptr& failure) {
+  try {
+    if (failure) std::rethrow_exception(failure);
+  } catch (const std::bad_alloc&) {
+    return "out of memory; give the job more memory, or spread it over more nodes";
+  } catch (const std::exception& error) {
+    return error.what();
+  } catch (...) {
+    return "a library threw an exception of its own";
+  }
+  return "the program met a state that it cannot go on from";
+}
+
+// For an exception that leaves a thread or a destructor. That thread may not call MPI, so it falls to the
+// launcher to end the other ranks.
+[[noreturn]] void fail_in_place() {
+  print_ending(exit_failure, own_place, cause_of(std::current_exception()));
+  std::_Exit(exit_failure);
+}
+
 // The others may be waiting in a collective, so this rank speaks for itself and ends them all.
-[[noreturn]] void fail_alone(const Comm& comm, std::string_view message, int exit_status) {
-  print_ending(exit_status, comm.size() > 1 ? fmt::format(" on rank {} ({})", comm.rank(), host_name()) : "",
-               message);
+[[noreturn]] void fail_alone(std::string_view message, int exit_status) {
+  print_ending(exit_status, own_place, message);
   MpiSession::abort(exit_status);
 }
 
 int end_together(MpiSession& session, const Comm& comm, std::string_view message, int exit_status) {
-  if (!session.all_ranks_end_with(exit_status)) fail_alone(comm, message, exit_status);
+  if (!session.all_ranks_end_with(exit_status)) fail_alone(message, exit_status);
   if (comm.is_root()) print_ending(exit_status, "", message);
   return exit_status;
 }
@@ -44,6 +67,8 @@ int run_program(const std::vector<std::string>& words) {
   const Stopwatch since_start;
   MpiSession session;
   Comm comm = Comm::world();
+  if (comm.size() > 1) own_place = fmt::format(" on rank {} ({})", comm.rank(), host_name());
+  std::set_terminate(fail_in_place);
   try {
     Command command;
     comm.agree([&] { command = parse_command_line(words); });
@@ -55,10 +80,8 @@ int run_program(const std::vector<std::string>& words) {
     return end_together(session, comm, error.what(), exit_wrong_input);
   } catch (const Stopped& stop) {
     return end_together(session, comm, stop.what(), exit_stopped);
-  } catch (const std::bad_alloc&) {
-    fail_alone(comm, "out of memory; give the job more memory, or spread it over more nodes", exit_failure);
-  } catch (const std::exception& error) {
-    fail_alone(comm, error.what(), exit_failure);
+  } catch (...) {
+    fail_alone(cause_of(std::current_exception()), exit_failure);
   }
 }
 

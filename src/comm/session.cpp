@@ -50,8 +50,14 @@ void prefer_quick_lone_start() {
   setenv("OMPI_MCA_pml", "ob1", 0);
   setenv("OMPI_MCA_btl", "self", 0);
   setenv("HWLOC_COMPONENTS", "-opencl,-gl,-pci,-linuxio", 0);
-  // In any Slurm step, an interactive shell included, Open MPI 4 would look for wiring and abort.
-  if (is_set("SLURM_STEP_ID")) setenv("OMPI_MCA_schizo", "^slurm", 0);
+}
+
+// In a Slurm step without wiring, such as an interactive shell, Open MPI 4 would abort with advice that
+// misleads.
+void hide_slurm_step() {
+#ifdef OPEN_MPI
+  unsetenv("SLURM_STEP_ID");
+#endif
 }
 
 }  // namespace
@@ -73,9 +79,14 @@ std::string mpi_library_version() {
 }
 
 MpiSession::MpiSession() {
-  if (!launcher_offers_wiring()) prefer_quick_lone_start();
+  const std::string step = is_set("SLURM_STEP_ID") ? std::getenv("SLURM_STEP_ID") : "";
+  if (!launcher_offers_wiring()) {
+    prefer_quick_lone_start();
+    hide_slurm_step();
+  }
   int provided = 0;
   check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided), "starting");
+  if (!step.empty()) setenv("SLURM_STEP_ID", step.c_str(), 1);
   if (provided < MPI_THREAD_FUNNELED) {
     throw std::runtime_error("this MPI library does not allow threads; use one with MPI_THREAD_FUNNELED");
   }
