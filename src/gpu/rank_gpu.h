@@ -1,6 +1,7 @@
 // A rank's GPU, in the steps between which the ranks compare notes. A build has one of two implementations.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -33,6 +34,10 @@ std::unique_ptr<Device> open_gpu(const FoundGpu& gpu, const RunSpec& run, bool n
 
 // Collective. Lets `team` sum the buffers of these devices while the result lives, and tests that.
 std::unique_ptr<DeviceReducer> connect_gpus(Device& opened, Comm& team);
+
+// The result is collective: it sums so many values over the GPUs of `link`, which it must not outlive, and
+// waits.
+std::function<void(int64_t values)> gpu_sum_probe(DeviceReducer& link, int64_t most_values);
 
 // Such as "CUDA 13.0, driver for 13.0, NCCL 2.28.9".
 std::string gpu_library_versions();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "comm/nccl/probe.h"
 #include "comm/nccl/reducer.h"
 #include "gpu/self_test.h"
 #include "kernels/cuda/cuda_device.h"
@@ -12,7 +13,8 @@ namespace {
 class RankGpu final : public CudaDevice {
  public:
   RankGpu(int ordinal, const RunSpec& run)
-      : CudaDevice(ordinal, [this](const std::function<bool()>& done) { wait_until(done); }) {
+      : CudaDevice(ordinal, [this](const std::function<bool()>& done) { wait_until(done); }),
+        ordinal_(ordinal) {
     if (run.collective_timeout_seconds > 0) alone_.set_timeout_seconds(run.collective_timeout_seconds);
     if (run.gpu_memory_limit_bytes) {
       withheld_bytes_ = std::max<int64_t>(0, CudaDevice::free_bytes() - *run.gpu_memory_limit_bytes);
@@ -27,6 +29,7 @@ class RankGpu final : public CudaDevice {
     return [this](Ints values) { return read(values); };
   }
 
+  int ordinal() const { return ordinal_; }
   void wait_through(NcclReducer* reducer) { reducer_ = reducer; }
 
  private:
@@ -39,6 +42,7 @@ class RankGpu final : public CudaDevice {
     }
   }
 
+  int ordinal_;
   Comm alone_ = Comm::alone();
   NcclReducer* reducer_ = nullptr;
   int64_t withheld_bytes_ = 0;  // beyond run.gpu_memory_limit
@@ -49,6 +53,8 @@ class TeamLink final : public NcclReducer {
  public:
   TeamLink(RankGpu& gpu, Comm& team) : NcclReducer(team), gpu_(gpu) { gpu_.wait_through(this); }
   ~TeamLink() override { gpu_.wait_through(nullptr); }
+
+  int ordinal() const { return gpu_.ordinal(); }
 
  private:
   RankGpu& gpu_;
@@ -86,6 +92,11 @@ std::unique_ptr<DeviceReducer> connect_gpus(Device& opened, Comm& team) {
   auto link = std::make_unique<TeamLink>(gpu, team);
   test_sums(team, gpu, gpu.reader());
   return link;
+}
+
+std::function<void(int64_t)> gpu_sum_probe(DeviceReducer& link, int64_t most_values) {
+  auto& team = dynamic_cast<TeamLink&>(link);
+  return make_sum_probe(team, team.ordinal(), most_values);
 }
 
 std::string gpu_library_versions() { return cuda_and_nccl_versions(); }

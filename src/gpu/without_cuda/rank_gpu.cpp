@@ -13,6 +13,7 @@ std::unique_ptr<Device> open_gpu(const FoundGpu& /*gpu*/, const RunSpec& /*run*/
   refuse();
 }
 std::unique_ptr<DeviceReducer> connect_gpus(Device& /*opened*/, Comm& /*team*/) { refuse(); }
+std::function<void(int64_t)> gpu_sum_probe(DeviceReducer& /*link*/, int64_t /*most_values*/) { refuse(); }
 std::string gpu_library_versions() { return "built without CUDA"; }
 
 }  // namespace coppice
