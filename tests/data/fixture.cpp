@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <filesystem>
+#include <numeric>
 
 #include "base/error.h"
 #include "comm/bytes.h"
@@ -61,6 +62,25 @@ Handle enum_type(const std::vector<std::string>& names) {
     ++value;
   }
   return type;
+}
+
+std::vector<double> counting(size_t size) {
+  std::vector<double> values(size);
+  std::iota(values.begin(), values.end(), 0.0);
+  return values;
+}
+
+std::vector<float> features_of(const Table& table) {
+  std::vector<float> values(table.rows() * table.feature_names().size());
+  table.read_features({0, table.rows()}, values);
+  return values;
+}
+
+std::vector<std::string> spelt(const Table& table, size_t exact_column) {
+  const Cells cells = table.read_cells(exact_column, {0, table.rows()});
+  std::vector<std::string> texts;
+  for (size_t row = 0; row < cells.size(); ++row) texts.push_back(cells.spell(row));
+  return texts;
 }
 
 Gathered gather(Comm& comm, const Dataset& dataset) {
@@ -140,6 +160,19 @@ void InFolder::write_labels(const std::string& path, const std::vector<double>& 
 
 Dataset InFolder::load(const std::string& data, const std::string& rest, const BinOptions& options) {
   return load_dataset(comm, parse_job("data: {" + data + "}\n" + rest, "job.yaml", {}, log), options, log);
+}
+
+Table InFolder::open(const std::string& path, const TableRequest& request) {
+  const DataSpec data{.train = {path}};
+  const Reading reading{comm, data, log};
+  return open_table(reading, find_input(reading, InputRole::train), request);
+}
+
+Table InFolder::open_chosen(const std::string& data, const TableRequest& request) {
+  const DataSpec spec = parse_job("data: {" + data + "}", "job.yaml", {}, log).data;
+  const Reading reading{comm, spec, log, 2};
+  return open_table(reading, find_input(reading, InputRole::train), request,
+                    {spec.features, spec.drop, spec.label});
 }
 
 void InFolder::expect_refusal(const std::function<void()>& act, const std::vector<std::string>& words) {

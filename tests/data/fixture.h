@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "data/dataset.h"
+#include "data/open_table.h"
 #include "hdf5/file.h"
 
 namespace coppice {
@@ -31,6 +32,10 @@ void put_column(const hdf5::Handle& parent, const std::string& name, const std::
 
 hdf5::Handle half_type();
 hdf5::Handle enum_type(const std::vector<std::string>& names);  // of one byte, from 0
+
+std::vector<double> counting(size_t size);  // from 0
+std::vector<float> features_of(const Table& table);
+std::vector<std::string> spelt(const Table& table, size_t exact_column);
 
 // A dataset as if one rank held it all: train, validation, test.
 struct Gathered {
@@ -55,6 +60,8 @@ class InFolder : public testing::Test {
 
   // `data` is the inside of the job's data map, and `rest` its other keys.
   Dataset load(const std::string& data, const std::string& rest = "", const BinOptions& options = {});
+  Table open(const std::string& path, const TableRequest& request);
+  Table open_chosen(const std::string& data, const TableRequest& request = {});  // as training does
   void expect_refusal(const std::function<void()>& act, const std::vector<std::string>& words);
   void expect_refusal(const std::string& data, const std::vector<std::string>& words,
                       const std::string& rest = "");

@@ -1,14 +1,11 @@
-// Finding files and columns, reading them, and refusing what cannot be read.
+// Finding the columns of HDF5 files, reading them, and refusing what cannot be read.
 #include "data/table.h"
 
 #include <array>
 #include <cmath>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
-#include <numeric>
 
-#include "data/input_union.h"
 #include "fixture.h"
 
 namespace coppice {
@@ -18,76 +15,6 @@ namespace fs = std::filesystem;
 using hdf5::Handle;
 using Floats = std::vector<float>;
 using Names = std::vector<std::string>;
-
-std::vector<double> counting(size_t size) {
-  std::vector<double> values(size);
-  std::iota(values.begin(), values.end(), 0.0);
-  return values;
-}
-
-Floats all_features(const Table& table) {
-  Floats values(table.rows() * table.feature_names().size());
-  table.read_features({0, table.rows()}, values);
-  return values;
-}
-
-Names spelt(const Table& table, size_t column) {
-  const Cells cells = table.read_cells(column, {0, table.rows()});
-  Names texts;
-  for (size_t row = 0; row < cells.size(); ++row) texts.push_back(cells.spell(row));
-  return texts;
-}
-
-class Paths : public InFolder {
- protected:
-  void touch(const Names& paths) {
-    on_root([&] {
-      for (const std::string& path : paths) {
-        fs::create_directories(fs::absolute(path).parent_path());
-        std::ofstream(path) << "a,b\n1,2\n";
-      }
-    });
-  }
-
-  Names list(const Names& entries) {
-    Names names;
-    for (const FoundFile& file : unite_files(comm, entries, log)) names.push_back(file.name);
-    return names;
-  }
-};
-
-TEST_F(Paths, EntriesKeepTheirOrderAndFilesAreInNaturalOrder) {
-  touch(
-      {"d/p-10", "d/p-2", "d/sub/q", "d/_SUCCESS", "d/.crc", "d/_tmp/r", "z", "odd[1]", "m08", "m10", "m11"});
-  EXPECT_EQ(list({"z", "d"}), (Names{"z", "d/p-2", "d/p-10", "d/sub/q"}));
-  EXPECT_EQ(list({"d/*"}), (Names{"d/p-2", "d/p-10", "d/sub/q"}));
-  EXPECT_EQ(list({"d/p-10", "./d/p-*"}), (Names{"d/p-10", "./d/p-2"}));
-  EXPECT_EQ(list({"m{08..10}", "odd[1]"}), (Names{"m08", "m10", "odd[1]"}));
-  EXPECT_EQ(list({"d/p-{1..9}:/a/b"}), (Names{"d/p-2:/a/b"}));
-  setenv("COPPICE_TEST_FOLDER", "d/sub", 1);
-  EXPECT_EQ(list({"${COPPICE_TEST_FOLDER}/q"}), (Names{"${COPPICE_TEST_FOLDER}/q"}));
-}
-
-TEST_F(Paths, WhatIsNotThereIsRefused) {
-  touch({"d.csv", "empty/_SUCCESS"});
-  expect_refusal("train: absent.h5", {"absent.h5", "no such file"});
-  expect_refusal("train: [d.csv, 'part-*']", {"part-*", "no such file"});
-  expect_refusal("train: empty", {"empty holds no files"});
-  expect_refusal("train: '${COPPICE_TEST_UNSET}/d'", {"COPPICE_TEST_UNSET is not set"});
-  expect_refusal("train: 'p{0..99999999999}'", {"more than"});
-}
-
-TEST_F(Paths, CopiesThatDifferAreRefusedByAll) {
-  write_labels("here/a.h5", {0, 1});
-  write_labels("here/b.h5", {0, 1});
-  write_labels("there/a.h5", {0, 1});
-  setenv("COPPICE_TEST_DISK", comm.rank() == 1 ? "there" : "here", 1);
-  EXPECT_EQ(load("train: '${COPPICE_TEST_DISK}/a.h5'").train.global_rows, 2);
-  if (comm.size() == 1) return;
-  write_labels("here/a.h5", {0, 1, 0, 1, 0});
-  write_labels("there/a.h5", {0, 1, 0, 1, 0, 1});
-  expect_refusal("train: '${COPPICE_TEST_DISK}/a.h5'", {"a.h5", "same file"});
-}
 
 using Values = InFolder;
 
@@ -101,7 +28,7 @@ TEST_F(Values, EveryIntegerTypeGivesItsValues) {
   for (const auto& extreme : extremes) {
     write("d.h5",
           [&](const Handle& file) { put(file, "X", {2, 2}, {0, 1, extreme.second, 100}, {extreme.first}); });
-    EXPECT_EQ(all_features(open_table(comm, {{"d.h5"}, {"X_0", "X_1"}}, log)),
+    EXPECT_EQ(features_of(open("d.h5", {.features = {"X_0", "X_1"}})),
               (Floats{0, 1, static_cast<float>(extreme.second), 100}));
   }
 }
@@ -111,7 +38,7 @@ TEST_F(Values, ZerosAndMissingValuesAreNormalised) {
     put_column(file, "a", {-0.0, -999.9, -std::nan("7"), 1e300, -1e-300}, H5T_IEEE_F64LE);
     put_column(file, "b", {0x1p-24, -999.9, 65504, -inf32, -0.0}, half_type().id());
   });
-  const Floats values = all_features(open_table(comm, {{"d.h5"}, {"a", "b"}, {}, {-999.9}}, log));
+  const Floats values = features_of(open("d.h5", {.features = {"a", "b"}, .missing = {-999.9}}));
   const Floats expected = {0, 0x1p-24F, nan32, -1000, nan32, 65504, inf32, -inf32, 0, 0};
   for (size_t i = 0; i < expected.size(); ++i)
     EXPECT_EQ(bits_as<uint32_t>(values[i]), bits_as<uint32_t>(expected[i])) << i;
@@ -133,15 +60,15 @@ TEST_F(Values, ColumnsAreMatchedByNameAndKeptExactly) {
     put_column(file, "size", {2});
     hdf5::write_texts(file, "town", Names{""});
   });
-  const Table table = open_table(comm, {{"*.h5"}, {"c", "a"}, {"id", "size", "town", "a"}}, log);
-  EXPECT_EQ(all_features(table), (Floats{2, 0, 5, 3, 8, 6}));
+  const Table table = open("*.h5", {.features = {"c", "a"}, .exact = {"id", "size", "town", "a"}});
+  EXPECT_EQ(features_of(table), (Floats{2, 0, 5, 3, 8, 6}));
   EXPECT_EQ(spelt(table, 0), (Names{"4611686018427387905", "-5", "7"}));
   EXPECT_EQ(spelt(table, 1), (Names{"0.1", "", "2"}));
   EXPECT_EQ(spelt(table, 2), (Names{"Åre", "a,b", ""}));
   EXPECT_EQ(spelt(table, 3), (Names{"0", "3", "6"}));
   EXPECT_EQ(table.locate(2), "row 0 of 3.h5");
-  expect_refusal([&] { open_table(comm, {{"*.h5"}, {"a", "b", "d"}}, log); }, {"1.h5", "'d'"});
-  expect_refusal([&] { open_table(comm, {{"*.h5"}, {"b"}}, log); }, {"3.h5", "'b'"});
+  expect_refusal([&] { open("*.h5", {.features = {"a", "b", "d"}}); }, {"1.h5", "'d'"});
+  expect_refusal([&] { open("*.h5", {.features = {"b"}}); }, {"3.h5", "'b'"});
 }
 
 TEST_F(Values, TheFieldsOfACompoundAreColumns) {
@@ -167,9 +94,9 @@ TEST_F(Values, TheFieldsOfACompoundAreColumns) {
       put_raw(hdf5::create_group(file, "g"), "t", {2}, type.id(), records.data(),
               {type.id(), {1}, {H5Z_FILTER_SHUFFLE, H5Z_FILTER_DEFLATE}});
     });
-    const Table table = open_table(
-        comm, {{"d.h5:/g"}, {"size", "flag", "count"}, {"flag", with_note ? "note" : "code"}}, log);
-    EXPECT_EQ(all_features(table), (Floats{1.5, 1, -3, 2.5, 0, 4}));
+    const Table table = open(
+        "d.h5:/g", {.features = {"size", "flag", "count"}, .exact = {"flag", with_note ? "note" : "code"}});
+    EXPECT_EQ(features_of(table), (Floats{1.5, 1, -3, 2.5, 0, 4}));
     EXPECT_EQ(spelt(table, 0), (Names{"true", "false"}));
     EXPECT_EQ(spelt(table, 1), (with_note ? Names{"one", "two"} : Names{"abcd", "e"}));
   }
@@ -179,13 +106,12 @@ TEST_F(Values, TheFieldsOfACompoundAreColumns) {
 
 TEST_F(Values, WithoutALabelTheFeaturesShowWhichWayRowsGo) {
   write("d.h5", [](const Handle& file) { put(file, "X", {2, 3}, counting(6)); });
-  EXPECT_EQ(all_features(open_table(comm, {{"d.h5"}, {"X_0", "X_1", "X_2"}}, log)),
-            (Floats{0, 1, 2, 3, 4, 5}));
-  EXPECT_EQ(all_features(open_table(comm, {{"d.h5"}, {"X_0", "X_1"}}, log)), (Floats{0, 3, 1, 4, 2, 5}));
+  EXPECT_EQ(features_of(open("d.h5", {.features = {"X_0", "X_1", "X_2"}})), (Floats{0, 1, 2, 3, 4, 5}));
+  EXPECT_EQ(features_of(open("d.h5", {.features = {"X_0", "X_1"}})), (Floats{0, 3, 1, 4, 2, 5}));
   EXPECT_EQ(log.warnings().size(), comm.is_root() ? 1U : 0U);
   write("d.h5", [](const Handle& file) { put(file, "X", {1, 3}, counting(3)); });
-  EXPECT_EQ(all_features(open_table(comm, {{"d.h5"}, {"X_2", "X_1"}}, log)), (Floats{2, 1}));
-  EXPECT_EQ(all_features(open_table(comm, {{"d.h5"}, {"X"}}, log)), (Floats{0, 1, 2}));
+  EXPECT_EQ(features_of(open("d.h5", {.features = {"X_2", "X_1"}})), (Floats{2, 1}));
+  EXPECT_EQ(features_of(open("d.h5", {.features = {"X"}})), (Floats{0, 1, 2}));
 }
 
 TEST_F(Values, WhatWasNeverWrittenIsZero) {
@@ -193,7 +119,7 @@ TEST_F(Values, WhatWasNeverWrittenIsZero) {
     put_raw(file, "a", {3}, H5T_NATIVE_FLOAT, nullptr, {});
     put_raw(file, "b", {3}, H5T_NATIVE_FLOAT, nullptr, {H5T_IEEE_F32LE, {2}, {H5Z_FILTER_DEFLATE}});
   });
-  EXPECT_EQ(all_features(open_table(comm, {{"d.h5"}, {"a", "b"}}, log)), Floats(6, 0));
+  EXPECT_EQ(features_of(open("d.h5", {.features = {"a", "b"}})), Floats(6, 0));
 }
 
 TEST_F(Values, IntegersThatFloat32MergesGiveAWarning) {
@@ -220,7 +146,7 @@ TEST_F(Values, ChunksTooTallToHoldAreReadInParts) {
     H5Dwrite(features.id(), H5T_NATIVE_DOUBLE, memory.id(), last_column.id(), H5P_DEFAULT,
              counting(rows).data());
   });
-  const Table table = open_table(comm, {{"d.h5"}, {"X_8"}}, log);
+  const Table table = open("d.h5", {.features = {"X_8"}});
   EXPECT_EQ(table.blocks({0, rows}), (std::vector<RowRange>{{0, 250'000}, {250'000, 500'000}}));
   Floats values(2);
   table.read_features({249'999, 250'001}, values);
@@ -232,9 +158,9 @@ TEST_F(Values, SharesAndBlocksFollowChunksWhereThatKeepsThemEven) {
     put_raw(file, "fine", {1'000'000}, H5T_NATIVE_FLOAT, nullptr, {H5T_IEEE_F32LE, {3000}});
     put_raw(file, "coarse", {1'000'000}, H5T_NATIVE_FLOAT, nullptr, {H5T_IEEE_F32LE, {400'000}});
   });
-  const Table fine = open_table(comm, {{"d.h5"}, {"fine"}}, log);
+  const Table fine = open("d.h5", {.features = {"fine"}});
   for (const ReadRun& run : fine.read_runs()) EXPECT_EQ(run.rows.begin % 3000, 0);
-  const Table coarse = open_table(comm, {{"d.h5"}, {"coarse"}}, log);
+  const Table coarse = open("d.h5", {.features = {"coarse"}});
   EXPECT_EQ(coarse.read_runs().front().rows, (RowRange{0, 1'000'000 / comm.size()}));
   EXPECT_EQ(coarse.blocks({5, 900'000}),
             (std::vector<RowRange>{{5, 400'000}, {400'000, 800'000}, {800'000, 900'000}}));
@@ -312,9 +238,9 @@ TEST_F(Refusing, LayoutsThatCannotBeRead) {
         const Handle group = hdf5::create_group(file, "X");
         for (const char* name : {"data", "indices", "indptr"}) put_column(group, name, {0});
       },
-      {"'X' is a sparse (CSR) matrix"});
+      {"'X' is a sparse matrix without a shape"});
   write("d.h5", [](const Handle& file) {
-    hdf5::write_text_attribute(hdf5::create_group(file, "df"), "pandas_type", "frame");
+    hdf5::write_text_attribute(hdf5::create_group(file, "df"), "pandas_type", "wide");
   });
   expect_refusal("train: d.h5", {"'df'", "pandas"});
   expect_refusal("train: 'd.h5:/df'", {"d.h5:/df", "pandas"});
