@@ -1,5 +1,8 @@
 """The layouts in which h5py, SciPy, NumPy, pandas, netCDF and MATLAB leave a table."""
 
+import subprocess
+import sys
+
 import h5py
 import numpy as np
 import pandas as pd
@@ -109,15 +112,23 @@ def frame():
     return table.assign(y=signal > 2).set_axis(rng.permutation(rows))
 
 
+# In a process of its own, because tables.py in this folder hides PyTables.
+TO_HDF = """
+import pandas as pd
+frame = pd.read_parquet("d.parquet")
+frame.to_hdf("fixed.h5", key="df")
+frame.iloc[:0].to_hdf("empty.h5", key="df")
+frame.to_hdf("tables.h5", key="blocks", format="table", complevel=1)
+frame.astype({"town": "category"}).to_hdf("tables.h5", key="columns", format="table", data_columns=["a"])
+"""
+
+
 def test_pandas_frames_give_the_model_of_their_parquet(frame):
     frame.to_parquet("d.parquet")
-    frame.to_hdf("fixed.h5", key="df")
-    frame.iloc[:0].to_hdf("empty.h5", key="df")
+    subprocess.run([sys.executable, "-c", TO_HDF], check=True)
     assert digest(["fixed.h5", "empty.h5"], ranks=2, drop=["town"]) == digest("d.parquet", drop=["town"])
     assert "'town' is in a block of pickled" in refuse(job_on("fixed.h5"))
 
-    frame.to_hdf("tables.h5", key="blocks", format="table", complevel=1)
-    frame.astype({"town": "category"}).to_hdf("tables.h5", key="columns", format="table", data_columns=["a"])
     expected = digest("d.parquet")
     assert digest("tables.h5:/blocks") == expected
     assert digest("tables.h5:/columns") == expected
