@@ -1,1 +1,10 @@
 coppice_test(data LINK coppice_data coppice_hdf5 coppice_hdf5_table hwy::hwy RANKS 1 2 3 5)
+
+add_executable(fuzz_pickled_names fuzz/fuzz_pickled_names.cpp)
+target_link_libraries(fuzz_pickled_names PRIVATE coppice_hdf5_table)
+if(COPPICE_LIBFUZZER)
+  target_link_options(fuzz_pickled_names PRIVATE -fsanitize=fuzzer)
+else()
+  target_sources(fuzz_pickled_names PRIVATE ../fuzz/driver.cpp)
+  add_test(NAME fuzz_pickled_names COMMAND fuzz_pickled_names 20000 "${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds")
+endif()
