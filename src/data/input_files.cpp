@@ -133,12 +133,6 @@ std::vector<InputFile> list_files(const std::string& entry) {
   return files;
 }
 
-std::vector<InputFile> list_files(const std::vector<std::string>& entries, Log& /*log*/) {
-  std::vector<InputFile> files;
-  for (const std::string& entry : entries) std::ranges::move(list_files(entry), std::back_inserter(files));
-  return files;
-}
-
 std::string why_no_files(const std::string& entry, int ranks) {
   const std::string expanded = expand_variables(entry);
   const std::string shown = expanded == entry ? entry : fmt::format("{} ({})", entry, expanded);

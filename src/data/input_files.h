@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "base/log.h"
 #include "source/variables.h"
 
 namespace coppice {
@@ -18,7 +17,6 @@ struct InputFile {
 // Expands ${NAME}, globs and folders. The files are in natural order, and there may be none. Throws
 // InputError.
 std::vector<InputFile> list_files(const std::string& entry);
-std::vector<InputFile> list_files(const std::vector<std::string>& entries, Log& log);
 
 // For an entry that stands for no file: what is wrong, and the fix.
 std::string why_no_files(const std::string& entry, int ranks);
