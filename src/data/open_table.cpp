@@ -214,16 +214,4 @@ Table open_table(const Reading& reading, const Input& input, TableRequest reques
   return table_of(reading, std::move(parts), request, std::move(categories));
 }
 
-Table open_table(Comm& comm, const TableRequest& request, Log& log) {
-  const DataSpec data{.train = request.paths};
-  const Reading reading{comm, data, log};
-  return open_table(reading, find_input(reading, InputRole::train), request);
-}
-
-Table open_table(Comm& comm, TableRequest request, const FeatureChoice& choice, Log& log) {
-  const DataSpec data{.train = request.paths};
-  const Reading reading{comm, data, log};
-  return open_table(reading, find_input(reading, InputRole::train), std::move(request), choice);
-}
-
 }  // namespace coppice

@@ -16,7 +16,6 @@
 namespace coppice {
 
 struct TableRequest {
-  std::vector<std::string> paths;     // files, folders or globs
   std::vector<std::string> features;  // by name, in the order wanted
   std::vector<std::string> exact;     // columns to read as Cells, such as those of --keep
   std::vector<double> missing;        // numbers that mean missing in the features
@@ -122,7 +121,6 @@ class Table {
 };
 
 // Collective. Checks every file for the columns asked for. Throws InputError on all ranks.
-Table open_table(Comm& comm, const TableRequest& request, Log& log);
 Table open_table(const Reading& reading, const Input& input, const TableRequest& request);
 
 }  // namespace coppice

@@ -168,7 +168,8 @@ class FrameReader {
     }
     const bool is_category = find_text(table, member + "_meta") == "category";
     const std::string type = find_text(table, member + "_dtype").value_or("");
-    const std::string missing_text = find_text(table, member + "_nan_rep").value_or(find_text(group_, "nan_rep").value_or(""));
+    const std::string missing_text =
+        find_text(table, member + "_nan_rep").value_or(find_text(group_, "nan_rep").value_or(""));
     for (size_t i = 0; i < fields.size(); ++i) {
       fields[i].name = (*names)[i];
       fields[i].missing_text = missing_text;
