@@ -159,7 +159,9 @@ void InFolder::write_labels(const std::string& path, const std::vector<double>& 
 }
 
 Dataset InFolder::load(const std::string& data, const std::string& rest, const BinOptions& options) {
-  return load_dataset(comm, parse_job("data: {" + data + "}\n" + rest, "job.yaml", {}, log), options, log);
+  const Job job = parse_job("data: {" + data + "}\n" + rest, "job.yaml", {}, log);
+  const Reading reading{comm, job.data, log, options.threads};
+  return load_dataset(reading, find_inputs(reading), job, options);
 }
 
 Table InFolder::open(const std::string& path, const TableRequest& request) {

@@ -189,10 +189,10 @@ TEST_F(Categorical, TheRarestArePooledAndTiesGoByBytes) {
   const TableRequest trained{.features = {"c"}, .categories = table.categories()};
   write_words("later.h5", {"é", "never", "a"});
   EXPECT_EQ(with_missing_as(-1, features_of(open("later.h5", trained))), (Floats{1, -1, 2}));
-  write_numbers("3.h5", {nan32, 7}, H5T_IEEE_F64LE);
-  expect_refusal([&] { open("3.h5", trained); }, {"3.h5: 'c' is numbers there, but text in training"});
+  write_numbers("4.h5", {nan32, 7}, H5T_IEEE_F64LE);
+  expect_refusal([&] { open("4.h5", trained); }, {"4.h5: 'c' is numbers there, but text in training"});
   expect_refusal([&] { open("1.h5", {.features = {"c"}}); }, {"'c' is text there, but numbers in training"});
-  expect_refusal([&] { open_chosen("train: '?.h5'"); }, {"3.h5: 'c' is numbers there, but text in 1.h5"});
+  expect_refusal([&] { open_chosen("train: '?.h5'"); }, {"4.h5: 'c' is numbers there, but text in 1.h5"});
 }
 
 TEST_F(Categorical, ANumberIsOneCategoryWhateverItsType) {

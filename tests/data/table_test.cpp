@@ -108,7 +108,7 @@ TEST_F(Values, WithoutALabelTheFeaturesShowWhichWayRowsGo) {
   write("d.h5", [](const Handle& file) { put(file, "X", {2, 3}, counting(6)); });
   EXPECT_EQ(features_of(open("d.h5", {.features = {"X_0", "X_1", "X_2"}})), (Floats{0, 1, 2, 3, 4, 5}));
   EXPECT_EQ(features_of(open("d.h5", {.features = {"X_0", "X_1"}})), (Floats{0, 3, 1, 4, 2, 5}));
-  EXPECT_EQ(log.warnings().size(), comm.is_root() ? 1U : 0U);
+  EXPECT_EQ(log.warnings().size(), 1U);
   write("d.h5", [](const Handle& file) { put(file, "X", {1, 3}, counting(3)); });
   EXPECT_EQ(features_of(open("d.h5", {.features = {"X_2", "X_1"}})), (Floats{2, 1}));
   EXPECT_EQ(features_of(open("d.h5", {.features = {"X"}})), (Floats{0, 1, 2}));
@@ -129,7 +129,7 @@ TEST_F(Values, IntegersThatFloat32MergesGiveAWarning) {
     put_column(file, "y", {0, 1});
   });
   load("train: d.h5");
-  EXPECT_EQ(said.find("as in 'id';") != std::string::npos, comm.is_root());
+  EXPECT_NE(said.find("as in 'id';"), std::string::npos);
 }
 
 TEST_F(Values, ChunksTooTallToHoldAreReadInParts) {
@@ -180,7 +180,7 @@ TEST_F(Choosing, ColumnsAreTakenInNaturalOrderOrAsListed) {
     put(file, "cube", {1, 1, 1}, {0});
   });
   EXPECT_EQ(features("weight: w"), (Names{"c2", "c10", "tall", "wide"}));
-  EXPECT_EQ(said.find("'cube'") != std::string::npos, comm.is_root());
+  EXPECT_NE(said.find("'cube'"), std::string::npos);
   EXPECT_EQ(features("drop: ['c*', wide]"), (Names{"tall", "w"}));
   EXPECT_EQ(features("weight: w, features: ['w*', c10, '*'], drop: tall"), (Names{"wide", "c10", "c2"}));
   EXPECT_EQ(features("weight: w, features: w"), (Names{"w"}));
@@ -200,7 +200,7 @@ TEST_F(Choosing, AMatrixAloneIsTheDefaultAndTwoNeedAChoice) {
   });
   expect_refusal("train: d.h5", {"'A', 'B'", "data.features"});
   EXPECT_EQ(features("drop: A"), (Names{"p", "q"}));
-  EXPECT_EQ(said.find("'id'") != std::string::npos, comm.is_root());
+  EXPECT_NE(said.find("'id'"), std::string::npos);
   EXPECT_EQ(features("features: [q, id, A]"), (Names{"q", "id", "A_0", "A_1"}));
   EXPECT_EQ(gather(comm, load("train: d.h5, features: A, label: A_1")).targets, (Floats{0.5, 1.5, 2.5}));
 }
