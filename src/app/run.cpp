@@ -3,61 +3,173 @@
 
 #include "app/commands.h"
 #include "app/root_rank.h"
-#include "data/input_files.h"
+#include "base/error.h"
+#include "comm/bytes.h"
 #include "gpu/choose_device.h"
 #include "report/closing_report.h"
 #include "report/results.h"
 #include "report/terminal.h"
 #include "report/wording.h"
+#include "search/footprint.h"
 #include "search/run_job.h"
+#include "search/search_survey.h"
+#include "source/variables.h"
 
 namespace coppice {
 namespace {
 
-std::string heading(const Comm& comm, const RunCommand& command, const Job& job, int threads) {
-  const std::string work = job.search
-                               ? fmt::format("{} on {} folds", count_text(job.candidate_count(), "candidate"),
-                                             job.search->cv.folds)
-                               : "one fit";
-  return fmt::format("coppice {}: {}, {}, {}; {}\n", COPPICE_VERSION, printable(command.job),
-                     name_of(job.type), work, workers_text(comm, threads));
+std::string work_text(const Job& job) {
+  if (!job.search) return "one fit";
+  const std::string candidates = count_text(job.candidate_count(), "candidate");
+  const std::string how = job.search->strategy == Strategy::halving ? " by halving" : "";
+  if (job.search->cv.column) return candidates + how;
+  return fmt::format("{}{} on {}", candidates, how, count_text(nominal_folds(*job.search), "fold"));
 }
 
-void show_progress(Console& console, const Job& job, const Progress& progress) {
-  const bool searching = progress.phase == Progress::Phase::search;
-  const std::string_view final_stage = job.search ? "Refit" : "Fit";
-  console.progress(searching ? "Search" : final_stage, progress.fraction, [&] {
-    std::vector<std::string> parts;
-    if (progress.scorer) {
-      parts.push_back(fmt::format("best {} {}", name_of(*progress.scorer), score_text(progress.best_score)));
-    }
-    if (searching) parts.push_back(fmt::format("{}/{} fits", progress.fits_done, progress.fits));
-    return fmt::format("{}", fmt::join(parts, ", "));
-  });
+std::string heading(const Comm& world, const RunCommand& command, const Job& job, int threads) {
+  return fmt::format("coppice {}: {}, {}, {}{}; {}\n", COPPICE_VERSION, printable(command.job),
+                     name_of(job.type), work_text(job),
+                     job.data.has_many_searches() ? " for each search" : "", workers_text(world, threads));
 }
+
+std::string progress_details(const Progress& progress) {
+  std::vector<std::string> parts;
+  if (progress.fits > 1) parts.push_back(fmt::format("{}/{} fits", progress.fits_done, progress.fits));
+  if (progress.best_score) {
+    const Outcome& search = progress.outcome->searches[progress.search];
+    parts.push_back(fmt::format("best {} {}{}", name_of(search.search->scorers()[0]),
+                                score_text(*progress.best_score),
+                                search.name.empty() ? "" : " for " + search.name));
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+bool has_found_anything(const JobOutcome& outcome) {
+  return std::ranges::any_of(outcome.searches,
+                             [](const Outcome& search) { return search.winner() || search.final_scores; });
+}
+
+void throw_first_failure(const JobOutcome& outcome) {
+  const auto failed = std::ranges::find(outcome.searches, Status::failed, &Outcome::status);
+  if (failed != outcome.searches.end()) throw InputError("{}{}", in_search(failed->name), failed->failure);
+}
+
+class RunningJob {
+ public:
+  // Collective.
+  RunningJob(Comm& world, const RunCommand& command, const Stopwatch& since_start)
+      : world_(world),
+        since_start_(since_start),
+        console_(make_console(world, command.quiet, since_start)),
+        log_(console_.log()),
+        job_(load_job(world, command.job, command.overrides, log_)) {
+    world.set_timeout_seconds(job_.run.collective_timeout_seconds);
+    watch_for_stop(world, job_.run.time_limit_seconds, since_start, log_);
+    placement_ = find_placement(world, job_.run.threads, log_);
+    console_.print(heading(world, command, job_, placement_.threads));
+    device_ = choose_device(world, placement_, job_.run, log_);
+    world.agree([&] {
+      using Start = OutputFolder::Start;
+      if (world.is_root())
+        folder_.emplace(expand_variables(job_.output), command.fresh ? Start::fresh : Start::resume);
+      files_.emplace(job_, outcome_, folder_ ? &*folder_ : nullptr, placement_.threads);
+    });
+  }
+
+  // Collective.
+  void run() {
+    try {
+      run_job({world_, *device_, placement_, job_}, hooks(), log_, outcome_);
+    } catch (const std::exception& error) {
+      if (world_.is_root()) salvage(error.what());
+      throw;
+    }
+    RunFacts facts = facts_of(all_gather_joined(world_, std::vector{own_facts()}));
+    const bool is_stopped = outcome_.stop != StopCause::none;
+    on_root(world_, [&] {
+      // A job that found nothing leaves the earlier results where they are.
+      if (is_stopped || has_found_anything(outcome_)) finish(facts);
+      if (!is_stopped) throw_first_failure(outcome_);
+    });
+    if (is_stopped) {
+      throw Stopped(fmt::format("{} came, and the work so far is saved; run the same command to go on",
+                                stop_text(outcome_.stop)));
+    }
+  }
+
+ private:
+  JobHooks hooks() {
+    return {.progress =
+                [this](const Progress& progress) {
+                  console_.progress(progress.stage, progress.fraction,
+                                    [&] { return progress_details(progress); });
+                },
+            .connect = [this](Comm& team) { return connect_team(*device_, team); },
+            .open_checkpoint =
+                [this](const Identity& identity) {
+                  files_->prepare();
+                  return folder_->open_checkpoint(identity, log_);
+                },
+            .keep_scores = [this] { files_->publish_scores(); },
+            .keep_out_of_fold = std::bind_front(&ResultFiles::stage_out_of_fold, &*files_),
+            .keep_final_fit = std::bind_front(&ResultFiles::stage_final_fit, &*files_)};
+  }
+
+  RankFacts own_facts() const { return own_rank_facts(world_, outcome_, device_->peak_bytes()); }
+
+  RunFacts facts_of(std::vector<RankFacts> ranks) const {
+    return {.on_gpu = device_->is_gpu(),
+            .threads = placement_.threads,
+            .rank_count = world_.size(),
+            .ranks = std::move(ranks),
+            .warnings = log_.warnings()};
+  }
+
+  void finish(RunFacts& facts) {
+    files_->publish(facts, since_start_);
+    console_.print(closing_report(job_, outcome_, facts));
+    const std::string path = printable(folder_->path().string());
+    if (outcome_.status() != Status::done) {
+      console_.print(fmt::format("\nThe results so far are in {}\n", path));
+      return;
+    }
+    const std::vector<std::string> folder = {job_.data.has_many_searches() ? "*" : ""};
+    console_.print(
+        fmt::format("\nResults are in {}\n  {}\n", path, fmt::join(result_names(job_, folder), "  ")));
+  }
+
+  // Without a word to the other ranks, which may be anywhere.
+  void salvage(const char* reason) {
+    if (!has_found_anything(outcome_)) return;
+    for (Outcome& search : outcome_.searches) {
+      if (search.status != Status::stopped) continue;
+      search.status = Status::failed;
+      search.failure = reason;
+    }
+    try {
+      RunFacts facts = facts_of({own_facts()});
+      files_->publish(facts, since_start_);
+    } catch (const std::exception& error) {
+      log_.warn(fmt::format("the results so far could not be written: {}", error.what()));
+    }
+  }
+
+  Comm& world_;
+  const Stopwatch& since_start_;
+  Console console_;
+  Log log_;
+  Job job_;
+  Placement placement_;
+  std::unique_ptr<Device> device_;
+  JobOutcome outcome_;
+  std::optional<OutputFolder> folder_;  // on rank 0
+  std::optional<ResultFiles> files_;
+};
 
 }  // namespace
 
 void execute(Comm& comm, const RunCommand& command, const Stopwatch& since_start) {
-  Console console = make_console(comm, command.quiet, since_start);
-  Log log = console.log();
-  const Job job = load_job(comm, command.job, command.overrides, log);
-  std::unique_ptr<OutputFolder> folder;
-  on_root(comm,
-          [&] { folder = std::make_unique<OutputFolder>(expand_variables(job.output), result_names(job)); });
-
-  const Placement placement = find_placement(comm, job.run.threads, log);
-  console.print(heading(comm, command, job, placement.threads));
-  const std::unique_ptr<Device> device = choose_device(comm, placement, job.run.device, log);
-  const Outcome outcome = run_job(comm, *device, placement, job, log,
-                                  [&](const Progress& progress) { show_progress(console, job, progress); });
-
-  RunFacts facts{.on_gpu = device->is_gpu(), .threads = placement.threads, .warnings = log.warnings()};
-  write_results(comm, folder.get(), job, outcome, *device, since_start, facts);
-  if (!comm.is_root()) return;
-  console.print(closing_report(job, outcome, facts));
-  console.print(fmt::format("\nResults are in {}\n  {}\n", printable(folder->path().string()),
-                            fmt::join(folder->names(), "  ")));
+  RunningJob(comm, command, since_start).run();
 }
 
 }  // namespace coppice

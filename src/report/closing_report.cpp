@@ -7,6 +7,8 @@
 #include <numeric>
 
 #include "base/text.h"
+#include "report/score_tables.h"
+#include "report/terminal.h"
 #include "report/wording.h"
 
 namespace coppice {
@@ -15,37 +17,81 @@ namespace {
 std::vector<int64_t> best_first(const std::vector<int64_t>& ranks, int64_t most) {
   std::vector<int64_t> order(ranks.size());
   std::iota(order.begin(), order.end(), 0);
+  std::erase_if(order, [&](int64_t index) { return ranks[index] == 0; });
   const auto shown = order.begin() + std::min(most, std::ssize(order));
   std::ranges::partial_sort(order, shown, {}, [&](int64_t index) { return std::pair(ranks[index], index); });
   order.erase(shown, order.end());
   return order;
 }
 
-std::string top_candidates(const Job& job, const SearchResults& search) {
+const std::string& shown_text(const GridValue& value) {
+  return value.text.empty() ? value.python : value.text;
+}
+
+void append_values(std::vector<std::string>& row, const Candidate& candidate,
+                   const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    const auto value = std::ranges::find(candidate.grid_values, name, &GridValue::name);
+    row.push_back(value == candidate.grid_values.end() ? "-" : shown_text(*value));
+  }
+}
+
+std::string top_candidates(const Job& job, const SearchResults& search, int64_t winner) {
   constexpr int64_t most_shown = 5;
   const std::vector<int64_t> ranks = search.ranks(0);
   const std::vector<int64_t> top = best_first(ranks, most_shown);
   const std::vector<std::string> names = job.grid_names();
-  const double best = spread_of(search.test_scores(search.best_index, 0)).mean;
+  const double best = search.mean_score(winner);
+  const bool with_trees = !search.rungs().empty() || job.candidate(winner).params.early_stopping_rounds > 0;
 
   TextTable table = {{"rank", "mean", "std"}};
+  if (with_trees) table[0].emplace_back(job.type == ModelType::boosting ? "rounds" : "trees");
   table[0].insert(table[0].end(), names.begin(), names.end());
   for (const int64_t index : top) {
     const Spread score = spread_of(search.test_scores(index, 0));
     std::vector row = {std::to_string(ranks[index]), score_text(score.mean, best),
                        score_text(score.deviation, best)};
-    const Candidate candidate = job.candidate(index);
-    for (const std::string& name : names) {
-      const auto value = std::ranges::find(candidate.grid_values, name, &GridValue::name);
-      row.push_back(
-          value == candidate.grid_values.end() ? "-" : (value->text.empty() ? value->python : value->text));
-    }
+    if (with_trees) row.push_back(fmt::format("{:.0f}", spread_of(search.rounds(index)).mean));
+    append_values(row, job.candidate(index), names);
     table.push_back(std::move(row));
   }
-  const std::string all = count_text(std::ssize(ranks), "candidate");
-  return fmt::format("\n{}, by {} over {} folds\n{}",
-                     top.size() < ranks.size() ? fmt::format("Top {} of {}", top.size(), all) : all,
-                     name_of(search.scorers.at(0)), search.folds, table_text(table, 0));
+  const int64_t finished = search.size() - std::ranges::count(ranks, 0);
+  const std::string all = count_text(finished, finished < search.size() ? "finished candidate" : "candidate");
+  return fmt::format("\n{}, by {} over {}\n{}",
+                     std::ssize(top) < finished ? fmt::format("Top {} of {}", top.size(), all) : all,
+                     name_of(search.scorers().at(0)), count_text(search.folds(), "fold"),
+                     table_text(table, 0));
+}
+
+// Such as "max_depth 11 is the largest tried". Empty if the winner is inside the grid.
+std::string edges_text(const Job& job, int64_t winner) {
+  std::string text;
+  for (const GridEdge& edge : job.edges_at(winner)) {
+    text += fmt::format("{}{} {} is the {} tried", text.empty() ? "" : ", ", edge.value.name,
+                        shown_text(edge.value), edge.is_largest ? "largest" : "smallest");
+  }
+  return text;
+}
+
+std::string advice_section(const Job& job, const Outcome& outcome, int64_t winner) {
+  constexpr size_t most_shown = 3;
+  std::string text;
+  if (const std::string edges = edges_text(job, winner); !edges.empty())
+    text +=
+        fmt::format("\nThe winner is on the edge of the grid, so a wider one may do better: {}.\n", edges);
+  if (outcome.bargains.empty()) return text;
+  const std::vector<std::string> names = job.grid_names();
+  TextTable table = {{"work", "mean"}};
+  table[0].insert(table[0].end(), names.begin(), names.end());
+  for (const Bargain& bargain :
+       std::span(outcome.bargains).first(std::min(most_shown, outcome.bargains.size()))) {
+    std::vector row = {
+        fmt::format("{:.0f}%", 100 * bargain.relative_cost),
+        score_text(outcome.search->mean_score(bargain.candidate), outcome.search->mean_score(winner))};
+    append_values(row, job.candidate(bargain.candidate), names);
+    table.push_back(std::move(row));
+  }
+  return text + "\nCheaper, and within one standard error of the winner\n" + table_text(table, 0);
 }
 
 std::string scores_section(std::string_view side, int64_t rows, const NamedScores& scores) {
@@ -78,37 +124,93 @@ std::string classes_section(const ClassificationReport& report, const std::vecto
   return fmt::format("\n{}", table_text(table, 1));
 }
 
-std::string final_fit_sections(const Outcome& outcome, const FinalFit& fit) {
+std::string final_fit_sections(const Outcome& outcome, const FinalScores& scores) {
   std::string text;
-  if (fit.oob_score) {
+  if (scores.best_iteration)
+    text += fmt::format("\nEarly stopping kept {}\n", count_text(*scores.best_iteration + 1, "round"));
+  if (scores.oob_score) {
     text += fmt::format("\nOut-of-bag {}: {}\n", name_of(default_scorer(outcome.schema.task)),
-                        score_text(*fit.oob_score));
+                        score_text(*scores.oob_score));
   }
-  text += scores_section("Validation", outcome.rows.validation, fit.validation_scores);
-  text += scores_section("Test", outcome.rows.test, fit.test_scores);
-  if (fit.report) text += classes_section(*fit.report, outcome.schema.classes);
+  text += scores_section("Validation", outcome.rows.validation, scores.validation);
+  text += scores_section("Test", outcome.rows.test, scores.test);
+  if (scores.report) text += classes_section(*scores.report, outcome.schema.classes);
   return text;
 }
 
-std::string time_section(const Outcome& outcome, const RunFacts& facts) {
+std::string one_search(const Job& job, const Outcome& outcome) {
+  std::string text;
+  if (const std::optional<int64_t> winner = outcome.winner()) {
+    text += top_candidates(job, *outcome.search, *winner);
+    if (outcome.status != Status::stopped) text += advice_section(job, outcome, *winner);
+  }
+  if (outcome.final_scores) text += final_fit_sections(outcome, *outcome.final_scores);
+  return text;
+}
+
+std::vector<std::string> search_row(const Job& job, const Outcome& outcome, std::span<const Scorer> scorers) {
+  std::vector<std::string> row = {outcome.name, std::string(name_of(outcome.status)),
+                                  count_text(outcome.rows.train)};
+  if (job.search) {
+    const std::optional<int64_t> winner = outcome.winner();
+    row.push_back(winner ? score_text(outcome.search->mean_score(*winner)) : "-");
+    const Candidate candidate = winner ? job.candidate(*winner) : Candidate();
+    append_values(row, candidate, job.grid_names());
+  }
+  for (const Scorer scorer : scorers) {
+    const double score = test_score(outcome, scorer);
+    row.push_back(std::isnan(score) ? "-" : score_text(score));
+  }
+  return row;
+}
+
+std::string many_searches(const Job& job, const JobOutcome& outcome) {
+  constexpr size_t most_shown = 40;
+  constexpr size_t most_scorers = 5;
+  std::vector<Scorer> scorers = test_scorers(outcome);
+  scorers.resize(std::min(scorers.size(), most_scorers));
+  TextTable table = {{"search", "status", "rows"}};
+  if (job.search) {
+    table[0].emplace_back("best score");
+    std::ranges::copy(job.grid_names(), std::back_inserter(table[0]));
+  }
+  for (const Scorer scorer : scorers) table[0].push_back(fmt::format("test {}", name_of(scorer)));
+
+  const size_t count = outcome.searches.size();
+  std::string edges;
+  for (const Outcome& search : std::span(outcome.searches).first(std::min(count, most_shown))) {
+    table.push_back(search_row(job, search, scorers));
+    const std::optional<int64_t> winner = search.status == Status::done ? search.winner() : std::nullopt;
+    if (const std::string own = winner ? edges_text(job, *winner) : ""; !own.empty())
+      edges += fmt::format("  {}: {}\n", printable(search.name), own);
+  }
+  std::string text = fmt::format("\n{} {}\n{}", count_text(static_cast<int64_t>(count)),
+                                 count == 1 ? "search" : "searches", table_text(table, 2));
+  if (count > most_shown) text += fmt::format("  and {} more, in searches.csv\n", count - most_shown);
+  if (!edges.empty()) text += "\nWinners on the edge of the grid, where a wider one may do better\n" + edges;
+  return text;
+}
+
+std::string time_section(const Job& job, const JobOutcome& outcome, const RunFacts& facts) {
   TextTable table;
   const auto add = [&](const char* name, double seconds) {
     const double share = facts.total_seconds > 0 ? seconds / facts.total_seconds : 0;
     table.push_back({name, fmt::format("{:.2f} s", seconds), fmt::format("{:.0f}%", 100 * share)});
   };
   const PhaseSeconds& phase = outcome.seconds;
+  if (job.data.sql_per_file) add("SQL", phase.sql);
   add("Read", phase.read);
   add("Bin", phase.bin);
-  if (outcome.search) add("Search", phase.search);
-  if (outcome.final_fit) add(outcome.search ? "Refit" : "Fit", phase.refit);
+  if (job.search) add("Search", phase.search);
+  if (phase.refit > 0) add(job.search ? "Refit" : "Fit", phase.refit);
   add("Write", facts.write_seconds);
-  const double timed = phase.read + phase.bin + phase.search + phase.refit + facts.write_seconds;
+  const double timed = phase.sql + phase.read + phase.bin + phase.search + phase.refit + facts.write_seconds;
   add("Rest", std::max(0.0, facts.total_seconds - timed));
   add("Total", facts.total_seconds);
 
   const int64_t peak = std::ranges::max(facts.ranks, {}, &RankFacts::peak_memory_bytes).peak_memory_bytes;
   std::string text =
-      fmt::format("\nTime, for {}\n{}", count_text(outcome.trees_grown, "tree"), table_text(table, 1));
+      fmt::format("\nTime, for {}\n{}", count_text(outcome.trees_grown(), "tree"), table_text(table, 1));
   if (facts.ranks.size() > 1) {
     const Traffic traffic = facts.traffic();
     text += fmt::format("Of that, rank 0 spent {:.2f} s communicating or waiting; the ranks sent {}.\n",
@@ -120,11 +222,10 @@ std::string time_section(const Outcome& outcome, const RunFacts& facts) {
 
 }  // namespace
 
-std::string closing_report(const Job& job, const Outcome& outcome, const RunFacts& facts) {
-  std::string text;
-  if (outcome.search) text += top_candidates(job, *outcome.search);
-  if (outcome.final_fit) text += final_fit_sections(outcome, *outcome.final_fit);
-  return text + time_section(outcome, facts);
+std::string closing_report(const Job& job, const JobOutcome& outcome, const RunFacts& facts) {
+  return (job.data.has_many_searches() ? many_searches(job, outcome)
+                                       : one_search(job, outcome.searches.at(0))) +
+         time_section(job, outcome, facts);
 }
 
 }  // namespace coppice

@@ -1,4 +1,5 @@
-// What a run ends with on the console: the top candidates, the scores, and where the time went.
+// What a run ends with on the console: the top candidates and the scores, or a table of the searches, and
+// where the time went.
 #pragma once
 
 #include <string>
@@ -9,6 +10,6 @@
 
 namespace coppice {
 
-std::string closing_report(const Job& job, const Outcome& outcome, const RunFacts& facts);
+std::string closing_report(const Job& job, const JobOutcome& outcome, const RunFacts& facts);
 
 }  // namespace coppice

@@ -1,11 +1,13 @@
 #include "report/results.h"
 
+#include <fmt/core.h>
+
 #include "base/atomic_file.h"
 #include "model/model_file.h"
 #include "report/predictions.h"
 #include "report/score_tables.h"
+#include "report/search_folders.h"
 #include "report/summary.h"
-#include "search/fit_plan.h"
 
 namespace coppice {
 namespace {
@@ -13,52 +15,136 @@ namespace {
 constexpr std::string_view job_name = "job.yaml";
 constexpr std::string_view cv_results_name = "cv_results.csv";
 constexpr std::string_view history_name = "history.csv";
-constexpr std::string_view test_predictions_name = "test_predictions.csv";
 constexpr std::string_view summary_name = "summary.json";
 
 bool has_history(const Job& job) { return has_final_fit(job) && job.type == ModelType::boosting; }
 
 bool has_test_predictions(const Job& job) {
-  return has_final_fit(job) && (!job.data.test.empty() || job.data.test_size);
+  return has_final_fit(job) && job.run.predictions && (!job.data.test.empty() || job.data.test_size);
+}
+
+std::string predictions_name(const Job& job, bool with_folds) {
+  return fmt::format("{}_predictions.{}", with_folds ? "oof" : "test",
+                     table_format_names.at(static_cast<size_t>(job.run.predictions.value())));
+}
+
+std::string within(const std::string& folder, std::string_view name) {
+  return folder.empty() ? std::string(name) : fmt::format("{}/{}", folder, name);
+}
+
+// None if the searches differ in it.
+std::optional<Task> common_task(const JobOutcome& outcome) {
+  const Task first = outcome.searches.at(0).schema.task;
+  for (const Outcome& search : outcome.searches) {
+    if (search.schema.task != first) return std::nullopt;
+  }
+  return first;
 }
 
 }  // namespace
 
-std::vector<std::string> result_names(const Job& job) {
+std::vector<std::string> result_names(const Job& job, std::span<const std::string> folders) {
   std::vector<std::string> names;
-  if (job.search) names.emplace_back(cv_results_name);
-  if (has_final_fit(job)) names.emplace_back(model_file_name);
-  if (has_test_predictions(job)) names.emplace_back(test_predictions_name);
-  if (has_history(job)) names.emplace_back(history_name);
+  for (const std::string& folder : folders) {
+    const auto add = [&](std::string_view name) { names.push_back(within(folder, name)); };
+    if (job.search) add(cv_results_name);
+    if (has_oof_predictions(job)) add(predictions_name(job, true));
+    if (has_final_fit(job)) add(model_file_name);
+    if (has_test_predictions(job)) add(predictions_name(job, false));
+    if (has_history(job)) add(history_name);
+    if (!folder.empty()) add(summary_name);
+  }
+  if (job.data.has_many_searches()) names.emplace_back(searches_file_name);
   names.emplace_back(job_name);
   names.emplace_back(summary_name);
   return names;
 }
 
-void write_results(Comm& comm, OutputFolder* folder, const Job& job, const Outcome& outcome,
-                   const Device& device, const Stopwatch& since_start, RunFacts& facts) {
-  const Stopwatch writing;
-  if (has_test_predictions(job)) {
-    const FinalFit& fit = outcome.final_fit.value();
-    write_test_predictions(comm, facts.threads,
-                           folder != nullptr ? folder->staged(test_predictions_name) : "", fit.model,
-                           fit.test_rows);
+ResultFiles::ResultFiles(const Job& job, const JobOutcome& outcome, OutputFolder* folder, int threads)
+    : job_(job), outcome_(outcome), folder_(folder), threads_(threads) {
+  if (!job.data.has_many_searches()) folders_.emplace_back();
+  if (folder_ != nullptr) folder_->expect(result_names(job_, folders_));
+}
+
+void ResultFiles::prepare() {
+  for (const Outcome& search : outcome_.searches) {
+    if (has_oof_predictions(job_))
+      check_predictions(*job_.run.predictions, search.schema, job_.data.keep, true);
+    if (has_test_predictions(job_))
+      check_predictions(*job_.run.predictions, search.schema, job_.data.keep, false);
   }
-  std::optional<std::string> digest;
-  if (folder != nullptr) {
-    write_atomically(folder->staged(job_name), to_yaml(job, outcome.schema.task));
-    if (job.search) write_cv_results(folder->staged(cv_results_name), job, outcome.search.value());
-    if (has_history(job)) write_history(folder->staged(history_name), outcome.final_fit.value().history);
-    if (has_final_fit(job)) {
-      digest = write_model(folder->staged(model_file_name), outcome.final_fit.value().model, facts.threads);
-    }
+  if (!job_.data.has_many_searches()) return;
+  std::vector<std::string> names;
+  names.reserve(outcome_.searches.size());
+  for (const Outcome& search : outcome_.searches) names.push_back(search.name);
+  folders_ = search_folders(names);
+  folder_->expect(result_names(job_, folders_));
+}
+
+std::filesystem::path ResultFiles::stage(std::string name) {
+  return folder_->staged(staged_.emplace_back(std::move(name)));
+}
+
+std::filesystem::path ResultFiles::stage(size_t search, std::string_view name) {
+  return folder_ != nullptr ? stage(within(folders_.at(search), name)) : "";
+}
+
+void ResultFiles::stage_predictions(Comm& team, size_t search, const PredictedRows& rows, bool with_folds) {
+  write_predictions(team, threads_, stage(search, predictions_name(job_, with_folds)), *job_.run.predictions,
+                    outcome_.searches[search].schema, job_.data.keep, rows, with_folds);
+}
+
+void ResultFiles::stage_out_of_fold(Comm& team, size_t search, const PredictedRows& rows) {
+  const Stopwatch watch;
+  stage_predictions(team, search, rows, /*with_folds=*/true);
+  seconds_ += watch.seconds();
+}
+
+std::string ResultFiles::stage_final_fit(Comm& team, size_t search, const FinalFit& fit) {
+  const Stopwatch watch;
+  if (has_test_predictions(job_)) stage_predictions(team, search, fit.test_rows, /*with_folds=*/false);
+  if (folder_ == nullptr) return "";
+  if (has_history(job_)) write_history(stage(search, history_name), fit.history);
+  std::string digest = write_model(stage(search, model_file_name), fit.model, threads_);
+  seconds_ += watch.seconds();
+  return digest;
+}
+
+void ResultFiles::stage_scores() {
+  if (std::exchange(has_scores_, true)) return;
+  for (size_t search = 0; search < folders_.size(); ++search) {
+    if (const std::optional<SearchResults>& results = outcome_.searches[search].search)
+      write_cv_results(stage(search, cv_results_name), job_, *results);
   }
-  facts.ranks = gather_rank_facts(comm, outcome.local_rows, device.peak_bytes());
-  facts.write_seconds = writing.seconds();
+}
+
+void ResultFiles::publish_scores() {
+  const Stopwatch watch;
+  stage_scores();
+  folder_->publish_so_far(std::exchange(staged_, {}));
+  seconds_ += watch.seconds();
+}
+
+void ResultFiles::publish(RunFacts& facts, const Stopwatch& since_start) {
+  const Stopwatch watch;
+  // A write that failed has left its name, but no file.
+  std::erase_if(staged_,
+                [&](const std::string& name) { return !std::filesystem::exists(folder_->staged(name)); });
+  stage_scores();
+  write_atomically(stage(std::string(job_name)), to_yaml(job_, common_task(outcome_)));
+  facts.write_seconds = seconds_ + watch.seconds();
   facts.total_seconds = since_start.seconds();
-  if (folder == nullptr) return;
-  write_atomically(folder->staged(summary_name), summary_json(job, outcome, digest, facts));
-  folder->publish();
+  for (size_t search = 0; search < folders_.size(); ++search)
+    write_atomically(stage(search, summary_name), summary_json(job_, outcome_, search, facts));
+  if (job_.data.has_many_searches()) {
+    write_searches(stage(std::string(searches_file_name)), job_, outcome_, folders_);
+    write_atomically(stage(std::string(summary_name)), overall_summary_json(job_, outcome_, folders_, facts));
+  }
+  if (outcome_.status() == Status::done) {
+    folder_->publish(staged_);
+  } else {
+    folder_->publish_so_far(staged_);
+  }
 }
 
 }  // namespace coppice

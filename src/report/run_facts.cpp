@@ -1,6 +1,5 @@
 #include "report/run_facts.h"
 
-#include "comm/bytes.h"
 #include "comm/node_limits.h"
 
 namespace coppice {
@@ -11,9 +10,13 @@ Traffic RunFacts::traffic() const {
   return total;
 }
 
-std::vector<RankFacts> gather_rank_facts(Comm& comm, int64_t local_rows, int64_t gpu_peak_memory_bytes) {
-  const RankFacts mine{local_rows, peak_resident_bytes(), gpu_peak_memory_bytes, comm.traffic()};
-  return all_gather_joined(comm, std::vector{mine});
+RankFacts own_rank_facts(const Comm& world, const JobOutcome& outcome, int64_t gpu_peak_memory_bytes) {
+  const Traffic& all = world.traffic();
+  const Traffic& team = outcome.team_traffic;
+  return {outcome.local_rows,
+          peak_resident_bytes(),
+          gpu_peak_memory_bytes,
+          {all.collectives + team.collectives, all.bytes + team.bytes, all.seconds + team.seconds}};
 }
 
 }  // namespace coppice

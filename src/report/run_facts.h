@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "comm/comm.h"
+#include "search/outcome.h"
 
 namespace coppice {
 
@@ -18,7 +19,8 @@ struct RankFacts {
 struct RunFacts {
   bool on_gpu = false;
   int threads = 1;
-  std::vector<RankFacts> ranks;
+  int rank_count = 1;
+  std::vector<RankFacts> ranks;  // after a failure, of rank 0 alone
   double write_seconds = 0;
   double total_seconds = 0;
   std::vector<std::string> warnings;
@@ -27,7 +29,6 @@ struct RunFacts {
   Traffic traffic() const;
 };
 
-// Collective.
-std::vector<RankFacts> gather_rank_facts(Comm& comm, int64_t local_rows, int64_t gpu_peak_memory_bytes);
+RankFacts own_rank_facts(const Comm& world, const JobOutcome& outcome, int64_t gpu_peak_memory_bytes);
 
 }  // namespace coppice

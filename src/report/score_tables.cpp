@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 
 #include "base/atomic_file.h"
-#include "report/csv.h"
+#include "table_writer/csv.h"
 
 namespace coppice {
 namespace {
@@ -47,58 +48,105 @@ std::string score_columns(std::string_view side, std::string_view name, int fold
   return columns + fmt::format("mean_{0}_{1},std_{0}_{1},", side, name);
 }
 
-std::string cv_header(const SearchSpec& spec, const SearchResults& results,
-                      const std::vector<std::string>& parameters) {
-  std::string header = "mean_fit_time,std_fit_time,mean_score_time,std_score_time,";
-  for (const std::string& name : parameters) header += fmt::format("param_{},", name);
-  header += "params,";
-  for (const Scorer scorer : results.scorers) {
-    const std::string_view name = spec.scoring_is_list ? name_of(scorer) : "score";
-    header += score_columns("test", name, results.folds) + fmt::format("rank_test_{},", name);
-    if (spec.return_train_score) header += score_columns("train", name, results.folds);
+bool stops_early(const Job& job) {
+  for (int64_t index = 0; index < job.candidate_count(); ++index) {
+    if (job.candidate(index).params.early_stopping_rounds > 0) return true;
   }
-  end_line(header);
-  return header;
+  return false;
 }
 
-void append_parameters(std::string& line, const Candidate& candidate,
-                       const std::vector<std::string>& columns) {
-  for (const std::string& name : columns) {
-    const auto value = std::ranges::find(candidate.grid_values, name, &GridValue::name);
-    if (value != candidate.grid_values.end()) line += text_cell(value->text);
+class CvTable {
+ public:
+  CvTable(const Job& job, const SearchResults& results)
+      : job_(job),
+        spec_(job.search.value()),
+        results_(results),
+        parameters_(parameter_columns(job)),
+        has_rounds_(stops_early(job)),
+        has_errors_(!results.failed().empty()) {
+    for (size_t scorer = 0; scorer < results.scorers().size(); ++scorer)
+      ranks_.push_back(results.ranks(scorer));
+  }
+
+  std::string header() const {
+    std::string header = "mean_fit_time,std_fit_time,mean_score_time,std_score_time,";
+    for (const std::string& name : parameters_) header += fmt::format("param_{},", name);
+    header += "params,";
+    for (const Scorer scorer : results_.scorers()) {
+      const std::string_view name = spec_.scoring_is_list ? name_of(scorer) : "score";
+      header += score_columns("test", name, results_.folds()) + fmt::format("rank_test_{},", name);
+      if (spec_.return_train_score) header += score_columns("train", name, results_.folds());
+    }
+    if (!results_.rungs().empty()) header += "iter,n_resources,";
+    for (int fold = 0; has_rounds_ && fold < results_.folds(); ++fold)
+      header += fmt::format("split{}_rounds,", fold);
+    if (has_rounds_) header += "mean_rounds,";
+    if (has_errors_) header += "error,";
+    end_line(header);
+    return header;
+  }
+
+  void append_row(std::string& text, int64_t index) const {
+    const bool is_finished = results_.is_finished(index);
+    const auto append_folds = [&](std::span<const double> values) {
+      if (is_finished) append_numbers(text, values);
+      if (!is_finished) text.append(values.size(), ',');
+      append_spread(text, values);
+    };
+    append_spread(text, results_.fit_seconds(index));
+    append_spread(text, results_.score_seconds(index));
+    append_parameters(text, job_.candidate(index));
+    for (size_t scorer = 0; scorer < ranks_.size(); ++scorer) {
+      append_folds(results_.test_scores(index, scorer));
+      text += is_finished ? fmt::format("{},", ranks_[scorer][index]) : ",";
+      if (spec_.return_train_score) append_folds(results_.train_scores(index, scorer));
+    }
+    if (const std::optional<int> trees = results_.rung_trees(index))
+      text += fmt::format("{},{},", results_.rung(index), *trees);
+    if (has_rounds_) {
+      for (const double rounds : results_.rounds(index))
+        text += is_finished ? fmt::format("{:.0f},", rounds) : ",";
+      append_numbers(text, std::array{spread_of(results_.rounds(index)).mean});
+    }
+    if (has_errors_) text += text_cell(is_finished ? results_.failure(index) : "") + ',';
+    end_line(text);
+  }
+
+ private:
+  void append_parameters(std::string& line, const Candidate& candidate) const {
+    for (const std::string& name : parameters_) {
+      const auto value = std::ranges::find(candidate.grid_values, name, &GridValue::name);
+      if (value != candidate.grid_values.end()) line += text_cell(value->text);
+      line += ',';
+    }
+    line += text_cell(params_text(candidate));
     line += ',';
   }
-  std::string dictionary;
-  for (const GridValue& value : candidate.grid_values) {
-    dictionary += fmt::format("{}'{}': {}", dictionary.empty() ? "" : ", ", value.name, value.python);
-  }
-  line += text_cell("{" + dictionary + "}");
-  line += ',';
-}
+
+  const Job& job_;
+  const SearchSpec& spec_;
+  const SearchResults& results_;
+  std::vector<std::string> parameters_;
+  bool has_rounds_;
+  bool has_errors_;
+  std::vector<std::vector<int64_t>> ranks_;  // by scorer
+};
 
 }  // namespace
 
-void write_cv_results(const std::filesystem::path& path, const Job& job, const SearchResults& results) {
-  const SearchSpec& spec = job.search.value();
-  const std::vector<std::string> parameters = parameter_columns(job);
-  std::vector<std::vector<int64_t>> ranks(results.scorers.size());
-  for (size_t scorer = 0; scorer < ranks.size(); ++scorer) ranks[scorer] = results.ranks(scorer);
+std::string params_text(const Candidate& candidate) {
+  std::string entries;
+  for (const GridValue& value : candidate.grid_values)
+    entries += fmt::format("{}'{}': {}", entries.empty() ? "" : ", ", value.name, value.python);
+  return "{" + entries + "}";
+}
 
+void write_cv_results(const std::filesystem::path& path, const Job& job, const SearchResults& results) {
+  const CvTable table(job, results);
   AtomicFile file(path);
-  std::string text = cv_header(spec, results, parameters);
-  for (int64_t index = 0; index < std::ssize(results.candidates); ++index) {
-    append_spread(text, results.candidates[index].fit_seconds);
-    append_spread(text, results.candidates[index].score_seconds);
-    append_parameters(text, job.candidate(index), parameters);
-    for (size_t scorer = 0; scorer < ranks.size(); ++scorer) {
-      append_numbers(text, results.test_scores(index, scorer));
-      append_spread(text, results.test_scores(index, scorer));
-      text += fmt::format("{},", ranks[scorer][index]);
-      if (!spec.return_train_score) continue;
-      append_numbers(text, results.train_scores(index, scorer));
-      append_spread(text, results.train_scores(index, scorer));
-    }
-    end_line(text);
+  std::string text = table.header();
+  for (int64_t index = 0; index < results.size(); ++index) {
+    table.append_row(text, index);
     if (text.size() >= piece_bytes) {
       file.write(text);
       text.clear();
@@ -106,6 +154,49 @@ void write_cv_results(const std::filesystem::path& path, const Job& job, const S
   }
   file.write(text);
   file.commit();
+}
+
+std::vector<Scorer> test_scorers(const JobOutcome& outcome) {
+  std::vector<Scorer> scorers;
+  for (const Outcome& search : outcome.searches) {
+    if (!search.final_scores) continue;
+    for (const auto& [scorer, value] : search.final_scores->test) {
+      if (std::ranges::find(scorers, scorer) == scorers.end()) scorers.push_back(scorer);
+    }
+  }
+  return scorers;
+}
+
+double test_score(const Outcome& outcome, Scorer scorer) {
+  if (outcome.final_scores) {
+    for (const auto& [own, value] : outcome.final_scores->test) {
+      if (own == scorer) return value;
+    }
+  }
+  return std::numeric_limits<double>::quiet_NaN();
+}
+
+void write_searches(const std::filesystem::path& path, const Job& job, const JobOutcome& outcome,
+                    std::span<const std::string> folders) {
+  const std::vector<Scorer> scorers = test_scorers(outcome);
+  std::string text = "folder,label,value,status,train_rows,scoring,best_score,best_params,";
+  for (const Scorer scorer : scorers) text += fmt::format("test_{},", name_of(scorer));
+  end_line(text);
+  for (size_t search = 0; search < folders.size(); ++search) {
+    const Outcome& own = outcome.searches.at(search);
+    text += fmt::format("{},{},{},{},{},{},", folders[search], text_cell(own.schema.label_name),
+                        own.schema.subset ? text_cell(own.schema.subset->value) : "", name_of(own.status),
+                        own.rows.train, own.search ? name_of(own.search->scorers().at(0)) : "");
+    if (const std::optional<int64_t> winner = own.winner()) {
+      append_numbers(text, std::array{own.search->mean_score(*winner)});
+      text += text_cell(params_text(job.candidate(*winner))) + ',';
+    } else {
+      text += ",,";
+    }
+    for (const Scorer scorer : scorers) append_numbers(text, std::array{test_score(own, scorer)});
+    end_line(text);
+  }
+  write_atomically(path, text);
 }
 
 void write_history(const std::filesystem::path& path, const History& history) {

@@ -40,82 +40,165 @@ Json report_json(const ClassificationReport& report, const std::vector<std::stri
   return json;
 }
 
-void add_search(Json& json, const Job& job, const std::optional<SearchResults>& search) {
-  for (const char* key : {"scoring", "best_params", "best_score", "best_index"}) json[key] = nullptr;
-  if (!search) return;
-  json["scoring"] = name_of(search->scorers.at(0));
-  json["best_params"] = Json::object();
-  const Candidate best = job.candidate(search->best_index);
-  for (const GridValue& value : best.grid_values) {
-    const Json parsed = Json::parse(value.json, nullptr, /*allow_exceptions=*/false);
-    json["best_params"][value.name] = parsed.is_discarded() ? Json(value.text) : parsed;
-  }
-  json["best_score"] = spread_of(search->test_scores(search->best_index, 0)).mean;
-  json["best_index"] = search->best_index;
+Json value_json(const GridValue& value) {
+  const Json parsed = Json::parse(value.json, nullptr, /*allow_exceptions=*/false);
+  return parsed.is_discarded() ? Json(value.text) : parsed;
 }
 
-void add_final_fit(Json& json, const Outcome& outcome) {
-  const std::optional<FinalFit>& fit = outcome.final_fit;
-  json["test_scores"] = fit ? scores_json(fit->test_scores) : Json();
-  json["validation_scores"] = fit ? scores_json(fit->validation_scores) : Json();
+Json params_json(const Job& job, int64_t index) {
+  Json json = Json::object();
+  const Candidate candidate = job.candidate(index);
+  for (const GridValue& value : candidate.grid_values) json[value.name] = value_json(value);
+  return json;
+}
+
+void add_subject(Json& json, const Outcome& outcome) {
+  const Schema& schema = outcome.schema;
+  json["label"] = schema.label_name;
+  json["for_each"] =
+      schema.subset ? Json{{"column", schema.subset->column}, {"value", schema.subset->value}} : Json();
+  json["task"] = name_of(schema.task);
+}
+
+void add_winner(Json& json, const Job& job, const Outcome& outcome) {
+  const std::optional<int64_t> winner = outcome.winner();
+  json["scoring"] = outcome.search ? Json(name_of(outcome.search->scorers().at(0))) : Json();
+  json["best_params"] = winner ? params_json(job, *winner) : Json();
+  json["best_score"] = winner ? Json(outcome.search->mean_score(*winner)) : Json();
+  json["best_index"] = or_null(winner);
+}
+
+void add_advice(Json& json, const Job& job, const Outcome& outcome) {
+  for (const char* key : {"best_on_edge", "within_one_standard_error", "failed_candidates", "rungs"})
+    json[key] = nullptr;
+  if (!outcome.search) return;
+  const SearchResults& results = *outcome.search;
+  json["failed_candidates"] = results.failed().size();
+  for (const Rung& rung : results.rungs())
+    json["rungs"].push_back({{"trees", rung.trees}, {"candidates", rung.candidates}});
+  const std::optional<int64_t> winner = outcome.winner();
+  if (!winner) return;
+  Json edges = Json::array();
+  for (const GridEdge& edge : job.edges_at(*winner)) {
+    edges.push_back({{"parameter", edge.value.name},
+                     {"value", value_json(edge.value)},
+                     {"edge", edge.is_largest ? "largest" : "smallest"}});
+  }
+  json["best_on_edge"] = std::move(edges);
+  Json bargains = Json::array();
+  for (const Bargain& bargain : outcome.bargains) {
+    bargains.push_back({{"index", bargain.candidate},
+                        {"params", params_json(job, bargain.candidate)},
+                        {"score", results.mean_score(bargain.candidate)},
+                        {"relative_cost", bargain.relative_cost}});
+  }
+  json["within_one_standard_error"] = std::move(bargains);
+}
+
+void add_final_scores(Json& json, const Outcome& outcome) {
+  const FinalScores scores = outcome.final_scores.value_or(FinalScores());
+  json["test_scores"] = scores_json(scores.test);
+  json["validation_scores"] = scores_json(scores.validation);
   json["classification_report"] =
-      fit && fit->report ? report_json(*fit->report, outcome.schema.classes) : Json();
-  json["best_iteration"] = nullptr;
-  json["oob_score"] = fit ? or_null(fit->oob_score) : Json();
+      scores.report ? report_json(*scores.report, outcome.schema.classes) : Json();
+  json["best_iteration"] = or_null(scores.best_iteration);
+  json["oob_score"] = or_null(scores.oob_score);
 }
 
 Json by_rank(const RunFacts& facts, int64_t RankFacts::* field) {
+  if (std::ssize(facts.ranks) != facts.rank_count) return {};
   Json values = Json::array();
   for (const RankFacts& rank : facts.ranks) values.push_back(rank.*field);
   return values;
 }
 
-void add_resources(Json& json, const Outcome& outcome, const RunFacts& facts) {
+void add_run(Json& json, const JobOutcome& outcome, const RunFacts& facts) {
   const Traffic traffic = facts.traffic();
-  json["ranks"] = facts.ranks.size();
+  json["ranks"] = facts.rank_count;
+  json["ranks_per_fit"] = outcome.team_ranks;
   json["threads"] = facts.threads;
   json["device"] = facts.on_gpu ? "cuda" : "cpu";
   json["rows_per_rank"] = by_rank(facts, &RankFacts::rows);
+  json["read_by_rank"] = Json::array();
+  for (const ReadingShare& share : outcome.readings)
+    json["read_by_rank"].push_back(
+        {{"rows", share.rows}, {"file_count", share.files}, {"files", share.names}});
   json["peak_memory_bytes"] = by_rank(facts, &RankFacts::peak_memory_bytes);
   json["gpu_peak_memory_bytes"] = by_rank(facts, &RankFacts::gpu_peak_memory_bytes);
+  json["estimated_memory_bytes"] = outcome.estimated_host_bytes;
+  json["estimated_gpu_memory_bytes"] = outcome.estimated_gpu_bytes;
   json["histogram_pool_bytes"] = outcome.histogram_pool_bytes;
   json["communication"] = {{"collectives", traffic.collectives}, {"bytes", traffic.bytes}};
-  json["seconds"] = {{"sql", 0.0},
+  json["seconds"] = {{"sql", outcome.seconds.sql},
                      {"read", outcome.seconds.read},
                      {"bin", outcome.seconds.bin},
                      {"search", outcome.seconds.search},
                      {"refit", outcome.seconds.refit},
                      {"write", facts.write_seconds},
+                     {"checkpoint", outcome.checkpoint_seconds},
                      {"communication", traffic.seconds},
                      {"total", facts.total_seconds}};
+  json["warnings"] = facts.warnings;
+  json["version"] = COPPICE_VERSION;
+  json["numerics_version"] = numerics_version;
+}
+
+void add_status(Json& json, const Outcome& outcome) {
+  json["status"] = name_of(outcome.status);
+  json["error"] = outcome.status == Status::failed ? Json(outcome.failure) : Json();
+}
+
+std::string text_of(const Json& json) {
+  return json.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace
 
-std::string summary_json(const Job& job, const Outcome& outcome,
-                         const std::optional<std::string>& model_digest, const RunFacts& facts) {
-  const Schema& schema = outcome.schema;
+std::string summary_json(const Job& job, const JobOutcome& outcome, size_t search, const RunFacts& facts) {
+  const Outcome& own = outcome.searches.at(search);
+  const Schema& schema = own.schema;
   Json json;
-  json["status"] = "done";
+  add_status(json, own);
   json["model_type"] = name_of(job.type);
-  json["task"] = name_of(schema.task);
+  add_subject(json, own);
   json["classes"] = schema.classes.empty() ? Json() : Json(schema.classes);
   json["positive_label"] =
       schema.task == Task::binary ? Json(schema.classes.at(schema.positive_class)) : Json();
-  add_search(json, job, outcome.search);
-  add_final_fit(json, outcome);
-  json["rows"] = {{"train", outcome.rows.train},
-                  {"test", outcome.rows.test},
-                  {"validation", outcome.rows.validation},
-                  {"left_out", outcome.rows.left_out}};
-  json["n_features"] = schema.feature_names.size();
-  json["model_digest"] = or_null(model_digest);
-  json["trees_grown"] = outcome.trees_grown;
-  add_resources(json, outcome, facts);
-  json["warnings"] = facts.warnings;
-  json["version"] = COPPICE_VERSION;
-  json["numerics_version"] = numerics_version;
-  return json.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
+  add_winner(json, job, own);
+  add_advice(json, job, own);
+  add_final_scores(json, own);
+  json["rows"] = {{"train", own.rows.train},
+                  {"test", own.rows.test},
+                  {"validation", own.rows.validation},
+                  {"left_out", own.rows.left_out}};
+  json["n_features"] = outcome.features;
+  json["model_digest"] = or_null(own.model_digest);
+  json["trees_grown"] = own.trees_grown;
+  add_run(json, outcome, facts);
+  return text_of(json);
+}
+
+std::string overall_summary_json(const Job& job, const JobOutcome& outcome,
+                                 std::span<const std::string> folders, const RunFacts& facts) {
+  Json searches = Json::array();
+  for (size_t search = 0; search < folders.size(); ++search) {
+    const Outcome& own = outcome.searches.at(search);
+    Json entry = {{"folder", folders[search]}};
+    add_status(entry, own);
+    add_subject(entry, own);
+    add_winner(entry, job, own);
+    entry["test_scores"] = own.final_scores ? scores_json(own.final_scores->test) : Json();
+    entry["model_digest"] = or_null(own.model_digest);
+    searches.push_back(std::move(entry));
+  }
+  Json json;
+  json["status"] = name_of(outcome.status());
+  json["model_type"] = name_of(job.type);
+  json["searches"] = std::move(searches);
+  json["n_features"] = outcome.features;
+  json["trees_grown"] = outcome.trees_grown();
+  add_run(json, outcome, facts);
+  return text_of(json);
 }
 
 }  // namespace coppice

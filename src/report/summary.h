@@ -1,7 +1,7 @@
 // summary.json.
 #pragma once
 
-#include <optional>
+#include <span>
 #include <string>
 
 #include "config/job.h"
@@ -11,7 +11,10 @@
 namespace coppice {
 
 // Valid JSON whatever the input: what is absent, NaN or infinite is null, and invalid UTF-8 becomes U+FFFD.
-std::string summary_json(const Job& job, const Outcome& outcome,
-                         const std::optional<std::string>& model_digest, const RunFacts& facts);
+std::string summary_json(const Job& job, const JobOutcome& outcome, size_t search, const RunFacts& facts);
+
+// The one above the subfolders of a job with several searches.
+std::string overall_summary_json(const Job& job, const JobOutcome& outcome,
+                                 std::span<const std::string> folders, const RunFacts& facts);
 
 }  // namespace coppice

@@ -1,5 +1,7 @@
-// A job's rows, binned for one max_bin, split into folds and made ready for a device.
+// A job's rows, binned for one max_bin and made ready for a device, with the labels and folds of one search.
 #pragma once
+
+#include <optional>
 
 #include "ensemble/training_rows.h"
 #include "search/folds.h"
@@ -8,13 +10,20 @@ namespace coppice {
 
 class BinnedTable {
  public:
-  // Collective.
-  BinnedTable(Comm& comm, Device& device, const Job& job, int max_bin, int threads, Log& log);
+  BinnedTable(Dataset data, int max_bin, Device& device, int threads);
   BinnedTable(const BinnedTable&) = delete;
   BinnedTable& operator=(const BinnedTable&) = delete;
 
+  // Collective over a team, unless that search is chosen already. No fit may be running. Throws InputError if
+  // its rows cannot be split.
+  void choose_search(Comm& team, const Job& job, size_t search, Log& log);
+
   int max_bin() const { return max_bin_; }
+  std::optional<size_t> search() const { return search_; }
   const Dataset& data() const { return data_; }
+
+  // These need a chosen search.
+
   const Folds& folds() const { return folds_; }
   const TrainingRows& training() const { return training_; }
 
@@ -25,8 +34,9 @@ class BinnedTable {
 
  private:
   int max_bin_;
-  double threshold_;
   Dataset data_;
+  std::optional<size_t> search_;
+  double threshold_ = 0;
   Folds folds_;
   std::vector<float> flipped_labels_;  // when the positive class sorts first
   TrainingRows training_;

@@ -1,13 +1,31 @@
-// Fits one candidate on all training rows, and scores it on the test and validation rows.
+// The winner's fits: on all training rows for the model, and on each fold for out-of-fold predictions. Rank
+// 0's team runs them, from the saved trees where there are any.
 #pragma once
 
-#include "search/resources.h"
-#include "search/run_job.h"
+#include "search/batch.h"
+#include "search/outcome.h"
+#include "search/predicted_rows.h"
 
 namespace coppice {
 
-// Collective. Sets the outcome's final fit, and adds to its counts.
-void run_final_fit(const JobContext& context, const BinnedTable& table, const Params& params,
-                   const ProgressSink& sink, Log& log, Outcome& outcome);
+struct FinalFit {
+  Model model;
+  History history;  // boosting
+  FinalScores scores;
+  PredictedRows test_rows;
+};
+
+// Has neither a value nor a failure if the job must stop.
+template <class T>
+struct Attempt {
+  std::optional<T> value;
+  std::string failure;
+};
+
+using OrderSource = std::function<FitOrder(int fold)>;  // called on the team's first rank
+
+// Both are collective over the team.
+Attempt<FinalFit> run_final_fit(const Worker& worker, const OrderSource& order_for, Log& log);
+Attempt<PredictedRows> predict_out_of_fold(const Worker& worker, const OrderSource& order_for);
 
 }  // namespace coppice

@@ -75,6 +75,11 @@ std::vector<FitGroup> plan_fits(const Job& job) {
   return groups;
 }
 
+std::span<const FitGroup> groups_with(std::span<const FitGroup> groups, int max_bin) {
+  return std::ranges::equal_range(groups, max_bin, {},
+                                  [](const FitGroup& group) { return group.params.max_bin; });
+}
+
 FitGroup group_of(const Job& job, int64_t candidate) {
   FitGroup group{job.candidate(candidate).params};
   join(group, group.params, candidate);

@@ -1,6 +1,7 @@
 // Turns a grid into the fewest fits that give every candidate's scores.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "config/job.h"
@@ -29,6 +30,8 @@ struct FitGroup {
 // By max_bin, and within that the costliest first, so that no long fit is left for last.
 std::vector<FitGroup> plan_fits(const Job& job);
 
+std::span<const FitGroup> groups_with(std::span<const FitGroup> groups, int max_bin);
+
 // The group that serves this candidate alone.
 FitGroup group_of(const Job& job, int64_t candidate);
 
@@ -38,6 +41,11 @@ Params shared_part(Params params, ModelType type);
 inline bool has_final_fit(const Job& job) { return !job.search || job.search->refit; }
 inline bool has_oof_predictions(const Job& job) {
   return job.search && job.search->oof_predictions && job.run.predictions;
+}
+
+inline std::vector<Scorer> scorers_of(const Job& job, Task task) {
+  const std::vector<Scorer>& stated = job.search.value().scoring;
+  return stated.empty() ? std::vector{default_scorer(task)} : stated;
 }
 
 struct FitCount {

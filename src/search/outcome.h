@@ -1,4 +1,4 @@
-// What a job found. It is the same on every rank, but for times and the rank's own test rows.
+// What a job found. Rank 0 alone has all of it.
 #pragma once
 
 #include <optional>
@@ -6,37 +6,13 @@
 #include <utility>
 #include <vector>
 
+#include "checkpoint/stop.h"
 #include "model/model.h"
 #include "score/scores.h"
 #include "search/folds.h"
+#include "search/search_results.h"
 
 namespace coppice {
-
-struct Spread {
-  double mean = 0;
-  double deviation = 0;  // divides by the count
-};
-
-Spread spread_of(std::span<const double> values);
-
-struct CandidateScores {
-  std::vector<double> test;   // [scorer][fold]
-  std::vector<double> train;  // the same, or empty
-  // [fold]. Work that candidates share counts in full for each, up to the trees that it uses.
-  std::vector<double> fit_seconds;
-  std::vector<double> score_seconds;
-};
-
-struct SearchResults {
-  std::vector<Scorer> scorers;  // the first picks the winner
-  int folds = 0;
-  std::vector<CandidateScores> candidates;
-  int64_t best_index = 0;
-
-  std::span<const double> test_scores(int64_t candidate, size_t scorer) const;  // by fold
-  std::span<const double> train_scores(int64_t candidate, size_t scorer) const;
-  std::vector<int64_t> ranks(size_t scorer) const;  // from 1; ties share the lowest, and NaN is last
-};
 
 using NamedScores = std::vector<std::pair<Scorer, double>>;
 
@@ -46,39 +22,88 @@ struct History {
   std::vector<std::vector<double>> validation;  // the same, or empty
 };
 
-// This rank's test rows, by ascending global row.
-struct TestRows {
-  std::vector<int64_t> global_rows;
-  std::vector<float> labels;
-  std::vector<float> margins;  // [output][row]
-};
-
-struct FinalFit {
-  Model model;
-  History history;          // boosting
-  NamedScores test_scores;  // empty without such rows
-  NamedScores validation_scores;
+struct FinalScores {
+  NamedScores test;  // empty without such rows
+  NamedScores validation;
   std::optional<ClassificationReport> report;  // on the test rows
   std::optional<double> oob_score;
-  TestRows test_rows;
+  std::optional<int> best_iteration;  // with early stopping; from 0
+};
+
+// A candidate that takes less work than the winner, and scores within one standard error of it.
+struct Bargain {
+  int64_t candidate = 0;
+  double relative_cost = 0;
+};
+
+enum class Status : uint8_t { done, stopped, failed };
+
+inline std::string_view name_of(Status status) {
+  if (status == Status::done) return "done";
+  return status == Status::stopped ? "stopped" : "failed";
+}
+
+// Of one label, and one value of data.for_each.
+struct Outcome {
+  std::string name;  // empty without a label list or data.for_each
+  Schema schema;     // without its features, which all searches share
+  RowCounts rows;
+  int folds = 0;
+  Status status = Status::stopped;
+  std::string failure;
+  int64_t trees_grown = 0;
+  std::optional<SearchResults> search;
+  std::vector<Bargain> bargains;            // the cheapest first
+  std::optional<FinalScores> final_scores;  // none without a final fit
+  std::optional<std::string> model_digest;
+
+  std::optional<int64_t> winner() const { return search ? search->best() : std::nullopt; }  // so far
+};
+
+// What one rank read of data.train.
+struct ReadingShare {
+  int64_t rows = 0;
+  int64_t files = 0;
+  std::vector<std::string> names;  // of those; if there are many, the first and the last
 };
 
 struct PhaseSeconds {
+  double sql = 0;
   double read = 0;
   double bin = 0;
   double search = 0;
-  double refit = 0;
+  double refit = 0;  // with the fits for out-of-fold predictions
 };
 
-struct Outcome {
-  Schema schema;
-  RowCounts rows;
-  int64_t local_rows = 0;  // of data.train
-  int64_t trees_grown = 0;
+struct JobOutcome {
+  std::vector<Outcome> searches;     // empty until the rows are read
+  StopCause stop = StopCause::none;  // if it ended early; known on all ranks
+  int64_t features = 0;
+  int team_ranks = 0;
+  int64_t local_rows = 0;              // of data.train
+  std::vector<ReadingShare> readings;  // by rank
+  Traffic team_traffic;                // beside that of all ranks, if there are several teams
+  int64_t estimated_host_bytes = 0;    // of a rank
+  int64_t estimated_gpu_bytes = 0;
   int64_t histogram_pool_bytes = 0;
-  std::optional<SearchResults> search;
-  std::optional<FinalFit> final_fit;  // none with refit: false
+  double checkpoint_seconds = 0;  // part of the phases
   PhaseSeconds seconds;
+
+  int64_t trees_grown() const {
+    int64_t trees = 0;
+    for (const Outcome& outcome : searches) trees += outcome.trees_grown;
+    return trees;
+  }
+
+  // A job that stopped has more to do, even if one of its searches has failed.
+  Status status() const {
+    Status worst = Status::done;
+    for (const Outcome& outcome : searches) {
+      if (outcome.status == Status::stopped) return Status::stopped;
+      if (outcome.status == Status::failed) worst = Status::failed;
+    }
+    return worst;
+  }
 };
 
 }  // namespace coppice

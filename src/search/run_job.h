@@ -1,29 +1,31 @@
-// Reads a job's rows, searches its grid, refits the winner and scores it.
+// Reads a job's rows and, for each of its searches, tries the candidates, refits the winner and scores it.
 #pragma once
 
 #include <functional>
-#include <optional>
+#include <memory>
 
-#include "comm/placement.h"
-#include "search/outcome.h"
+#include "checkpoint/checkpoint.h"
+#include "search/final_fit.h"
+#include "search/progress.h"
 
 namespace coppice {
 
-struct Progress {
-  enum class Phase : uint8_t { search, final_fit };
-  Phase phase = Phase::search;
-  double fraction = 0;  // of the phase's estimated work
-  int64_t fits_done = 0;
-  int64_t fits = 0;
-  std::optional<Scorer> scorer;  // with the best mean score so far, once a candidate has all its folds
-  double best_score = 0;
+// What a job needs of the layers above, in the order that it first needs them.
+struct JobHooks {
+  ProgressSink progress;  // on rank 0
+  // Collective over the team. What it returns lets the team's devices talk.
+  std::function<std::unique_ptr<DeviceReducer>(Comm& team)> connect;
+  // On rank 0, once the outcome lists the searches. It may throw InputError.
+  std::function<std::unique_ptr<Checkpoint>(const Identity&)> open_checkpoint;
+  // On rank 0, when every score is in and the winners' fits are still to come.
+  std::function<void()> keep_scores;
+  // Both are collective over rank 0's team. The second returns the model's digest on rank 0.
+  std::function<void(Comm& team, size_t search, const PredictedRows&)> keep_out_of_fold;
+  std::function<std::string(Comm& team, size_t search, const FinalFit&)> keep_final_fit;
 };
 
-// Called often, so it must be cheap; by one thread at a time, which need not be the main one.
-using ProgressSink = std::function<void(const Progress&)>;
-
-// Collective.
-Outcome run_job(Comm& comm, Device& device, const Placement& placement, const Job& job, Log& log,
-                const ProgressSink& progress);
+// Collective over all ranks, which are those of `context`. It returns, too, when the job is told to stop,
+// with its work saved. `outcome` is kept current, so after an exception it has what was found until then.
+void run_job(const JobContext& context, const JobHooks& hooks, Log& log, JobOutcome& outcome);
 
 }  // namespace coppice

@@ -5,19 +5,33 @@
 
 namespace coppice {
 
-Workshop::Workshop(const JobContext& context, const BinnedTable& table, const ResourcePlan& plan)
-    : type_(context.job.type),
-      rows_(table.training()),
-      whole_rank_(context.device, rows_.slab, context.comm, plan.whole_rank) {
-  for (int thread = 0; thread < plan.separate_threads; ++thread) {
-    Comm& alone = alone_.emplace_back(Comm::alone());
-    of_threads_.push_back(std::make_unique<Workbench>(context.device, rows_.slab, alone, plan.one_thread));
+Workbench& Workshop::whole_rank() {
+  if (context_.job.type == ModelType::forest) {
+    of_threads();
+  } else {
+    of_threads_.clear();
   }
+  if (!whole_rank_) {
+    whole_rank_ =
+        std::make_unique<Workbench>(context_.device, table_.data().slab, context_.comm, plan_.whole_rank);
+  }
+  return *whole_rank_;
 }
 
-std::unique_ptr<Fits> Workshop::start(Workbench& bench, std::vector<FitRequest> requests) {
-  if (type_ == ModelType::forest) return start_forest(bench, of_threads_, rows_, std::move(requests.at(0)));
-  return start_boosting(bench, rows_, std::move(requests));
+std::span<const std::unique_ptr<Workbench>> Workshop::of_threads() {
+  if (context_.job.type == ModelType::boosting) whole_rank_.reset();
+  while (std::ssize(alone_) < plan_.separate_threads) alone_.push_back(Comm::alone());
+  while (of_threads_.size() < alone_.size()) {
+    of_threads_.push_back(std::make_unique<Workbench>(context_.device, table_.data().slab,
+                                                      alone_[of_threads_.size()], plan_.one_thread));
+  }
+  return of_threads_;
+}
+
+std::unique_ptr<Fits> Workshop::start(Workbench& bench, std::vector<FitRequest> requests) const {
+  if (context_.job.type == ModelType::forest)
+    return start_forest(bench, of_threads_, table_.training(), std::move(requests.at(0)));
+  return start_boosting(bench, table_.training(), std::move(requests));
 }
 
 }  // namespace coppice

@@ -9,23 +9,27 @@
 
 namespace coppice {
 
+// Boosting uses the whole rank's bench or those of the threads, so asking for one kind closes the other.
 class Workshop {
  public:
-  Workshop(const JobContext& context, const BinnedTable& table, const ResourcePlan& plan);
+  Workshop(const JobContext& context, const BinnedTable& table, const ResourcePlan& plan)
+      : context_(context), table_(table), plan_(plan) {}
 
-  Workbench& whole_rank() { return whole_rank_; }
-  Workbench& of_thread(int thread) { return *of_threads_[thread]; }
+  const JobContext& context() const { return context_; }
+  const BinnedTable& table() const { return table_; }
+  const ResourcePlan& plan() const { return plan_; }
+
+  Workbench& whole_rank();
+  std::span<const std::unique_ptr<Workbench>> of_threads();
 
   // Collective over the bench's ranks. A forest is one request, on the whole rank's bench.
-  std::unique_ptr<Fits> start(Workbench& bench, std::vector<FitRequest> requests);
-
-  // Gives back the memory of the threads' own benches.
-  void close_threads() { of_threads_.clear(); }
+  std::unique_ptr<Fits> start(Workbench& bench, std::vector<FitRequest> requests) const;
 
  private:
-  ModelType type_;
-  const TrainingRows& rows_;
-  Workbench whole_rank_;
+  JobContext context_;
+  const BinnedTable& table_;
+  ResourcePlan plan_;
+  std::unique_ptr<Workbench> whole_rank_;
   std::deque<Comm> alone_;
   std::vector<std::unique_ptr<Workbench>> of_threads_;
 };

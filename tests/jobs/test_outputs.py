@@ -5,7 +5,7 @@ import pytest
 from sklearn import metrics
 
 import tables
-from program import ROOT, run
+from program import ROOT, coppice, run
 
 
 @pytest.mark.parametrize(
@@ -80,9 +80,18 @@ def test_peak_memory_is_the_programs_own_and_not_that_of_the_process_that_starte
     assert 1e6 < run(job).summary["peak_memory_bytes"][0] < ballast.nbytes
 
 
-@pytest.mark.parametrize("job_file", sorted((ROOT / "inputs").glob("*.yaml")), ids=lambda path: path.name)
-def test_an_example_job_runs_and_learns(job_file, tmp_path):
+@pytest.mark.parametrize("name", ["demo", "boosting", "forest"])
+def test_an_example_job_runs_and_learns(name, tmp_path):
+    job_file = ROOT / f"inputs/{name}.yaml"
     (tmp_path / "inputs").symlink_to(ROOT / "inputs")
     results = run(job_file, "--set", "search.grid.n_estimators=[10, 20]", ranks=2)
     assert results.summary["status"] == "done"
     assert results.summary["test_scores"]["roc_auc"] > 0.95
+
+
+def test_the_screening_example_gives_a_model_for_each_protein():
+    coppice("generate", "fingerprints", "--rows", 6000, "--output", "data/fingerprints.h5")
+    grid = "search.grid={n_estimators: [2], max_depth: [2]}"
+    results = run(ROOT / "inputs/screening.yaml", "--set", grid, ranks=2)
+    assert list(results.csv("searches").label) == ["BRD4", "HSA", "sEH"]
+    assert len(list(results.folder.glob("*/model.h5"))) == 3

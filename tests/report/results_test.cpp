@@ -7,6 +7,7 @@
 #include "report/closing_report.h"
 #include "report/console.h"
 #include "report/score_tables.h"
+#include "report/search_folders.h"
 #include "report/summary.h"
 #include "report/terminal.h"
 #include "report/wording.h"
@@ -27,27 +28,42 @@ Job job_with(const std::string& more) {
 
 const char* const two_grids = "search: {cv: 2, grid: [{max_depth: [2, 3]}, {gamma: [0.5], max_depth: [4]}]}";
 
+// `scores` go by candidate, then fold.
+void fill(SearchResults& results, const std::map<int64_t, std::vector<double>>& scores) {
+  for (const auto& [candidate, by_fold] : scores) {
+    for (int fold = 0; fold < std::ssize(by_fold); ++fold)
+      results.set(candidate, fold, {.test = {by_fold[fold]}, .rounds = 7 + fold, .fit_seconds = 1});
+  }
+}
+
 SearchResults three_candidates() {
-  return {.scorers = {Scorer::accuracy},
-          .folds = 2,
-          .candidates = {{{0.25, 0.75}, {}, {1, 3}, {0.5, 0.5}},
-                         {{missing, 1}, {}, {1, 1}, {0, 0}},
-                         {{0.75, 0.75}, {}, {1, 1}, {0, 0}}},
-          .best_index = 2};
+  SearchResults results({Scorer::accuracy}, 2, 3, false);
+  fill(results, {{1, {missing, 1}}, {2, {0.75, 0.75}}});
+  results.set(0, 0, {.test = {0.25}, .fit_seconds = 1, .score_seconds = 0.5});
+  results.set(0, 1, {.test = {0.75}, .fit_seconds = 3, .score_seconds = 0.5});
+  return results;
+}
+
+std::string cv_results(const Job& job, const SearchResults& results) {
+  const ScratchFolder scratch;
+  write_cv_results(scratch.path() / "cv.csv", job, results);
+  return contents_of(scratch.path() / "cv.csv");
 }
 
 RunFacts two_ranks() {
-  return {.ranks = {{60, 1000, 0, {5, 100, 0.5}}, {40, 2000, 0, {5, 23, 0.25}}},
+  return {.rank_count = 2,
+          .ranks = {{60, 1000, 0, {5, 100, 0.5}}, {40, 2000, 0, {5, 23, 0.25}}},
           .write_seconds = 1,
           .total_seconds = 10};
 }
 
-Outcome scored_outcome() {
-  Outcome outcome{.schema = small_boosting().schema, .search = three_candidates(), .seconds = {1, 1, 4, 1}};
+JobOutcome scored_outcome() {
+  Outcome outcome{.schema = small_boosting().schema, .status = Status::done, .search = three_candidates()};
   outcome.schema.classes = {"accuracy", "\x1b[2J\xff"};
-  outcome.final_fit = {.test_scores = {{Scorer::accuracy, 0.5}, {Scorer::roc_auc, missing}},
-                       .report = ClassificationReport{.classes = {{1, 0.5, 0.75, 4}, {}}, .accuracy = 0.5}};
-  return outcome;
+  outcome.final_scores = {
+      .test = {{Scorer::accuracy, 0.5}, {Scorer::roc_auc, missing}},
+      .report = ClassificationReport{.classes = {{1, 0.5, 0.75, 4}, {}}, .accuracy = 0.5}};
+  return {.searches = {outcome}, .seconds = {0, 1, 1, 4, 1}};
 }
 
 std::string without_spaces(std::string text) {
@@ -56,9 +72,7 @@ std::string without_spaces(std::string text) {
 }
 
 TEST(CvResults, IsWhatPandasWritesOfGridSearchCv) {
-  const ScratchFolder scratch;
-  write_cv_results(scratch.path() / "cv.csv", job_with(two_grids), three_candidates());
-  EXPECT_EQ(contents_of(scratch.path() / "cv.csv"),
+  EXPECT_EQ(cv_results(job_with(two_grids), three_candidates()),
             "mean_fit_time,std_fit_time,mean_score_time,std_score_time,param_max_depth,param_gamma,params,"
             "split0_test_score,split1_test_score,mean_test_score,std_test_score,rank_test_score\n"
             "2.0,1.0,0.5,0.0,2,,{'max_depth': 2},0.25,0.75,0.5,0.25,2\n"
@@ -67,15 +81,57 @@ TEST(CvResults, IsWhatPandasWritesOfGridSearchCv) {
 }
 
 TEST(CvResults, EachListedScorerHasItsTestThenItsTrainColumns) {
-  const ScratchFolder scratch;
-  write_cv_results(scratch.path() / "cv.csv",
-                   job_with("search: {cv: 2, scoring: [f1, recall], return_train_score: true}"),
-                   {{Scorer::f1, Scorer::recall}, 2, {{{1, 1, 2, 2}, {3, 3, 4, 4}, {0, 0}, {0, 0}}}});
+  SearchResults results({Scorer::f1, Scorer::recall}, 2, 1, true);
+  for (const int fold : {0, 1}) results.set(0, fold, {.test = {1, 2}, .train = {3, 4}});
   EXPECT_THAT(
-      contents_of(scratch.path() / "cv.csv"),
+      cv_results(job_with("search: {cv: 2, scoring: [f1, recall], return_train_score: true}"), results),
       AllOf(HasSubstr("std_test_f1,rank_test_f1,split0_train_f1,split1_train_f1,mean_train_f1,std_train_f1,"
                       "split0_test_recall,"),
             HasSubstr(",{},1.0,1.0,1.0,0.0,1,3.0,3.0,3.0,0.0,2.0,2.0,2.0,0.0,1,4.0,4.0,4.0,0.0\n")));
+}
+
+TEST(CvResults, AnUnfinishedCandidateIsBlankAndAFailedOneSaysWhy) {
+  SearchResults results({Scorer::accuracy}, 2, 3, false);
+  fill(results, {{0, {0.9}}, {2, {0.5, 0.5}}});
+  results.set(1, 1, {.failure = "later"});
+  results.set(1, 0, {.failure = "first, of two"});
+  EXPECT_THAT(cv_results(job_with(two_grids), results),
+              AllOf(HasSubstr("rank_test_score,error\n,,,,2,,{'max_depth': 2},,,,,,\n"),
+                    HasSubstr("{'max_depth': 3},,,,,2,\"first, of two\"\n"), testing::EndsWith("0.0,1,\n")));
+  EXPECT_EQ(results.best(), 2);
+}
+
+TEST(Halving, EachRungHasAFractionOfTheCandidatesAndAMultipleOfTheTrees) {
+  EXPECT_THAT(halving_rungs(36, 180, 3), ElementsAre(Rung{7, 36}, Rung{20, 12}, Rung{60, 4}, Rung{180, 2}));
+  EXPECT_THAT(halving_rungs(1000, 4, 2), ElementsAre(Rung{1, 1000}, Rung{2, 500}, Rung{4, 250}));
+  EXPECT_THAT(halving_rungs(2, 50, 3), ElementsAre(Rung{50, 2}));
+  EXPECT_THAT(halving_rungs(9, 50, 1 + 1e-15), ElementsAre(Rung{50, 9}));
+}
+
+TEST(Halving, AHigherRungOutranksABetterScoreWithFewerTrees) {
+  SearchResults results({Scorer::accuracy}, 1, 4, false, {{1, 4}, {2, 2}});
+  fill(results, {{0, {0.7}}, {1, {missing}}, {2, {0.8}}, {3, {0.7}}});
+  results.promote_to(1);
+  EXPECT_THAT(results.ranks(0), ElementsAre(0, 2, 0, 1));
+  fill(results, {{0, {0.6}}, {2, {0.5}}});
+  EXPECT_THAT(results.ranks(0), ElementsAre(1, 4, 2, 3));
+  EXPECT_EQ(results.best(), 0);
+}
+
+TEST(SearchFolders, AreSafeAndDistinctWhateverTheCase) {
+  const std::vector<std::string> names = {"a/b",
+                                          "a_b",
+                                          "../x",
+                                          "Ab",
+                                          "aB",
+                                          "",
+                                          "summary.json",
+                                          "Previous",
+                                          "-1",
+                                          "é,\n\xff",
+                                          std::string(300, 'z')};
+  EXPECT_THAT(search_folders(names), ElementsAre("a_b-2", "a_b", "_._x", "Ab", "aB-2", "_", "summary.json-2",
+                                                 "Previous-2", "_1", "é___", std::string(100, 'z')));
 }
 
 TEST(HistoryFile, CountsRoundsFromOne) {
@@ -86,15 +142,16 @@ TEST(HistoryFile, CountsRoundsFromOne) {
 }
 
 TEST(ResultNames, FollowTheJob) {
-  EXPECT_THAT(result_names(job_with("search: {refit: false}")),
+  const std::vector<std::string> top = {""};
+  EXPECT_THAT(result_names(job_with("search: {refit: false}"), top),
               ElementsAre("cv_results.csv", "job.yaml", "summary.json"));
-  EXPECT_THAT(result_names(job_with("model: {type: forest}")),
+  EXPECT_THAT(result_names(job_with("model: {type: forest}"), top),
               ElementsAre("model.h5", "test_predictions.csv", "job.yaml", "summary.json"));
 }
 
 TEST(Summary, HoldsTheWinnerAndTheRanksAndSurvivesOddText) {
   EXPECT_THAT(
-      without_spaces(summary_json(job_with(two_grids), scored_outcome(), "abc", two_ranks())),
+      without_spaces(summary_json(job_with(two_grids), scored_outcome(), 0, two_ranks())),
       AllOf(HasSubstr(R"("best_params":{"gamma":0.5,"max_depth":4},"best_score":0.75,"best_index":2)"),
             HasSubstr(R"("test_scores":{"accuracy":0.5,"roc_auc":null})"),
             HasSubstr("\"classes\":[\"accuracy\",\"\\u001b[2J\uFFFD\"]"),
@@ -104,7 +161,7 @@ TEST(Summary, HoldsTheWinnerAndTheRanksAndSurvivesOddText) {
 }
 
 TEST(Summary, WhatIsAbsentIsNull) {
-  const std::string json = summary_json(job_with(""), {}, std::nullopt, two_ranks());
+  const std::string json = summary_json(job_with(""), {.searches = {Outcome()}}, 0, two_ranks());
   for (const std::string key :
        {"classes", "best_params", "best_score", "test_scores", "oob_score", "model_digest"}) {
     EXPECT_THAT(json, HasSubstr('"' + key + "\": null"));

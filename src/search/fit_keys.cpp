@@ -1,0 +1,173 @@
+#include "search/fit_keys.h"
+
+#include <fmt/core.h>
+#include <xxhash.h>
+
+#include <numeric>
+
+#include "base/text.h"
+#include "comm/bytes.h"
+#include "kernels/api/random.h"
+#include "search/early_stopping.h"
+
+namespace coppice {
+namespace {
+
+// Keys are stored, so what goes into one, and in which order, must stay as it is.
+class KeyMaker {
+ public:
+  template <class... Values>
+  KeyMaker& add(const Values&... values) {
+    (put(values), ...);
+    return *this;
+  }
+
+  std::string key() {
+    const Bytes bytes = writer_.take();
+    const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+    return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+  }
+
+ private:
+  template <class T>
+    requires std::is_arithmetic_v<T> || std::is_enum_v<T>
+  void put(T value) {
+    writer_.put(value);
+  }
+  void put(std::string_view text) { writer_.put_all(std::span<const char>(text)); }
+  void put(Scorer scorer) { put(name_of(scorer)); }
+  void put(EvalMetric metric) { put(name_of(metric)); }
+  void put(const Amount& amount) { add(amount.kind, amount.number); }
+  void put(const ClassWeight& weights) { add(weights.kind, weights.by_class); }
+  void put(const Subset& subset) { add(subset.column, subset.value); }
+  void put(const std::pair<std::string, double>& pair) { add(pair.first, pair.second); }
+
+  template <class T>
+  void put(const std::optional<T>& value) {
+    put(value.has_value());
+    if (value) put(*value);
+  }
+
+  template <class T>
+  void put(const std::vector<T>& values) {
+    put(uint64_t{values.size()});
+    for (const T& value : values) put(value);
+  }
+
+  // The binding names every field, so one that is added to Params cannot be forgotten here.
+  void put(const Params& params) {
+    const auto& [trees, depth, bins, seed, rate, leaves, policy, child_weight, gamma, lambda, alpha, step,
+                 rows, by_tree, by_level, by_node, positive_weight, base, metrics, one_hot, partition,
+                 patience, watched, split, leaf, features, samples, decrease, criterion, bootstrap, oob,
+                 class_weight] = params;
+    add(trees, depth, bins, seed, rate, leaves, policy, child_weight, gamma, lambda, alpha, step, rows,
+        by_tree, by_level, by_node, positive_weight, base, metrics, one_hot, partition, patience, watched,
+        split, leaf, features, samples, decrease, criterion, bootstrap, oob, class_weight);
+  }
+
+  ByteWriter writer_;
+};
+
+// One spelling for each default, and nothing that only adds to the output.
+Params essence_of(Params params, Task task) {
+  const bool classes = task != Task::regression;
+  if (params.early_stopping_rounds > 0) {
+    params.eval_metrics = {eval_metrics_of(params, task).back()};
+  } else {
+    params.eval_metrics.clear();
+    params.validation_fraction = 0;
+  }
+  if (!params.max_features)
+    params.max_features = classes ? Amount{Amount::Kind::sqrt} : Amount{Amount::Kind::fraction, 1};
+  if (params.criterion == Impurity::by_task)
+    params.criterion = classes ? Impurity::gini : Impurity::squared_error;
+  params.oob_score = false;
+  return params;
+}
+
+// A sum over rows, so that it does not matter which rank has which.
+uint64_t hash_labels(Comm& comm, const Dataset& data) {
+  uint64_t sum = 0;
+  uint64_t part_key = 0;
+  for (const Part* part : {&data.train, &data.validation, &data.test}) {
+    part_key = mix64(part_key + 1);
+    for (const RowRun& run : part->runs) {
+      for (int32_t i = 0; i < run.rows; ++i) {
+        const float label = data.labels[run.local_begin + i];
+        if (std::isnan(label)) continue;
+        sum += derive_key(derive_key(part_key, run.global_begin + i), bits_as<uint32_t>(label + 0.0F));
+      }
+    }
+  }
+  const std::vector<uint64_t> sums = all_gather_joined(comm, std::vector{sum});
+  return std::accumulate(sums.begin(), sums.end(), uint64_t{0});
+}
+
+std::string folds_text(const Job& job, Task task) {
+  if (!job.search) return "none";
+  const CvSpec& cv = job.search->cv;
+  std::string text;
+  switch (job.fold_kind(task)) {
+    case FoldKind::validation:
+      return "data.validation";
+    case FoldKind::column:
+      return "those of a column";
+    case FoldKind::time:
+      return fmt::format("{} by time, with a gap of {}", cv.folds, number_text(cv.gap));
+    case FoldKind::stratified:
+      text = " stratified";
+      break;
+    case FoldKind::stratified_group:
+      text = " stratified, of whole groups";
+      break;
+    case FoldKind::group:
+      text = " of whole groups";
+      break;
+    default:
+      break;
+  }
+  if (cv.shuffle) text += ", shuffled";
+  if (cv.repeats > 1) text += fmt::format(", {} times", cv.repeats);
+  return std::to_string(cv.folds) + text;
+}
+
+}  // namespace
+
+Identity identity_of(const Job& job, const Dataset& data) {
+  return {{"numerics_version", std::to_string(numerics_version)},
+          {"the data", data.content_digest},
+          {"the folds", folds_text(job, data.schema.task)},
+          {"data.test_size", job.data.test_size ? number_text(*job.data.test_size) : "none"},
+          {"seed", std::to_string(job.seed)}};
+}
+
+FitKeys::FitKeys(Comm& comm, const Job& job, const Dataset& data) : task_(data.schema.task) {
+  const Schema& schema = data.schema;
+  labels_key_ = KeyMaker().add("labels", schema.label_name, schema.subset, task_).key();
+  labels_digest_ = KeyMaker().add(hash_labels(comm, data)).key();
+  search_digest_ =
+      KeyMaker()
+          .add(labels_digest_, task_, schema.classes, schema.positive_class, job.fold_kind(task_))
+          .key();
+}
+
+std::string FitKeys::of_scores(const Job& job, const Params& params, int fold) const {
+  return KeyMaker()
+      .add("scores", search_digest_, job.type, essence_of(params, task_), fold)
+      .add(scorers_of(job, task_), job.search.value().return_train_score, job.threshold)
+      .key();
+}
+
+std::string FitKeys::of_trees(const Job& job, const FitGroup& group, int fold) const {
+  Params params = essence_of(shared_part(group.params, job.type), task_);
+  // When a fit stops has no bearing on its trees; that rows are set aside to watch has.
+  params.early_stopping_rounds = std::min(params.early_stopping_rounds, 1);
+  params.eval_metrics.clear();
+  if (!job.run.share_work) params.n_estimators = group.rounds();
+  KeyMaker maker;
+  maker.add("trees", search_digest_, job.type, params, fold);
+  for (const Variant& variant : group.variants) maker.add(variant.max_depth, variant.min_samples_split);
+  return maker.key();
+}
+
+}  // namespace coppice

@@ -1,0 +1,186 @@
+#include "search/ledger.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace coppice {
+namespace {
+
+std::span<const std::byte> bytes_in(const std::string& text) { return std::as_bytes(std::span(text)); }
+
+std::string labels_text(const Schema& schema) {
+  std::string text = "the labels in " + in_quotes(schema.label_name);
+  if (schema.subset)
+    text += fmt::format(" where {} is {}", in_quotes(schema.subset->column), in_quotes(schema.subset->value));
+  return text;
+}
+
+}  // namespace
+
+Ledger::Ledger(const Job& job, std::unique_ptr<Checkpoint> checkpoint, std::vector<FitKeys> keys,
+               JobOutcome& outcome, ProgressSink sink)
+    : job_(job),
+      checkpoint_(std::move(checkpoint)),
+      keys_(std::move(keys)),
+      outcome_(outcome),
+      sink_(std::move(sink)),
+      best_(keys_.size()) {
+  for (size_t search = 0; search < keys_.size(); ++search) {
+    const std::optional<Bytes> digest = checkpoint_->find(keys_[search].labels_key());
+    labels_are_recorded_.push_back(digest.has_value());
+    if (!digest || std::ranges::equal(*digest, bytes_in(keys_[search].labels_digest()))) continue;
+    throw InputError(
+        "this job differs from the one saved in {} in the data: {} have changed. Add --fresh to discard what "
+        "is there, or choose another --output",
+        in_quotes(job.output), labels_text(outcome.searches[search].schema));
+  }
+}
+
+Params Ledger::params_at_rung(size_t search, int64_t candidate) const {
+  Params params = job_.candidate(candidate).params;
+  params.n_estimators = outcome_.searches[search].search->rung_trees(candidate).value_or(params.n_estimators);
+  return params;
+}
+
+void Ledger::set(size_t search, int64_t candidate, int fold, const FoldScores& scores) {
+  SearchResults& results = outcome_.searches[search].search.value();
+  results.set(candidate, fold, scores);
+  if (!results.is_finished(candidate)) return;
+  const std::pair merit(results.rung(candidate), results.mean_score(candidate));
+  if (!std::isnan(merit.second) && merit > best_[search]) best_[search] = merit;
+}
+
+void Ledger::recall(size_t search) {
+  const SearchResults& results = outcome_.searches[search].search.value();
+  for (int64_t candidate = 0; candidate < results.size(); ++candidate) {
+    if (results.is_finished(candidate)) continue;
+    const Params params = params_at_rung(search, candidate);
+    for (int fold = 0; fold < results.folds(); ++fold) {
+      const std::optional<Bytes> record = checkpoint_->find(keys_[search].of_scores(job_, params, fold));
+      if (!record) continue;
+      ByteReader reader(*record);
+      set(search, candidate, fold, unpack_scores(reader));
+    }
+  }
+}
+
+std::vector<Stop> Ledger::stops_of(const Errand& errand) const {
+  std::vector<Stop> stops;
+  for (Stop stop : errand.group->stops) {
+    if (errand.winner) {
+      if (stop.candidate == errand.winner) stops.push_back(stop);
+      continue;
+    }
+    const SearchResults& results = outcome_.searches[errand.search].search.value();
+    if (results.has(stop.candidate, errand.fold)) continue;
+    stop.rounds = results.rung_trees(stop.candidate).value_or(stop.rounds);
+    stops.push_back(stop);
+  }
+  return stops;
+}
+
+std::string Ledger::key_of(const Errand& errand) const {
+  return keys_[errand.search].of_trees(job_, *errand.group, errand.fold);
+}
+
+FitOrder Ledger::order_for(const Errand& errand) {
+  const std::scoped_lock lock(mutex_);
+  FitOrder order{.search = errand.search,
+                 .fold = errand.fold,
+                 .stops = stops_of(errand),
+                 .is_scored = !errand.winner,
+                 .keeps_rounds = errand.winner.has_value(),
+                 .round_cost = errand.group->round_cost};
+  // Only the variants that have a stop are grown.
+  std::map<size_t, size_t> places;
+  for (Stop& stop : order.stops) {
+    const auto [place, is_new] = places.try_emplace(stop.variant, order.variants.size());
+    if (is_new) order.variants.push_back(errand.group->variants[stop.variant]);
+    stop.variant = place->second;
+    order.variants[stop.variant].n_estimators = stop.rounds;
+  }
+  const Stopwatch watch;
+  order.saved = trees_.load(key_of(errand));
+  outcome_.checkpoint_seconds += watch.seconds();
+  return order;
+}
+
+// Not before there is something to save, so that a job that is refused leaves no checkpoint.
+void Ledger::vouch_for(size_t search) {
+  is_dirty_ = true;
+  if (labels_are_recorded_[search]) return;
+  checkpoint_->record(keys_[search].labels_key(), bytes_in(keys_[search].labels_digest()));
+  labels_are_recorded_[search] = true;
+}
+
+void Ledger::enter(FitReport report) {
+  const std::scoped_lock lock(mutex_);
+  const size_t search = report.search;
+  const Stopwatch watch;
+  if (!report.in_flight.empty() || !report.kept.empty()) vouch_for(search);
+  for (const RoundsPiece& piece : report.in_flight) trees_.write(piece);
+  for (RoundsPiece& piece : report.kept) trees_.hold(std::move(piece));
+  for (const ScoreNews& news : report.scores) {
+    set(search, news.candidate, news.fold, news.scores);
+    if (!news.is_lasting) continue;
+    vouch_for(search);
+    ByteWriter writer;
+    pack(writer, news.scores);
+    checkpoint_->record(keys_[search].of_scores(job_, params_at_rung(search, news.candidate), news.fold),
+                        writer.take());
+  }
+  for (const std::string& key : report.spent) trees_.forget(key);
+  outcome_.checkpoint_seconds += watch.seconds();
+  outcome_.searches[search].trees_grown += report.trees;
+
+  progress_.fits_done += report.fits_done;
+  progress_.fraction = std::min(1.0, progress_.fraction + report.work / stage_work_);
+  progress_.search = search;
+  progress_.best_score = best_[search] ? std::optional(best_[search]->second) : std::nullopt;
+  sink_(progress_);
+}
+
+void Ledger::begin_stage(std::string name, Tally all, Tally done) {
+  stage_work_ = std::max(all.work, 1.0);
+  progress_ = {.stage = std::move(name),
+               .fraction = done.work / stage_work_,
+               .fits_done = done.fits,
+               .fits = all.fits,
+               .outcome = &outcome_};
+}
+
+void Ledger::sync_if_due() {
+  // On a slow file system, syncs become rarer rather than take over the run.
+  constexpr double largest_share = 0.005;
+  if (since_sync_.seconds() >= std::max(job_.run.checkpoint_seconds, sync_seconds_ / largest_share)) sync();
+}
+
+void Ledger::sync() {
+  // Each file costs a sync of its own, and what is left out is the quickest to grow again.
+  constexpr size_t most_new_files = 256;
+  const Stopwatch watch;
+  std::unique_lock lock(mutex_);
+  const bool was_dirty = std::exchange(is_dirty_, false);
+  trees_.write_costliest(was_dirty ? most_new_files : 0);
+  lock.unlock();  // other threads go on reporting while the disk is busy
+  if (was_dirty) checkpoint_->sync();
+  lock.lock();
+  sync_seconds_ = watch.seconds();
+  outcome_.checkpoint_seconds += sync_seconds_;
+  since_sync_.lap();
+}
+
+// Without a sync: the results are safe by themselves, and a torn checkpoint only costs a rerun time.
+void Ledger::close(std::span<const Errand> errands) {
+  const Stopwatch watch;
+  std::set<std::string> keys;
+  for (const Errand& errand : errands) keys.insert(key_of(errand));
+  trees_.forget_all_but(keys);
+  trees_.write_costliest(keys.size());
+  outcome_.checkpoint_seconds += watch.seconds();
+}
+
+}  // namespace coppice

@@ -1,0 +1,80 @@
+// Rank 0's record of a job: the scores, the checkpoint behind them, and the progress.
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "search/fit_keys.h"
+#include "search/progress.h"
+#include "search/tree_store.h"
+
+namespace coppice {
+
+// A fit that rank 0 wants done.
+struct Errand {
+  const FitGroup* group = nullptr;
+  uint32_t search = 0;
+  int32_t fold = 0;
+  // Its trees are wanted for this candidate. None: scores are, for those of the group that lack them.
+  std::optional<int64_t> winner;
+};
+
+// While fits run, any thread may call `order_for` and `enter`.
+class Ledger {
+ public:
+  // `keys` go by search. Throws InputError if the checkpoint is of other labels.
+  Ledger(const Job& job, std::unique_ptr<Checkpoint> checkpoint, std::vector<FitKeys> keys,
+         JobOutcome& outcome, ProgressSink sink);
+
+  // Takes what the journal has of the scores that are missing.
+  void recall(size_t search);
+
+  // The stops at which the errand's fit is still wanted.
+  std::vector<Stop> stops_of(const Errand& errand) const;
+  FitOrder order_for(const Errand& errand);
+  void enter(FitReport report);
+
+  struct Tally {
+    int64_t fits = 0;
+    double work = 0;
+
+    void add(double work_of_fit) {
+      ++fits;
+      work += work_of_fit;
+    }
+  };
+  // Those that are `done` need not be run again.
+  void begin_stage(std::string name, Tally all, Tally done);
+
+  void forget_trees(const Errand& errand) { trees_.forget(key_of(errand)); }
+
+  void sync_if_due();
+  void sync();
+  // Of a finished job. It keeps the trees of these fits, for a rerun, and no others.
+  void close(std::span<const Errand> errands);
+
+ private:
+  std::string key_of(const Errand& errand) const;
+  Params params_at_rung(size_t search, int64_t candidate) const;
+  void set(size_t search, int64_t candidate, int fold, const FoldScores& scores);
+  void vouch_for(size_t search);
+
+  const Job& job_;
+  std::unique_ptr<Checkpoint> checkpoint_;
+  TreeStore trees_{*checkpoint_};
+  std::vector<FitKeys> keys_;
+  std::vector<bool> labels_are_recorded_;
+  JobOutcome& outcome_;
+
+  ProgressSink sink_;
+  Progress progress_;
+  double stage_work_ = 1;
+  std::vector<std::optional<std::pair<int, double>>> best_;  // by search: a rung and a mean
+
+  std::mutex mutex_;
+  bool is_dirty_ = false;
+  Stopwatch since_sync_;
+  double sync_seconds_ = 0;  // that the last took
+};
+
+}  // namespace coppice

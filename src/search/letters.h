@@ -1,0 +1,67 @@
+// What rank 0 and the first rank of another team write to each other.
+#pragma once
+
+#include <thread>
+
+#include "checkpoint/stop.h"
+#include "search/orders.h"
+
+namespace coppice {
+
+struct FromTeam {
+  StopCause stop = StopCause::none;
+  bool is_last = false;         // the answer to rank 0's last
+  std::vector<int32_t> wanted;  // the sizes of batches; it asks again only after an answer
+  std::vector<FitReport> reports;
+};
+
+struct ToTeam {
+  StopCause stop = StopCause::none;
+  bool is_last = false;
+  double lead_seconds = 0;  // how far ahead to ask, given how long rank 0's rounds are
+  std::vector<Orders> batches;
+};
+
+Bytes packed(const FromTeam& letter);
+Bytes packed(const ToTeam& letter);
+FromTeam unpack_from_team(const Bytes& bytes);
+ToTeam unpack_to_team(const Bytes& bytes);
+
+// Each side writes at least every so often, even with nothing to say. So a team may idle for any time, and
+// silence means that the other side has stalled.
+class Lifeline {
+ public:
+  Lifeline(int own_rank, int peer, double timeout_seconds)
+      : own_rank_(own_rank), peer_(peer), timeout_seconds_(timeout_seconds) {}
+
+  int peer() const { return peer_; }
+  bool is_letter_due() const { return since_written_.seconds() >= period(); }
+  void wrote() { since_written_.lap(); }
+  void heard() { silent_seconds_ = 0; }
+  void check();  // throws std::runtime_error
+
+ private:
+  double period() const { return std::min(1.0, timeout_seconds_ / 8); }
+
+  int own_rank_;
+  int peer_;
+  double timeout_seconds_;
+  double silent_seconds_ = 0;
+  Stopwatch since_written_;
+  Stopwatch since_checked_;
+};
+
+// For loops that wait for a letter or for other threads: short naps at first, then longer ones.
+class Naps {
+ public:
+  void take() {
+    std::this_thread::sleep_for(length_);
+    length_ = std::min(length_ + length_ / 4, longest);
+  }
+
+ private:
+  static constexpr std::chrono::microseconds longest{2000};
+  std::chrono::microseconds length_{20};
+};
+
+}  // namespace coppice

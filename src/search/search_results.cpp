@@ -1,0 +1,139 @@
+#include "search/search_results.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+namespace coppice {
+namespace {
+
+constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
+
+// The test scores follow these, and then the training scores.
+enum Field : size_t { rounds_field, fit_seconds_field, score_seconds_field, first_score_field };
+
+}  // namespace
+
+Spread spread_of(std::span<const double> values) {
+  const auto count = static_cast<double>(values.size());
+  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
+  double squares = 0;
+  for (const double value : values) squares += (value - mean) * (value - mean);
+  return {mean, std::sqrt(squares / count)};
+}
+
+SearchResults::SearchResults(std::vector<Scorer> scorers, int folds, int64_t candidates, bool with_train,
+                             std::vector<Rung> rungs)
+    : scorers_(std::move(scorers)),
+      folds_(folds),
+      fields_(first_score_field + scorers_.size() * (with_train ? 2 : 1)),
+      rungs_(std::move(rungs)),
+      standings_(candidates),
+      cells_(offset(candidates, 0), unknown) {}
+
+void SearchResults::set(int64_t candidate, int fold, const FoldScores& scores) {
+  if (!has(candidate, fold)) ++standings_[candidate].folds_done;
+  const auto cell = [&](size_t field) -> double& { return cells_[offset(candidate, field) + fold]; };
+  cell(rounds_field) = scores.rounds;
+  cell(fit_seconds_field) = scores.fit_seconds;
+  cell(score_seconds_field) = scores.score_seconds;
+  for (size_t i = 0; i < scores.test.size(); ++i) cell(first_score_field + i) = scores.test[i];
+  for (size_t i = 0; i < scores.train.size(); ++i)
+    cell(first_score_field + scorers_.size() + i) = scores.train[i];
+  if (scores.failure.empty()) return;
+  const auto [known, is_new] = failures_.try_emplace(candidate, fold, scores.failure);
+  if (fold < known->second.first) known->second = {fold, scores.failure};
+}
+
+bool SearchResults::has(int64_t candidate, int fold) const { return !std::isnan(rounds(candidate)[fold]); }
+
+void SearchResults::promote_to(int rung) {
+  std::vector<std::pair<double, int64_t>> field;  // ascending is best first
+  for (int64_t candidate = 0; candidate < size(); ++candidate) {
+    const double mean = mean_score(candidate);
+    if (standings_[candidate].rung == rung - 1 && !std::isnan(mean)) field.emplace_back(-mean, candidate);
+  }
+  std::ranges::sort(field);
+  field.resize(std::min(std::ssize(field), rungs_.at(rung).candidates));
+  for (const auto& [loss, candidate] : field) {
+    standings_[candidate] = {rung, 0};
+    std::ranges::fill(std::span(cells_).subspan(offset(candidate, 0), fields_ * folds_), unknown);
+  }
+}
+
+std::optional<int> SearchResults::rung_trees(int64_t candidate) const {
+  if (rungs_.empty()) return std::nullopt;
+  return rungs_[rung(candidate)].trees;
+}
+
+std::span<const double> SearchResults::cells(int64_t candidate, size_t field) const {
+  return std::span(cells_).subspan(offset(candidate, field), folds_);
+}
+
+std::span<const double> SearchResults::test_scores(int64_t candidate, size_t scorer) const {
+  return cells(candidate, first_score_field + scorer);
+}
+
+std::span<const double> SearchResults::train_scores(int64_t candidate, size_t scorer) const {
+  return cells(candidate, first_score_field + scorers_.size() + scorer);
+}
+
+std::span<const double> SearchResults::rounds(int64_t candidate) const {
+  return cells(candidate, rounds_field);
+}
+
+std::span<const double> SearchResults::fit_seconds(int64_t candidate) const {
+  return cells(candidate, fit_seconds_field);
+}
+
+std::span<const double> SearchResults::score_seconds(int64_t candidate) const {
+  return cells(candidate, score_seconds_field);
+}
+
+std::string SearchResults::failure(int64_t candidate) const {
+  const auto found = failures_.find(candidate);
+  return found == failures_.end() ? "" : found->second.second;
+}
+
+std::vector<int64_t> SearchResults::failed() const {
+  std::vector<int64_t> candidates;
+  for (const auto& failure : failures_) {
+    if (is_finished(failure.first)) candidates.push_back(failure.first);
+  }
+  return candidates;
+}
+
+std::vector<int64_t> SearchResults::ranks(size_t scorer) const {
+  using Merit = std::pair<int, double>;
+  const auto merit_of = [&](int64_t candidate) {
+    const double mean = spread_of(test_scores(candidate, scorer)).mean;
+    return std::isnan(mean) ? Merit{-1, 0} : Merit{rung(candidate), mean};
+  };
+  std::vector<Merit> descending;
+  for (int64_t candidate = 0; candidate < size(); ++candidate) {
+    if (is_finished(candidate)) descending.push_back(merit_of(candidate));
+  }
+  std::ranges::sort(descending, std::greater());
+  std::vector<int64_t> places(size());
+  for (int64_t candidate = 0; candidate < size(); ++candidate) {
+    if (!is_finished(candidate)) continue;
+    places[candidate] =
+        1 + (std::ranges::lower_bound(descending, merit_of(candidate), std::greater()) - descending.begin());
+  }
+  return places;
+}
+
+std::optional<int64_t> SearchResults::best() const {
+  std::optional<int64_t> winner;
+  std::pair<int, double> merit;
+  for (int64_t candidate = 0; candidate < size(); ++candidate) {
+    const std::pair own(rung(candidate), mean_score(candidate));
+    if (std::isnan(own.second) || (winner && own <= merit)) continue;
+    winner = candidate;
+    merit = own;
+  }
+  return winner;
+}
+
+}  // namespace coppice

@@ -1,0 +1,94 @@
+#include "search/search_survey.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "search/early_stopping.h"
+
+namespace coppice {
+namespace {
+
+std::string table_line(const Schema& schema, int64_t rows) {
+  std::string text =
+      fmt::format("{} of {}; {}", count_text(rows, "training row"),
+                  count_text(std::ssize(schema.feature_names), "feature"), name_of(schema.task));
+  if (schema.task == Task::binary) {
+    text +=
+        fmt::format(", with {} as the positive class", in_quotes(schema.classes.at(schema.positive_class)));
+  } else if (schema.task == Task::multiclass) {
+    text += fmt::format(", with {} classes", schema.classes.size());
+  }
+  return text;
+}
+
+// Of the candidates that stop early, those that watch the fewest rows and the most.
+std::vector<const Params*> extreme_watchers(std::span<const FitGroup> groups) {
+  const Params* fewest = nullptr;
+  const Params* most = nullptr;
+  for (const FitGroup& group : groups) {
+    const Params& params = group.params;
+    if (params.early_stopping_rounds == 0) continue;
+    if (fewest == nullptr || params.validation_fraction < fewest->validation_fraction) fewest = &params;
+    if (most == nullptr || params.validation_fraction > most->validation_fraction) most = &params;
+  }
+  if (fewest == nullptr) return {};
+  return fewest == most ? std::vector{most} : std::vector{fewest, most};
+}
+
+void check_search(const JobContext& team, const BinnedTable& table, std::span<const FitGroup> groups) {
+  for (const Params* params : extreme_watchers(groups)) {
+    for (int fold = has_final_fit(team.job) ? all_rows : 0; fold < table.folds().count; ++fold)
+      rows_of_fit(team.comm, team.job, table, *params, fold);
+  }
+  plan_resources(team, table, groups_with(groups, table.max_bin()), 1);
+}
+
+Outcome blank_outcome(const std::string& name, const BinnedTable& table) {
+  const Schema& schema = table.data().schema;
+  return {.name = name,
+          .schema = {.label_name = schema.label_name,
+                     .task = schema.task,
+                     .classes = schema.classes,
+                     .positive_class = schema.positive_class,
+                     .subset = schema.subset},
+          .rows = table.folds().rows,
+          .folds = table.folds().count};
+}
+
+}  // namespace
+
+std::string in_search(const std::string& name) {
+  return name.empty() ? "" : fmt::format("in the search {}, ", in_quotes(name));
+}
+
+SearchSurvey survey_searches(const JobContext& team, BinnedTable& table, std::span<const FitGroup> groups,
+                             Log& log, JobOutcome& outcome) {
+  constexpr size_t most_described = 10;
+  const std::vector<std::string> names = table.data().search_names();
+  SearchSurvey survey{identity_of(team.job, table.data())};
+  for (size_t search = 0; search < names.size(); ++search) {
+    const std::string& name = names[search];
+    Log own_log([&](Log::Level level, const std::string& text) {
+      if (level == Log::Level::warning) {
+        log.warn(in_search(name) + text);
+      } else if (search < most_described) {
+        log.note(name.empty() ? text : in_quotes(name) + ": " + text);
+      }
+    });
+    try {
+      table.choose_search(team.comm, team.job, search, own_log);
+      check_search(team, table, groups);
+    } catch (const InputError& error) {
+      throw InputError("{}{}", in_search(name), error.what());
+    }
+    own_log.note(table_line(table.data().schema, table.folds().rows.train));
+    survey.keys.emplace_back(team.comm, team.job, table.data());
+    outcome.searches.push_back(blank_outcome(name, table));
+  }
+  if (names.size() > most_described)
+    log.note(fmt::format("and {} more searches", names.size() - most_described));
+  return survey;
+}
+
+}  // namespace coppice

@@ -1,0 +1,127 @@
+#include "search/table_supply.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "comm/bytes.h"
+#include "search/footprint.h"
+
+namespace coppice {
+namespace {
+
+// Collective.
+std::vector<ReadingShare> gather_readings(Comm& world, const RankReading& own) {
+  constexpr size_t most_names = 8;
+  ByteWriter writer;
+  writer.put(own.rows);
+  writer.put<int64_t>(std::ssize(own.files));
+  for (size_t i = 0; i < own.files.size(); ++i) {
+    if (own.files.size() <= most_names || i == 0 || i + 1 == own.files.size()) writer.put_text(own.files[i]);
+  }
+  std::vector<ReadingShare> shares;
+  for (const Bytes& bytes : world.all_gather(writer.take())) {
+    ByteReader reader(bytes);
+    ReadingShare& share = shares.emplace_back(ReadingShare{reader.get<int64_t>(), reader.get<int64_t>()});
+    while (!reader.done()) share.names.push_back(reader.get_text());
+  }
+  return shares;
+}
+
+std::string files_text(const ReadingShare& share) {
+  if (share.files == 0) return "";
+  const std::string first = in_quotes(share.names.front());
+  const std::string last = in_quotes(share.names.back());
+  if (share.files <= 2) return " from " + (share.files == 1 ? first : first + " and " + last);
+  return fmt::format(" from {}, {} to {}", count_text(share.files, "file"), first, last);
+}
+
+void note_readings(std::span<const ReadingShare> shares, const Log& log) {
+  constexpr size_t most_lines = 8;
+  if (shares.size() == 1) return;
+  if (shares.size() <= most_lines) {
+    for (size_t rank = 0; rank < shares.size(); ++rank) {
+      log.note(fmt::format("rank {} read {}{}", rank, count_text(shares[rank].rows, "row"),
+                           files_text(shares[rank])));
+    }
+    return;
+  }
+  const auto [fewest, most] = std::ranges::minmax_element(shares, {}, &ReadingShare::rows);
+  log.note(fmt::format("the {} ranks read between {} and {} each; summary.json says which read what",
+                       shares.size(), count_text(fewest->rows), count_text(most->rows, "row")));
+}
+
+void note_admission(const Admission& admission, int ranks, const Log& log) {
+  if (admission.team_ranks < ranks) {
+    log.note(fmt::format("{} of {} each hold all rows and take different fits",
+                         count_text(ranks / admission.team_ranks, "team"),
+                         count_text(admission.team_ranks, "rank")));
+  }
+  const std::string on_gpu =
+      admission.gpu_bytes > 0 ? fmt::format(", and {} on its GPU", bytes_text(admission.gpu_bytes)) : "";
+  log.note(fmt::format("a rank will need about {} of memory{}", bytes_text(admission.host_bytes), on_gpu));
+}
+
+}  // namespace
+
+TableSupply::TableSupply(const JobContext& context, std::span<const FitGroup> groups,
+                         const ProgressSink& sink, Log& log, JobOutcome& outcome)
+    : context_(context), sink_(sink), outcome_(outcome) {
+  Comm& world = context.comm;
+  const Hardware hardware = find_hardware(world, context.placement, context.device, context.job);
+  const Stopwatch finding;
+  inputs_ = find_inputs(reading_with(log));
+  outcome.seconds.sql = inputs_->train.sql_seconds;
+  if (inputs_->validation) outcome.seconds.sql += inputs_->validation->sql_seconds;
+  if (inputs_->test) outcome.seconds.sql += inputs_->test->sql_seconds;
+  outcome.seconds.read = std::max(0.0, finding.seconds() - outcome.seconds.sql);
+
+  const auto admit = [&](const TableEstimate& estimate) {
+    const Admission admission = admit_job(context.job, estimate, hardware, world.size());
+    note_admission(admission, world.size(), log);
+    outcome.estimated_host_bytes = admission.host_bytes;
+    outcome.estimated_gpu_bytes = admission.gpu_bytes;
+    return outcome.team_ranks = admission.team_ranks;
+  };
+  const int max_bin = groups.front().params.max_bin;
+  load({.max_bin = max_bin, .admit = admit}, log);
+  if (groups.back().params.max_bin == max_bin) inputs_.reset();  // which frees the SQL step's scratch space
+
+  const Dataset& data = table_->data();
+  outcome.features = std::ssize(data.schema.feature_names);
+  outcome.local_rows = data.train.local_end - data.train.local_begin;
+  outcome.readings = gather_readings(world, data.reading);
+  note_readings(outcome.readings, log);
+}
+
+Reading TableSupply::reading_with(Log& log) const {
+  const Job& job = context_.job;
+  return {.comm = context_.comm,
+          .data = job.data,
+          .log = log,
+          .threads = context_.placement.threads,
+          .memory_bytes = job.run.memory_limit_bytes.value_or(context_.placement.memory_bytes),
+          .scratch = job.scratch(),
+          .progress = [this](std::string_view stage, double fraction) {
+            if (context_.comm.is_root()) sink_({.stage = std::string(stage), .fraction = fraction});
+          }};
+}
+
+void TableSupply::load(int max_bin) {
+  Log unheard;  // the rows are the same as before, and so is all that there is to say of them
+  const NothingToSave reading(context_.comm);
+  load({.max_bin = max_bin, .team_ranks = outcome_.team_ranks}, unheard);
+}
+
+void TableSupply::load(BinOptions options, Log& log) {
+  table_.reset();
+  options.threads = context_.placement.threads;
+  table_ =
+      std::make_unique<BinnedTable>(load_dataset(reading_with(log), inputs_.value(), context_.job, options),
+                                    options.max_bin, context_.device, options.threads);
+  outcome_.seconds.read += table_->data().read_seconds;
+  outcome_.seconds.bin += table_->data().bin_seconds;
+}
+
+}  // namespace coppice

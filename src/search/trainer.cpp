@@ -1,0 +1,131 @@
+#include "search/trainer.h"
+
+#include <array>
+#include <limits>
+#include <mutex>
+#include <thread>
+
+#include "kernels/api/parallel.h"
+#include "search/letters.h"
+
+namespace coppice {
+namespace {
+
+// Hands a team's fits to its threads. They all stay until the last is done, so that the main thread is there
+// to move the letters.
+class ThreadGang {
+ public:
+  ThreadGang(Liaison& liaison, size_t search, int64_t quota)
+      : liaison_(liaison), search_(search), quota_(quota) {}
+
+  void work(const Worker& worker) {
+    for (Naps naps; !is_closed_;) {
+      Orders orders = take(worker.number);
+      if (orders.empty()) {
+        if (worker.is_main_thread) liaison_.serve();
+        must_stop(worker.bench.comm(), &liaison_);
+        if (!is_closed_) naps.take();
+        continue;
+      }
+      run_batch(worker, std::move(orders));
+      naps = {};
+      --busy_;
+    }
+    liaison_.expect(worker.number, 0, 0);
+  }
+
+  // After an error in one thread, the others save their fits and return.
+  void abandon() {
+    is_closed_ = true;
+    liaison_.raise(StopCause::interrupt);
+  }
+
+ private:
+  Orders take(int worker) {
+    const std::scoped_lock lock(mutex_);
+    Orders orders;
+    if (quota_ > 0 && !is_closed_ && liaison_.stop() == StopCause::none) {
+      liaison_.expect(worker, 1, 0);
+      orders = liaison_.take(worker, search_, 1);
+    }
+    quota_ -= std::ssize(orders);
+    if ((busy_ += static_cast<int>(orders.size())) == 0) is_closed_ = true;
+    return orders;
+  }
+
+  Liaison& liaison_;
+  size_t search_;
+  std::mutex mutex_;
+  int64_t quota_;
+  std::atomic<int> busy_ = 0;
+  std::atomic<bool> is_closed_ = false;
+};
+
+}  // namespace
+
+void Trainer::run() {
+  open(table_.search().value_or(0));  // the plan says how many fits to ask for
+  while (const std::optional<Upcoming> next = await_fits()) {
+    if (next->search != search_) open(next->search);
+    const int64_t threads = context_.job.type == ModelType::boosting ? workshop_->plan().separate_threads : 0;
+    if (threads == 0 || next->fits < threads) {
+      run_together();
+    } else {
+      // Among few fits, an odd one out would leave the other threads idle for long.
+      run_on_threads(next->fits >= 8 * threads ? std::numeric_limits<int64_t>::max()
+                                               : next->fits / threads * threads);
+    }
+  }
+}
+
+// An idle team keeps meeting, so none of its ranks waits long in a collective, and a signal to any is
+// noticed.
+std::optional<Upcoming> Trainer::await_fits() {
+  for (Naps naps;; naps.take()) {
+    enum Field : size_t { is_over, search, fits };
+    std::array<int64_t, 3> news{};
+    if (liaison_ != nullptr) {
+      liaison_->expect(0, workshop_->plan().fits_together, 0);
+      liaison_->serve();
+      const Upcoming next = liaison_->upcoming().value_or(Upcoming{});
+      news = {liaison_->is_over() ? 1 : 0, static_cast<int64_t>(next.search), next.fits};
+    }
+    if (must_stop(context_.comm, liaison_, news) || news[is_over] != 0) return std::nullopt;
+    if (news[fits] > 0) return Upcoming{static_cast<size_t>(news[search]), news[fits]};
+  }
+}
+
+void Trainer::open(size_t search) {
+  workshop_.reset();
+  Log unheard;  // all that there is to say of the search was said before training
+  table_.choose_search(context_.comm, context_.job, search, unheard);
+  const int64_t fits = std::ssize(groups_) * std::max(1, table_.folds().count);
+  workshop_.emplace(context_, table_, plan_resources(context_, table_, groups_, fits));
+  search_ = search;
+  pool_bytes_ = std::max(pool_bytes_, workshop_->plan().pool_bytes());
+}
+
+void Trainer::run_together() {
+  const int together = workshop_->plan().fits_together;
+  Orders orders = liaison_ != nullptr ? liaison_->take(0, search_, together) : Orders();
+  broadcast(context_.comm, orders);
+  if (!orders.empty())
+    run_batch({*workshop_, workshop_->whole_rank(), liaison_, 0, together}, std::move(orders));
+}
+
+void Trainer::run_on_threads(int64_t quota) {
+  const std::span<const std::unique_ptr<Workbench>> benches = workshop_->of_threads();
+  const std::thread::id main_thread = std::this_thread::get_id();
+  ThreadGang gang(*liaison_, search_, quota);
+  parallel_for(static_cast<int>(benches.size()), std::ssize(benches), [&](int64_t number, int) {
+    try {
+      gang.work({*workshop_, *benches[number], liaison_, static_cast<int>(number), 1,
+                 std::this_thread::get_id() == main_thread});
+    } catch (...) {
+      gang.abandon();
+      throw;
+    }
+  });
+}
+
+}  // namespace coppice

@@ -1,0 +1,44 @@
+"""Teams of ranks that each hold all rows and take different fits."""
+
+import pytest
+
+import searches
+import tables
+from program import EMULATED, refuse, run
+
+
+def teams_of(size):
+    return "--set", f"run.ranks_per_fit={size}"
+
+
+@pytest.mark.parametrize("kind", searches.KINDS)
+def test_teams_give_one_ranks_bits_and_grow_no_tree_twice(kind):
+    job = searches.job_of(kind)
+    alone = run(job)
+    for ranks, size in [(3, 1), (4, 2)]:
+        shared = run(job, *teams_of(size), ranks=ranks)
+        assert searches.all_bits(shared.folder) == searches.all_bits(alone.folder)
+        assert shared.summary["trees_grown"] == alone.summary["trees_grown"]
+        assert shared.summary["ranks_per_fit"] == size
+        assert sum(shared.summary["rows_per_rank"]) == 400 * ranks // size
+
+
+@pytest.mark.parametrize("kind", ["halving", "forest"])
+def test_teams_of_emulated_gpus_give_the_cpus_bits(kind):
+    job = searches.job_of(kind)
+    emulated = run(job, *teams_of(2), ranks=4, device="cuda", program=EMULATED)
+    assert emulated.summary["device"] == "cuda"
+    assert searches.all_bits(emulated.folder) == searches.all_bits(run(job).folder)
+
+
+def test_auto_makes_teams_of_one_where_the_rows_fit_one_rank():
+    assert run(searches.job_of("grid"), *teams_of("auto"), ranks=2).summary["ranks_per_fit"] == 1
+
+
+def test_a_team_without_work_waits_for_the_others():
+    job = tables.one_fit(tables.save("d.h5", **tables.make("binary", 300)), n_estimators=20)
+    assert run(job, *teams_of(2), ranks=4).bits() == run(job).bits()
+
+
+def test_a_size_that_does_not_divide_the_ranks_is_refused():
+    assert "ranks_per_fit" in refuse(searches.job_of("grid"), *teams_of(2), ranks=3)
