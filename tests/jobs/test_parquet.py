@@ -111,16 +111,20 @@ def test_lists_and_packed_bits_give_the_model_of_plain_columns():
         assert digest("d.parquet", ranks=2, unpack_bits=unpack) == expected
 
 
-def test_a_row_group_larger_than_a_readers_memory_gives_the_model_of_small_ones():
+def test_a_row_group_larger_than_a_readers_memory_is_read_as_small_ones_are():
     """Words take the most room, so with them a small file has several stripes, and pages that are let go."""
     rng = np.random.default_rng(1)
-    rows = 40_000
+    rows = 60_000
     frame = pd.DataFrame({f"n{i}": rng.normal(size=rows) for i in range(40)})
     frame = frame.assign(**{f"w{i}": rng.choice(["a", "bb", "ccc", None], rows) for i in range(40)})
     frame["y"] = frame.n39 + frame.n0 + (frame.w39 == "a") + frame.w0.isna()
+    frame[:500].to_parquet("first.parquet")
+    model = fit("first.parquet").folder
     frame.to_parquet("small.parquet", row_group_size=3001, use_dictionary=False)
-    frame.to_parquet("large.parquet", dictionary_pagesize_limit=250_000)
-    assert digest("large.parquet") == digest("small.parquet")
+    frame.to_parquet("large.parquet", dictionary_pagesize_limit=400_000, max_rows_per_page=11_000)
+    for name in ("small", "large"):
+        coppice("predict", model, f"{name}.parquet", "--threads", 1, "--output", f"{name}.csv")
+    assert pd.read_csv("large.csv").equals(pd.read_csv("small.csv"))
 
 
 def test_a_nameless_index_is_no_feature_and_numbers_may_be_categories():

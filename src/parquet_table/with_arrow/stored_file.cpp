@@ -1,5 +1,6 @@
 #include "parquet_table/stored_file.h"
 
+#include <arrow/buffer.h>
 #include <arrow/io/file.h>
 #include <arrow/memory_pool.h>
 #include <arrow/util/config.h>
@@ -35,13 +36,44 @@ struct PageMark {
   int64_t level = 0;
 };
 
+// Knows its place in the file. Arrow's buffered stream may answer Tell with an earlier one.
+class CountedStream : public arrow::io::InputStream {
+ public:
+  CountedStream(std::shared_ptr<arrow::io::InputStream> stream, int64_t first_byte)
+      : stream_(std::move(stream)), next_byte_(first_byte) {}
+
+  int64_t next_byte() const { return next_byte_; }
+
+  arrow::Status Close() override { return stream_->Close(); }
+  bool closed() const override { return stream_->closed(); }
+  arrow::Result<int64_t> Tell() const override { return next_byte_; }
+  arrow::Result<std::string_view> Peek(int64_t bytes) override { return stream_->Peek(bytes); }
+
+  arrow::Result<int64_t> Read(int64_t bytes, void* to) override {
+    arrow::Result<int64_t> read = stream_->Read(bytes, to);
+    if (read.ok()) next_byte_ += *read;
+    return read;
+  }
+
+  arrow::Result<std::shared_ptr<arrow::Buffer>> Read(int64_t bytes) override {
+    arrow::Result<std::shared_ptr<arrow::Buffer>> read = stream_->Read(bytes);
+    if (read.ok()) next_byte_ += (*read)->size();
+    return read;
+  }
+
+ private:
+  std::shared_ptr<arrow::io::InputStream> stream_;
+  int64_t next_byte_;
+};
+
 // Arrow's pages of a chunk, from a mark on.
 struct PageStream {
-  PageStream(const Chunk& chunk, PageMark from, arrow::MemoryPool* pool) : first_byte(from.byte) {
+  PageStream(const Chunk& chunk, PageMark from, arrow::MemoryPool* pool) {
     parquet::ReaderProperties properties(pool);
     properties.enable_buffered_stream();  // or it reads the whole chunk
     properties.set_page_checksum_verification(true);
-    bytes = properties.GetStream(chunk.file, from.byte, chunk.end_byte - from.byte);
+    bytes = std::make_shared<CountedStream>(
+        properties.GetStream(chunk.file, from.byte, chunk.end_byte - from.byte), from.byte);
 #if ARROW_VERSION_MAJOR >= 25
     pages = parquet::PageReader::Open(bytes, chunk.levels - from.level, chunk.codec, properties,
                                       *chunk.column, chunk.always_compressed);
@@ -51,13 +83,7 @@ struct PageStream {
 #endif
   }
 
-  int64_t next_byte() const {
-    PARQUET_ASSIGN_OR_THROW(const int64_t read, bytes->Tell());
-    return first_byte + read;
-  }
-
-  int64_t first_byte;
-  std::shared_ptr<arrow::io::InputStream> bytes;
+  std::shared_ptr<CountedStream> bytes;
   std::unique_ptr<parquet::PageReader> pages;
 };
 
@@ -80,7 +106,7 @@ class ResumedPages : public parquet::PageReader {
 
   std::shared_ptr<parquet::Page> NextPage() override {
     if (after_dictionary_) return std::exchange(after_dictionary_, nullptr);
-    if (next_.level > marks_.back().level) marks_.push_back({stream_.next_byte(), next_.level});
+    if (next_.level > marks_.back().level) marks_.push_back({stream_.bytes->next_byte(), next_.level});
     std::shared_ptr<parquet::Page> page = stream_.pages->NextPage();
     if (!page) return page;
     if (page->type() == parquet::PageType::DICTIONARY_PAGE) return note_dictionary(std::move(page));
