@@ -30,7 +30,7 @@ constexpr std::string_view unpack = "unpack it, or compress it with gzip or zstd
 constexpr std::string_view to_netcdf4 = "convert it with nccopy -k nc4";
 
 // Each has a byte that no text would have there, or is too long to be a column's name by chance.
-constexpr std::array<ForeignFormat, 22> foreign_formats = {{
+constexpr std::array<ForeignFormat, 21> foreign_formats = {{
     {"\xd0\xcf\x11\xe0", "an Excel workbook (.xls)", "save the sheet as CSV"},
     {"\x93NUMPY", "a NumPy array (.npy)", "store it as the dataset X of an HDF5 file, with h5py"},
     {"\x80\x02", "a Python pickle", resave},
@@ -46,7 +46,6 @@ constexpr std::array<ForeignFormat, 22> foreign_formats = {{
     {"\x0e\x03\x13\x01", "an HDF4 file", "convert it with h4toh5"},
     {"SQLite format 3\0"sv, "an SQLite database", "export the table as CSV or Parquet"},
     {"Obj\x01", "an Avro file", resave},
-    {"ORC\n\x06", "an ORC file", resave},
     {"PARE\x15", "an encrypted Parquet file", "decrypt it"},
     {"%PDF-1.", "a PDF document", "leave it out of the data's paths"},
     {"BZh91AY&SY", "compressed with bzip2", unpack},
@@ -63,6 +62,12 @@ std::string head_of(const FoundFile& file) {
   return head;
 }
 
+// For a signature of plain letters: a header may start with them too, but goes on as text.
+bool starts_binary_with(std::string_view head, std::string_view signature) {
+  const auto is_control = [](unsigned char byte) { return byte < ' ' && (byte < '\t' || byte > '\r'); };
+  return head.starts_with(signature) && std::ranges::any_of(head.substr(0, 64), is_control);
+}
+
 std::optional<ForeignFormat> foreign_format_of(std::string_view head) {
   const auto has = [&](std::string_view text) { return head.find(text) != std::string_view::npos; };
   if (head.starts_with("PK\x03\x04")) {
@@ -77,16 +82,11 @@ std::optional<ForeignFormat> foreign_format_of(std::string_view head) {
   if (head.size() > 262 && head.substr(257, 5) == "ustar" && head[256] == '\0') {
     return ForeignFormat{"", "a tar archive", "unpack it"};
   }
+  if (starts_binary_with(head, "ORC")) return ForeignFormat{"", "an ORC file", resave};
   for (const ForeignFormat& format : foreign_formats) {
     if (head.starts_with(format.signature)) return format;
   }
   return std::nullopt;
-}
-
-// A header may start with PAR1 too, but goes on as text.
-bool is_parquet(std::string_view head) {
-  const auto is_control = [](unsigned char byte) { return byte < ' ' && (byte < '\t' || byte > '\r'); };
-  return head.starts_with("PAR1") && std::ranges::any_of(head.substr(0, 64), is_control);
 }
 
 // An empty text is a table with no rows. These formats are never empty unless their writer died.
@@ -99,7 +99,7 @@ void check_may_be_empty(const FoundFile& file) {
 
 FileFormat format_of(const FoundFile& file, const CsvSpec& csv) {
   const std::string head = head_of(file);
-  if (is_parquet(head)) return FileFormat::parquet;
+  if (starts_binary_with(head, "PAR1")) return FileFormat::parquet;
   if (hdf5::is_hdf5(file.path)) return FileFormat::hdf5;
   if (const auto foreign = foreign_format_of(head)) {
     throw InputError("{} is {}, which coppice does not read; {}", file.name, foreign->name, foreign->fix);

@@ -248,7 +248,8 @@ class Inspection {
     std::optional<CellKind> kind;
     for (const FileFacts& facts : facts_) {
       if (!facts.has_values_in(features_ + exact)) continue;
-      kind = common_kind(kind.value_or(facts.kinds[exact]), facts.kinds[exact]).value();
+      kind = common_kind(kind.value_or(facts.kinds[exact]), facts.kinds[exact]);
+      if (!kind) throw std::logic_error("text and numbers in one column were not refused");
     }
     return kind.value_or(CellKind::float64);
   }

@@ -81,6 +81,7 @@ TEST_F(Paths, ForeignFormatsAreNamed) {
       {"\x80\x04\x95", "pickle"},
       {"ARROW1\0\0"s, "Arrow"},
       {"MATLAB 5.0 MAT-file", "-v7.3"},
+      {"ORC\n\x1b\n", "ORC"},
       {"", "no bytes"}};
   for (const auto& one : cases) {
     on_root([&] { std::ofstream("d.parquet") << one.first; });
