@@ -36,7 +36,7 @@ class MatrixRows {
   const StoredMember& member_;
   RowRange rows_;
   Bytes dense_;
-  SparseRows sparse_;
+  RowEntries sparse_;
 };
 
 }  // namespace coppice

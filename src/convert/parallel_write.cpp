@@ -25,14 +25,22 @@ using hdf5::Handle;
 // Open MPI 4 copies a file's path, and a suffix, into a buffer of 256 bytes.
 constexpr size_t longest_mpi_path = 220;
 
+// HDF5 crashes at the end of MPI once it has failed to close a file. So rank 0 takes over any rank's failure,
+// and aborts the job when it has removed the draft.
 void agree_on_hdf5(Comm& comm, const fs::path& path, const std::function<void()>& work) {
+  std::string failure;
   agree_on_writing(comm, [&] {
     try {
       work();
     } catch (const hdf5::Error& error) {
-      throw InputError("{}: {}; choose an --output with room", path.string(), error.what());
+      failure = fmt::format("{}: {}; choose an --output with room", path.string(), error.what());
     }
   });
+  const auto first_failed = static_cast<int>(comm.min(failure.empty() ? comm.size() : comm.rank()));
+  if (first_failed == comm.size()) return;
+  comm.broadcast(failure, first_failed);
+  if (!comm.is_root()) comm.barrier();  // until the abort
+  throw std::runtime_error(failure);
 }
 
 // A full disk shows now, and not after hours.

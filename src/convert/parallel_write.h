@@ -17,7 +17,7 @@ struct WritePass {
 
 // Collective. `path` is on this rank's disk. The ranks that find rank 0's file there write through MPI-IO,
 // and the others send them their slices. The file appears whole or not at all, and its size is returned.
-// Throws InputError or Stopped on all ranks.
+// Throws InputError or Stopped on all ranks, and a failure of HDF5 on rank 0 alone.
 int64_t write_table_in_parallel(const Rounds& rounds, const std::filesystem::path& path, int64_t rows,
                                 std::span<const StoredMember> members, std::span<const WritePass> passes);
 

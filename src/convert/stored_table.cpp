@@ -2,7 +2,7 @@
 
 namespace coppice {
 
-void SparseRows::store(const StoredMember& stored, size_t member, int64_t first_row, int64_t entries_before,
+void RowEntries::store(const StoredMember& stored, size_t member, int64_t first_row, int64_t entries_before,
                        std::vector<StoredSlice>& slices) const {
   if (stored.form == StoredMember::Form::bits) {
     const size_t row_bytes = stored.width / 8;

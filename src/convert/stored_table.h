@@ -84,7 +84,7 @@ Bytes stored_bytes(StoredType type, size_t count, const ValueAt& value_at) {
 }
 
 // Some rows of a matrix, with their zeros left out.
-struct SparseRows {
+struct RowEntries {
   std::vector<int64_t> ends;  // of each row's entries
   std::vector<int32_t> columns;
   std::vector<float> values;

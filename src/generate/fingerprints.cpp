@@ -21,7 +21,7 @@ constexpr int64_t lane_bits = 1 << 24;
 constexpr std::array label_names = {"y", "BRD4", "HSA", "sEH"};
 
 struct Molecules {
-  SparseRows bits;
+  RowEntries bits;
   std::array<std::vector<int8_t>, label_names.size()> labels;
 };
 
@@ -70,7 +70,7 @@ class Fingerprints {
       words[bit / 64] |= mask;
     }
 
-    void move_to(SparseRows& rows) {
+    void move_to(RowEntries& rows) {
       for (size_t at = 0; at < words.size(); ++at) {
         for (uint64_t& word = words[at]; word != 0; word &= word - 1) {
           rows.add(static_cast<int32_t>(at * 64) + std::countr_zero(word), 1);

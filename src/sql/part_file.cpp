@@ -1,7 +1,6 @@
 #include "sql/part_file.h"
 
 #include <fmt/core.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <array>
@@ -10,6 +9,7 @@
 
 #include "sql/duckdb.h"
 #include "table_writer/table_writer.h"
+#include "text_table/column_types.h"
 
 namespace coppice {
 namespace {
@@ -34,13 +34,8 @@ std::string from_hexadecimal(const std::string& digits) {
 
 // The format decides, because the values of one file cannot speak for the others.
 bool is_declared_as_day(const std::string& name, const CsvSpec& csv) {
-  auto declared = std::ranges::find(csv.types, name, &ColumnType::columns);
-  if (declared == csv.types.end()) {
-    declared = std::ranges::find_if(csv.types, [&](const ColumnType& type) {
-      return fnmatch(type.columns.c_str(), name.c_str(), 0) == 0;
-    });
-  }
-  if (declared == csv.types.end()) return false;
+  const ColumnType* declared = declared_type(csv, name);
+  if (declared == nullptr) return false;
   return std::ranges::none_of(std::string_view("HIMSTRs"), [&](char field) {
     return declared->date_format.find({'%', field}) != std::string::npos;
   });

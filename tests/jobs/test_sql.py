@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import h5py
@@ -16,6 +17,7 @@ from program import COPPICE, HANG_SECONDS, MPI_ON_THIS_MACHINE, MPIRUN, coppice,
 from test_convert import read_table
 
 ENDLESS = "SELECT max(hash(range)) AS x, 1 AS y FROM range(1000000000000000)"
+SCRATCH = ["--set", "run.scratch=scratch"]
 
 
 def job(train, sql, **data):
@@ -148,34 +150,16 @@ def test_a_failure_ends_the_other_queries():
     assert "parts/1.parquet: Invalid Input Error: boom" in refuse(job("parts", sql), ranks=2)
 
 
+def test_a_query_that_outgrows_the_ranks_memory_is_refused():
+    write_parts(numbers=[0])
+    spec = job("parts", "SELECT len(list(range)) AS y FROM range(1000000000)")
+    assert "Out of Memory" in refuse(spec, "--set", "run.memory_limit=100MiB")
+
+
 def test_a_missing_program_is_named(monkeypatch):
     write_parts()
     monkeypatch.setenv("COPPICE_DUCKDB", "nowhere")
     assert "COPPICE_DUCKDB" in refuse(job("parts", "FROM part"))
-
-
-def start_endless_query(output):
-    command = [
-        COPPICE,
-        "run",
-        save_job(job("parts/0.parquet", ENDLESS)),
-        "--output",
-        output,
-        "--set",
-        "run.scratch=scratch",
-    ]
-    before = set(Path("scratch").glob("*"))
-    process = subprocess.Popen(command, env=os.environ | MPI_ON_THIS_MACHINE, start_new_session=True)
-    deadline = time.monotonic() + HANG_SECONDS
-    while not any(
-        "coppice_query" in text_of(path)
-        for path in Path("scratch").glob("*/script-*")
-        if path.parent not in before
-    ):
-        assert process.poll() is None
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return process
 
 
 def text_of(path):
@@ -185,26 +169,42 @@ def text_of(path):
         return ""
 
 
+def running_queries():
+    return {path for path in Path("scratch").glob("*/script-*") if "coppice_query" in text_of(path)}
+
+
+@contextmanager
+def endless_query(output):
+    """A run in the midst of its SQL step, which is killed with its DuckDB afterwards."""
+    command = [COPPICE, "run", save_job(job("parts/0.parquet", ENDLESS)), "--output", output, *SCRATCH]
+    before = running_queries()
+    with subprocess.Popen(command, env=os.environ | MPI_ON_THIS_MACHINE, start_new_session=True) as process:
+        try:
+            deadline = time.monotonic() + HANG_SECONDS
+            while not running_queries() - before:
+                assert process.poll() is None
+                assert time.monotonic() < deadline
+                time.sleep(0.02)
+            yield process
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+
+
 def test_scratch_outlives_only_a_killed_run_and_only_until_the_next():
     write_parts()
-    killed = start_endless_query("killed")
-    os.killpg(killed.pid, signal.SIGKILL)
-    killed.wait()
-    (left,) = Path("scratch").iterdir()
+    with endless_query("killed"):
+        (left,) = Path("scratch").iterdir()
     (left / "notes.txt").write_text("mine")
 
-    live = start_endless_query("live")
-    try:
-        run(job("parts", "FROM part"), "--set", "run.scratch=scratch")
-        assert len(list(Path("scratch").glob("*/script-*"))) == 1
+    with endless_query("live") as live:
+        run(job("parts", "FROM part"), *SCRATCH)
+        assert len(running_queries()) == 1
         live.send_signal(signal.SIGUSR1)
         assert live.wait(HANG_SECONDS) == 75
-        assert sorted(Path("scratch").rglob("*")) == [left, left / "notes.txt"]
-        with pytest.raises(ProcessLookupError):  # DuckDB was in its group
-            os.killpg(live.pid, 0)
-    finally:
-        if live.poll() is None:
-            os.killpg(live.pid, signal.SIGKILL)
+    assert sorted(Path("scratch").rglob("*")) == [left, left / "notes.txt"]
+    with pytest.raises(ProcessLookupError):  # DuckDB was in its group
+        os.killpg(live.pid, 0)
 
 
 def test_an_idle_rank_waits_past_the_collective_timeout_and_stops_with_the_other():
