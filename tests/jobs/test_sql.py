@@ -152,7 +152,7 @@ def test_a_failure_ends_the_other_queries():
 
 def test_a_query_that_outgrows_the_ranks_memory_is_refused():
     write_parts(numbers=[0])
-    spec = job("parts", "SELECT len(list(range)) AS y FROM range(1000000000)")
+    spec = job("parts", "SELECT len(list(range)) AS y FROM range(30000000)")
     assert "Out of Memory" in refuse(spec, "--set", "run.memory_limit=100MiB")
 
 
