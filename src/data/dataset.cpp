@@ -86,9 +86,4 @@ Dataset load_dataset(const Reading& reading, const JobInputs& inputs, const Job&
   return dataset;
 }
 
-Dataset load_dataset(Comm& comm, const Job& job, const BinOptions& options, Log& log) {
-  const Reading reading{comm, job.data, log, options.threads};
-  return load_dataset(reading, find_inputs(reading), job, options);
-}
-
 }  // namespace coppice

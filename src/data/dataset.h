@@ -63,10 +63,10 @@ struct Dataset {
   std::vector<int64_t> groups;  // whole numbers as they are, and anything else as a hash
   std::vector<double> times;
   std::vector<int32_t> fold_numbers;
-  std::vector<Cells> kept;  // data.keep, by slab row, test rows too
+  std::vector<Cells> kept;  // data.keep, by slab row, of the inputs whose predictions are written
 
-  // Of every row's features, labels, weights, groups, times and fold numbers. It does not depend on ranks,
-  // threads or max_bin.
+  // Of every row's features, weight, group, time and fold number. Labels are left out, so that a job may gain
+  // some. It does not depend on ranks, threads, max_bin or the files' format.
   std::string content_digest;
   RankReading reading;
   SearchColumns searches;  // empty without a label list or data.for_each
@@ -81,7 +81,7 @@ struct TableEstimate;
 
 struct BinOptions {
   int max_bin = max_codes;
-  int threads = 1;
+  int threads = 1;                    // for dataset_from_memory; files are read by Reading::threads
   SlabForm form = SlabForm::smaller;  // it changes no result
   // Each run of so many consecutive ranks holds all rows, and the k-th ranks of all runs hold the same ones.
   // It divides the number of ranks. Zero: all of them.
@@ -98,16 +98,10 @@ struct JobInputs {
   std::optional<Input> test;
 };
 
-// Both are collective, and throw InputError on all ranks.
+// Both are collective, and throw InputError on all ranks. The rows are streamed twice: for the edges, and to
+// bin them.
 JobInputs find_inputs(const Reading& reading);
 Dataset load_dataset(const Reading& reading, const JobInputs& inputs, const Job& job,
                      const BinOptions& options);
-
-// Collective. Streams the rows twice, for the edges and to bin them. Throws InputError on all ranks.
-Dataset load_dataset(Comm& comm, const Job& job, const BinOptions& options, Log& log);
-
-inline Dataset load_dataset(Comm& comm, const Job& job, int max_bin, int threads, Log& log) {
-  return load_dataset(comm, job, BinOptions{max_bin, threads}, log);
-}
 
 }  // namespace coppice
