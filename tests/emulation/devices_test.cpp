@@ -115,7 +115,9 @@ TEST_F(Devices, TheMemoryLimitBoundsWhatIsFree) {
   const int64_t limit = int64_t{64} << 20;
   EXPECT_GT(gpu_memory_bytes(run_), limit);
   run_.gpu_memory_limit_bytes = limit;
-  EXPECT_EQ(choose(DeviceChoice::cuda)->free_bytes(), limit);
+  const int64_t free = choose(DeviceChoice::cuda)->free_bytes();
+  EXPECT_LE(free, limit);
+  EXPECT_GT(free, limit - (1 << 20));  // the stream keeps the self-test's scratch
   machine().gpus = 0;
   EXPECT_EQ(gpu_memory_bytes(run_), limit);
   EXPECT_EQ(gpu_memory_bytes({}), std::nullopt);
