@@ -32,7 +32,7 @@ def mixed_rows(task, rows=600, seed=0):
         {
             "town": pd.Series(TOWNS[town]).mask(gaps[0]),
             "size[m]": np.where(gaps[1], -999, size).astype("float32"),
-            "zip": np.where(gaps[2], np.nan, 95 * zip_code),
+            "zip": np.where(gaps[2], np.nan, zip_code / 10).astype("float32"),
             "size_m_": flag.astype("float32"),
             "tier\t<b>": np.array(["gold", "iron", "tin"])[tier],
             "y": labels[task],
