@@ -1,12 +1,12 @@
 // The splits of a categorical feature. Every back end's scan must equal this definition.
 //
-// A candidate chooses some of the node's occupied categories, first without the missing rows and then, if
+// A candidate chooses some of the categories that take part, first without the missing rows and then, if
 // there are any, with them. It scores as `split_score` with those on the left, and the first of the best
 // wins.
 //   one-hot   each category alone, by ascending code
-//   sorted    for each of the node's orders, each prefix that `may_choose` allows, from the shortest
+//   sorted    for each of the node's orders, its prefixes by `turn_of_prefix`
 // An order is by ascending `category_key`, and then by code. The winner's lighter side becomes the right
-// child, and the split lists its categories. So a category that the node lacks goes with most of the weight.
+// child, and the split lists its categories. So one that took no part goes with most of the weight.
 //
 // total(lane) and sums(lane) give int64 sums.
 #pragma once
@@ -17,6 +17,11 @@ namespace coppice {
 
 COPPICE_SHARED bool is_one_hot(const SplitRule& rule, FeatureBins bins) {
   return bins.value_bins < rule.one_hot_below;
+}
+
+// As in XGBoost. They sort among the categories that are too light to judge.
+COPPICE_SHARED bool empty_categories_take_part(const SplitRule& rule) {
+  return rule.criterion == Criterion::gradient;
 }
 
 // One order holds the best partition for gradients, targets or two classes. For more classes none need, so
@@ -42,19 +47,27 @@ COPPICE_SHARED int next_ordering_class(const SplitRule& rule, const Total& total
   return next;
 }
 
-// An occupied category's leaf weight, mean target, or share of the ordering class.
+// A category's leaf weight, mean target, or share of the ordering class. One that is too light to be a leaf
+// counts as zero, as in XGBoost, or its noise would put it at an end of the order.
 template <class Sums>
 COPPICE_SHARED double category_key(const SplitRule& rule, int ordering_class, const Sums& sums) {
   const auto weight = static_cast<double>(weight_in(rule, sums));
   const auto value = static_cast<double>(sums(rule.by_class() ? ordering_class : 0));
   if (rule.criterion != Criterion::gradient) return value / weight;
-  return leaf_weight(rule, value * rule.value_unit, weight * rule.weight_unit);
+  const double h = weight * rule.weight_unit;
+  return h < rule.min_child_weight ? 0 : leaf_weight(rule, value * rule.value_unit, h);
 }
 
-// The limit holds from either end of the order.
-COPPICE_SHARED bool may_choose(const SplitRule& rule, int chosen, int occupied) {
-  return smaller(chosen, occupied - chosen) <= rule.most_chosen;
+inline constexpr int no_turn = 2 * max_codes;
+
+// When the prefix that ends at `place` is tried, in an order of `count`: first those within the limit, from
+// the shortest, and then those whose rest is within it, from the longest.
+COPPICE_SHARED int turn_of_prefix(const SplitRule& rule, int place, int count) {
+  if (place < rule.most_chosen) return place;
+  return count - 1 - place <= rule.most_chosen ? no_turn - 1 - place : no_turn;
 }
+
+COPPICE_SHARED int place_at_turn(int turn) { return turn < max_codes ? turn : no_turn - 1 - turn; }
 
 COPPICE_SHARED bool chosen_go_right(int64_t chosen_weight, int64_t total_weight) {
   return chosen_weight <= total_weight - chosen_weight;

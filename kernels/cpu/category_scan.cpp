@@ -17,12 +17,14 @@ class CategoryScan {
         candidates_(candidates),
         total_(sums.data()),
         left_(sums.data() + rule.lanes),
-        count_(static_cast<int>(categories.occupied.size())),
+        count_(empty_categories_take_part(rule) ? categories.bins.value_bins
+                                                : static_cast<int>(categories.occupied.size())),
         sides_(categories.missing ? 2 : 1),
         one_hot_(is_one_hot(rule, categories.bins)) {}
 
   void improve(Split& best) {
     const auto total = [&](int lane) { return total_[lane]; };
+    list_candidates();
     int ordering_class = -1;
     for (int orders = one_hot_ ? 1 : order_count(rule_, total); orders > 0; --orders) {
       ordering_class = next_ordering_class(rule_, total, ordering_class);
@@ -42,34 +44,48 @@ class CategoryScan {
 
   int64_t sum_of(int code, int lane) const { return categories_.sums[int64_t{code} * rule_.lanes + lane]; }
 
-  void sort(int ordering_class) {
-    for (int i = 0; i < count_; ++i) {
-      const int code = categories_.occupied[i];
-      const auto sums = [&](int lane) { return sum_of(code, lane); };
-      order_[i] = {one_hot_ ? 0 : category_key(rule_, ordering_class, sums), code};
-    }
-    if (one_hot_) return;
-    std::sort(order_.begin(), order_.begin() + count_,
-              [](Keyed a, Keyed b) { return a.key < b.key || (a.key == b.key && a.code < b.code); });
+  // A candidate's bin is the place in the order of the last category that it chooses.
+  void list_candidates() {
+    const auto list = [&](int place) {
+      for (int side = 0; side < sides_; ++side)
+        candidates_.bins[candidates_.count++] = static_cast<uint8_t>(place);
+    };
+    const auto turn = [&](int place) { return one_hot_ ? place : turn_of_prefix(rule_, place, count_); };
+    int front = 0;
+    for (; front < count_ && turn(front) == front; ++front) list(front);
+    for (int back = count_ - 1; back >= front && turn(back) != no_turn; --back) list(back);
   }
 
-  // A candidate's bin is the place in the order of the last category that it chooses.
+  // Deep in a tree most categories are empty. Those with the key zero are in order already, so they sit out.
+  void sort(int ordering_class) {
+    std::array<Keyed, max_codes> zeros;
+    auto zeros_end = zeros.begin();
+    auto end = order_.begin();
+    for (int i = 0; i < count_; ++i) {
+      const int code = empty_categories_take_part(rule_) ? i : categories_.occupied[i];
+      const auto sums = [&](int lane) { return sum_of(code, lane); };
+      const double key = one_hot_ ? 0 : category_key(rule_, ordering_class, sums);
+      *(key == 0 ? zeros_end++ : end++) = {key, code};
+    }
+    std::sort(order_.begin(), end,
+              [](Keyed a, Keyed b) { return a.key < b.key || (a.key == b.key && a.code < b.code); });
+    const auto positive =
+        std::partition_point(order_.begin(), end, [](Keyed keyed) { return keyed.key < 0; });
+    std::rotate(positive, end, std::copy(zeros.begin(), zeros_end, end));
+  }
+
   void gather() {
+    std::array<int64_t, max_codes> chosen;
     for (size_t k = 0; k < candidates_.lanes.size(); ++k) {
       const int lane = candidates_.lanes[k];
-      const int64_t missing = categories_.missing ? sum_of(categories_.bins.value_bins, lane) : 0;
+      int64_t running = 0;
+      for (int place = 0; place < count_; ++place)
+        chosen[place] = running = (one_hot_ ? 0 : running) + sum_of(order_[place].code, lane);
       int64_t* left = candidates_.left_of(k);
-      int32_t next = 0;
-      int64_t chosen = 0;
-      for (int place = 0; place < count_; ++place) {
-        chosen = (one_hot_ ? 0 : chosen) + sum_of(order_[place].code, lane);
-        if (!one_hot_ && !may_choose(rule_, place + 1, count_)) continue;
-        left[next] = chosen;
-        left[next + 1] = chosen + missing;  // written over if there is one side
-        candidates_.bins[next] = candidates_.bins[next + 1] = static_cast<uint8_t>(place);
-        next += sides_;
+      for (int32_t i = 0; i < candidates_.count; i += sides_) {
+        left[i] = chosen[candidates_.bins[i]];
+        if (categories_.missing) left[i + 1] = left[i] + sum_of(categories_.bins.value_bins, lane);
       }
-      candidates_.count = next;
     }
   }
 
@@ -96,7 +112,7 @@ class CategoryScan {
   Candidates& candidates_;
   const int64_t* total_;
   int64_t* left_;
-  int count_;
+  int count_;  // of the categories that take part
   int sides_;  // candidates for each choice of categories
   bool one_hot_;
   std::array<Keyed, max_codes> order_;

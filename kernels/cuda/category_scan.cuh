@@ -37,6 +37,7 @@ class CategoryScan {
     count_ = team_sum(count_);
     Candidate best{.position = position, .varies = count_ + (missing_ ? 1 : 0) >= 2};
     if (!best.varies) return best;
+    if (empty_categories_take_part(rule_)) count_ = bins_.value_bins;
 
     const auto total = [&](int lane) { return total_[lane]; };
     int ordering_class = -1;
@@ -46,7 +47,7 @@ class CategoryScan {
       const Choice choice = best_choice();
       if (!(choice.score > best.score)) continue;
       best.score = choice.score;
-      best.missing = record(choice.order / 2, choice.order % 2 == 1, right_categories);
+      best.missing = record(place_at_turn(choice.order / 2), choice.order % 2 == 1, right_categories);
     }
     return best;
   }
@@ -54,7 +55,7 @@ class CategoryScan {
  private:
   struct Choice {
     double score = no_score;
-    int order = 0;  // twice the place of the last chosen category, and one more if missing is chosen too
+    int order = 0;  // twice its turn, and one more if missing is chosen too
   };
 
   __device__ int64_t sum_of(int code, int lane) const {
@@ -80,13 +81,14 @@ class CategoryScan {
     __syncwarp();
   }
 
-  // A code's place is the number of those before it. Empty ones come last.
+  // A code's place is the number of those before it. Those that take no part come last.
   __device__ void sort(int ordering_class) const {
     __syncwarp();
     for (int code = thread_in_warp(); code < bins_.value_bins; code += warp_size) {
       const auto sums = [&](int lane) { return sum_of(code, lane); };
       double key = -no_score;
-      if (is_occupied(code)) key = one_hot_ ? 0 : category_key(rule_, ordering_class, sums);
+      if (empty_categories_take_part(rule_) || is_occupied(code))
+        key = one_hot_ ? 0 : category_key(rule_, ordering_class, sums);
       keys_[code] = bits_as<int64_t>(key);
     }
     __syncwarp();
@@ -117,16 +119,18 @@ class CategoryScan {
     for (int place = begin; place < end; ++place) {
       for (int lane = 0; lane < rule_.lanes; ++lane)
         chosen_[lane] = (one_hot_ ? 0 : chosen_[lane]) + sum_of(code_at_[place], lane);
-      if (!one_hot_ && !may_choose(rule_, place + 1, count_)) continue;
+      const int turn = one_hot_ ? place : turn_of_prefix(rule_, place, count_);
+      if (turn == no_turn) continue;
       for (int side = 0; side < (missing_ ? 2 : 1); ++side) {
         const double score = split_score(
             rule_, [&](int lane) { return chosen_[lane] + (side == 1 ? sum_of(bins_.value_bins, lane) : 0); },
             [&](int lane) { return total_[lane]; });
-        if (score > mine.score) mine = {score, 2 * place + side};
+        const int order = 2 * turn + side;
+        if (score > mine.score || (score == mine.score && order < mine.order)) mine = {score, order};
       }
     }
     const double score = team_reduce(mine.score, warp_size, [](double a, double b) { return larger(a, b); });
-    const int order = mine.score == score ? mine.order : 2 * max_codes;
+    const int order = mine.score == score ? mine.order : 2 * no_turn;
     return {score, team_reduce(order, warp_size, [](int a, int b) { return smaller(a, b); })};
   }
 
@@ -162,7 +166,7 @@ class CategoryScan {
   uint8_t* place_of_;
   bool one_hot_;
   bool missing_ = false;
-  int count_ = 0;  // of occupied categories
+  int count_ = 0;  // of the categories that take part
 };
 
 }  // namespace coppice::cuda

@@ -49,16 +49,18 @@ Problem one_category_feature(Task task, const std::vector<uint8_t>& codes, const
   return problem;
 }
 
-// The mean is 4. Categories 0, 2, 4 and 7 are absent, and go with the heavier side.
+// The mean is 4. Categories 0, 2, 4 and 7 are absent, so the order is 3, 5, those four, 1, 6.
 TEST(Categories, TheLighterSideIsListedAndGoesRight) {
   const Problem problem = one_category_feature(Task::regression, {1, 3, 3, 5, 6, 8}, {10, 1, 1, 1, 10, 1});
   const auto stump = [&](const std::string& more) {
     return describe(fit(problem, ModelType::boosting,
                         "{n_estimators: 1, max_depth: 1, eta: 1, lambda: 0, " + more + "}"));
   };
-  EXPECT_THAT(stump(""),
-              HasSubstr("0: f0 not in [1, 6] or missing -> 1, cover 6\n1: [-3], cover 4\n2: [6], cover 2\n"));
-  EXPECT_THAT(stump("max_cat_to_onehot: 8"), HasSubstr("not in [1, 6] or missing"));
+  EXPECT_THAT(
+      stump(""),
+      HasSubstr(
+          "0: f0 not in [0, 1, 2, 4, 6, 7] or missing -> 1, cover 6\n1: [-3], cover 4\n2: [6], cover 2\n"));
+  EXPECT_THAT(stump("max_cat_to_onehot: 8"), HasSubstr("not in [0, 1, 2, 4, 6, 7] or missing"));
   EXPECT_THAT(stump("max_cat_to_onehot: 9"), HasSubstr("not in [3] -> 1"));
   EXPECT_THAT(stump("max_cat_threshold: 2"), HasSubstr("not in [3] -> 1"));
 }

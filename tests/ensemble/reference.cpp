@@ -1,6 +1,7 @@
 #include "reference.h"
 
 #include <algorithm>
+#include <deque>
 #include <functional>
 #include <map>
 #include <set>
@@ -167,18 +168,21 @@ class PlainTree {
         const Sums sums = sums_of(rows_where(rows, feature, [&](int other) { return other == code; }));
         const auto value = static_cast<double>(sums[lane]);
         const auto weight = static_cast<double>(weight_of(rule, sums));
-        order.emplace(rule.criterion == Criterion::gradient
-                          ? leaf_weight(rule, value * rule.value_unit, weight * rule.weight_unit)
-                          : value / weight,
-                      code);
+        const double h = weight * rule.weight_unit;
+        const double boosted = h < rule.min_child_weight ? 0 : leaf_weight(rule, value * rule.value_unit, h);
+        order.emplace(rule.criterion == Criterion::gradient ? boosted : value / weight, code);
       }
       std::set<int> prefix;
+      std::deque<std::set<int>> from_the_end;
       for (const auto& [key, code] : order) {
         prefix.insert(code);
-        if (std::ssize(prefix) <= rule.most_chosen ||
-            std::ssize(codes) - std::ssize(prefix) <= rule.most_chosen)
+        if (std::ssize(prefix) <= rule.most_chosen) {
           sets.push_back(prefix);
+        } else if (std::ssize(codes) - std::ssize(prefix) <= rule.most_chosen) {
+          from_the_end.push_front(prefix);
+        }
       }
+      sets.insert(sets.end(), from_the_end.begin(), from_the_end.end());
     }
     return sets;
   }
@@ -188,6 +192,8 @@ class PlainTree {
     const int missing_code = table_.features[feature].value_bins;
     std::set<int> codes = occupied_codes(rows, feature);
     const bool missing = codes.erase(missing_code) > 0;
+    for (int code = 0; code < missing_code && rule_.split.criterion == Criterion::gradient; ++code)
+      codes.insert(code);
     for (std::set<int> chosen : choices(rows, feature, codes)) {
       for (int side = 0; side < (missing ? 2 : 1); ++side) {
         if (side == 1) chosen.insert(missing_code);

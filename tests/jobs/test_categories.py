@@ -39,6 +39,21 @@ def test_boosting_splits_categories_as_xgboost_does(params):
     np.testing.assert_allclose(ours, peer.predict(rows.astype("category")), atol=1e-3)
 
 
+@pytest.mark.parametrize("min_child_weight", [1, 5])
+def test_rare_and_absent_categories_go_where_xgboost_sends_them(min_child_weight):
+    rng = np.random.default_rng(1)
+    codes, size = rng.integers(0, 150, 3000), rng.integers(0, 6, 3000)
+    rows = pd.DataFrame({"shop": pd.Categorical([f"s{code:03}" for code in codes]), "size": size})
+    y = 3 * (size - 2.5) + rng.normal(size=(150, 6))[codes, size]
+    seen = (codes + size) % 3 != 0  # so each size lacks a third of the shops
+    rows.assign(y=y)[seen].to_parquet("d.parquet", index=False)
+    rows.to_parquet("all.parquet")
+    params = {"n_estimators": 1, "max_depth": 4, "learning_rate": 1, "min_child_weight": min_child_weight}
+    ours = run(tables.one_fit("d.parquet", **params)).predict("all.parquet").prediction
+    peer = xgboost.XGBRegressor(**params, enable_categorical=True, n_jobs=1).fit(rows[seen], y[seen])
+    np.testing.assert_allclose(ours, peer.predict(rows), atol=1e-3)
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_one_split_separates_scattered_categories_and_unseen_ones_follow_most_rows(kind):
     rows = pd.DataFrame(
