@@ -195,7 +195,7 @@ class TypeSettler {
   }
 
   CsvColumnType type_of(const std::string& name, const ColumnEvidence& seen, const Marks& marks) const {
-    const CsvColumnType text{.kind = CellKind::text};
+    CsvColumnType text{.kind = CellKind::text};
     if (const ColumnType* declared = declared_type(data_.csv, name)) {
       if (declared->kind == Declared::text) return text;
       if (declared->kind == Declared::date) return declared_dates(name, seen, declared->date_format);

@@ -106,7 +106,8 @@ class LayoutFinder {
     Row row = rows_[index].cells;
     if (row[0].text == "#" && separator_ == ' ' && row.size() == width_ + 1) {
       row.erase(row.begin());  // numpy.savetxt puts "# " before its header
-    } else if (!row[0].quoted && row[0].text.starts_with("# ") && !known_.contains(row[0].text)) {
+    } else if (!row[0].quoted && row[0].text.starts_with("# ") && !row[0].text.starts_with("# of ") &&
+               !known_.contains(row[0].text)) {
       row[0].text.erase(0, 2);
     }
     while (row.size() > width_ && row.back().text.empty()) row.pop_back();

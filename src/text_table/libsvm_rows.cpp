@@ -85,8 +85,10 @@ void append_row(std::string_view text, int64_t line, LibsvmBlock& block) {
   for (int64_t last = -1; !text.empty();) {
     const std::string_view token = take_token(text);
     std::string_view rest = token;
-    if (!query && take_prefix(rest, "qid:") && (query = parse_whole_number(rest, '.'))) continue;
-    rest = token;
+    if (!query && token.starts_with("qid:")) {
+      query = parse_whole_number(token.substr(4), '.');
+      if (query) continue;
+    }
     const auto index = take_index(rest);
     const auto value = index ? parse_value(rest) : std::nullopt;
     if (!value) {

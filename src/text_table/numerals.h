@@ -43,7 +43,8 @@ inline Numeral scan_numeral(std::string_view text, char decimal_mark) {
   }
   if (numeral.whole_digits + numeral.fraction_digits == 0) return numeral;
   if (at != end && (*at == 'e' || *at == 'E')) {
-    if (++at != end && (*at == '-' || *at == '+')) ++at;
+    ++at;
+    if (at != end && (*at == '-' || *at == '+')) ++at;
     std::uint64_t exponent = 0;
     if (take_digits(exponent) == 0) return numeral;
     numeral.has_exponent = true;

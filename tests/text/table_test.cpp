@@ -105,6 +105,8 @@ TEST(CsvHeader, IsToldFromData) {
   EXPECT_EQ(read("2020,2021\n5,6\n", {.header = true}), "2020 int: 5\n2021 int: 6\n");
   EXPECT_EQ(read("0,1,y\n0,1,1\n"), "0 int: 0\n1 int: 1\ny int: 1\n");
   EXPECT_EQ(read("a,y\n"), "a real:\ny real:\n");
+  EXPECT_EQ(read("# of rooms,y\n3,1\n"), "# of rooms int: 3\ny int: 1\n");
+  EXPECT_EQ(read("#,y\n3,1\n"), "# int: 3\ny int: 1\n");
   EXPECT_EQ(read(" \n\n"), "");
   EXPECT_EQ(read("y\n1,5\n\"\"\n2,5\n"), "y real: 1.5||2.5\n");
   EXPECT_EQ(read("say \"hi\n\"1,2\n3,4\n", {.skip_rows = 2}), "column0 int: 3\ncolumn1 int: 4\n");
