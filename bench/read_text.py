@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import xgboost
+from scipy import sparse
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 import synthetic
@@ -65,7 +66,7 @@ def main() -> None:
             compare(path, read_csv, options.rows, options.threads)
 
         bits, path = synthetic.fingerprints(options.rows // 5, 2048), Path(scratch, "bits.libsvm")
-        dump_svmlight_file(bits.x, bits.y, str(path))
+        dump_svmlight_file(sparse.csr_matrix(bits.x, dtype=np.float32), bits.y, str(path))
         compare(
             path,
             lambda file: load_svmlight_file(file, dtype=np.float32, zero_based=True),

@@ -10,7 +10,7 @@
 
 namespace coppice {
 
-enum class TextCompression : std::uint8_t { none, gzip, zstd, bzip2 };
+enum class TextCompression : std::uint8_t { none, gzip, zstd };
 
 // Throws InputError in a build without Arrow. `kind` is what the file is: "compressed".
 void require_arrow(const std::string& file, std::string_view kind);

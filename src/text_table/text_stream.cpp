@@ -36,9 +36,7 @@ TextCompression compression_of(std::string_view head) {
   if (head.starts_with("\x1F\x8B")) return TextCompression::gzip;
   // The second is a skippable frame, which parallel compressors put first.
   if (head.starts_with("\x28\xB5\x2F\xFD") || head.starts_with("P*M\x18")) return TextCompression::zstd;
-  const bool is_bzip2 = head.starts_with("BZh") && head.size() >= 10 &&
-                        (head.substr(4, 6) == "1AY&SY" || head.substr(4, 6) == "\x17rE8P\x90");
-  return is_bzip2 ? TextCompression::bzip2 : TextCompression::none;
+  return TextCompression::none;
 }
 
 void refuse_other_formats(const std::string& name, std::string_view head) {
@@ -52,6 +50,7 @@ void refuse_other_formats(const std::string& name, std::string_view head) {
       {0, "\xD0\xCF\x11\xE0", "an Excel workbook; save the sheet as CSV"},
       {0, "\xFD\x37zXZ", "compressed with xz; unpack it, or use gzip or zstd"},
       {0, "\x04\x22\x4D\x18", "compressed with lz4; unpack it, or use gzip or zstd"},
+      {4, "1AY&SY", "compressed with bzip2; unpack it, or use gzip or zstd"},
       {0, "\x1F\x8B", "compressed twice; unpack it"},
       {257, "ustar\0"sv, "a tar archive; unpack it"},
       {257, "ustar  \0"sv, "a tar archive; unpack it"},

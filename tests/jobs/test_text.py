@@ -1,6 +1,5 @@
 """Delimited text and LIBSVM, as whole jobs. The rules for single cells are tested in tests/text."""
 
-import bz2
 import csv
 import gzip
 from pathlib import Path
@@ -42,8 +41,7 @@ def people(rows=400, seed=0):
 
 def compressed(data, codec):
     """In two members, cut in the middle of a line."""
-    compress = bz2.compress if codec == "bzip2" else lambda part: pa.compress(part, codec, asbytes=True)
-    return compress(data[:101]) + compress(data[101:])
+    return b"".join(pa.compress(part, codec, asbytes=True) for part in (data[:101], data[101:]))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -67,7 +65,7 @@ def test_parts_saved_in_random_ways_give_the_model_of_parquet(seed):
         data = (rng.choice(["", "Members\n\n"]) + text).encode(
             rng.choice(["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
         )
-        codec = rng.choice(["none", "gzip", "zstd", "bzip2"])
+        codec = rng.choice(["none", "gzip", "zstd"])
         Path(f"parts/{part}").write_bytes(data if codec == "none" else compressed(data, str(codec)))
     assert digest("parts", ranks=seed + 1) == digest("clean.parquet")
 
@@ -80,7 +78,7 @@ def test_a_large_file_with_quoted_newlines_is_shared_between_ranks():
     assert digest("d.csv", ranks=3, drop=["note"]) == digest("clean.parquet", drop=["note"])
 
 
-@pytest.mark.parametrize("codec", ["gzip", "zstd", "bzip2"])
+@pytest.mark.parametrize("codec", ["gzip", "zstd"])
 def test_a_truncated_archive_is_named(codec):
     Path("d.csv").write_bytes(compressed(people().to_csv().encode(), codec)[:-3])
     error = refuse(job("d.csv"))

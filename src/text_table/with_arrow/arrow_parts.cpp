@@ -14,8 +14,7 @@ namespace coppice {
 namespace {
 
 arrow::Compression::type codec_of(TextCompression compression) {
-  if (compression == TextCompression::gzip) return arrow::Compression::GZIP;
-  return compression == TextCompression::zstd ? arrow::Compression::ZSTD : arrow::Compression::BZ2;
+  return compression == TextCompression::gzip ? arrow::Compression::GZIP : arrow::Compression::ZSTD;
 }
 
 template <class T>
