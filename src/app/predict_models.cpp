@@ -69,7 +69,7 @@ GivenModels load_models(Comm& comm, const std::string& given, int threads, Log& 
   std::vector<fs::path> paths;
   on_root(comm, [&] {
     const fs::path path = expand_variables(given);
-    const fs::path list = path / "searches.csv";
+    const fs::path list = path / searches_file_name;
     std::error_code ignored;
     loaded.are_searches = fs::exists(list, ignored);
     paths = loaded.are_searches

@@ -8,7 +8,6 @@
 #include "base/schema.h"
 #include "comm/comm.h"
 #include "config/job.h"
-#include "model/model.h"
 #include "search/predicted_rows.h"
 
 namespace coppice {
@@ -22,12 +21,5 @@ void check_predictions(TableFormat format, const Schema& schema, std::span<const
 void write_predictions(Comm& comm, int threads, const std::filesystem::path& path, TableFormat format,
                        const Schema& schema, std::span<const std::string> kept_names,
                        const PredictedRows& rows, bool with_folds);
-
-template <class Rows>
-void write_test_predictions(Comm& comm, int threads, const std::filesystem::path& path, const Model& model,
-                            const Rows& rows) {
-  write_predictions(comm, threads, path, TableFormat::csv, model.schema, {},
-                    {rows.global_rows, rows.labels, rows.margins, {}, {model.link()}}, false);
-}
 
 }  // namespace coppice

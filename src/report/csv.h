@@ -1,3 +1,0 @@
-#pragma once
-
-#include "table_writer/csv.h"
