@@ -16,7 +16,11 @@ from program import COPPICE, MPIRUN, coppice, launch, run, save_job
 def table(rows=600):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(
-        {"id": range(rows), "a": rng.normal(size=rows), "town": rng.choice(["Åre", "Bern", "=Cork"], rows)}
+        {
+            "id": range(rows),
+            "a": rng.normal(size=rows).round(1),
+            "town": rng.choice(["Åre", "Bern", "=Cork"], rows),
+        }
     )
     return frame.assign(y=((frame.a > 0) ^ (frame.town == "Bern")).astype(int))
 
@@ -110,7 +114,7 @@ def test_a_folder_gives_each_label_its_columns_and_each_row_its_model():
     assert list(together) == ["y_prediction", "y_proba_hit", "y_proba_miss", "y_proba_near", "z_prediction"]
     assert together[:3].isna().all(axis=None)
     assert "3 rows whose value of 'site'" in printed[1]
-    assert (together.y_proba_near[rows.site == "x"] == 0).all()
+    assert list(together.y_prediction[3:]) == list(rows.y[3:])
 
     matches = pd.Series(0, rows.index)
     for subfolder in pd.read_csv(folder / "searches.csv").folder:
