@@ -50,7 +50,7 @@ def test_the_three_formats_hold_the_same_predictions():
     assert list(exact.prediction) == list(rows.y)
 
     coppice("predict", model, "new.parquet", "--output", "p.csv", *flags, ranks=2)
-    text = pd.read_csv("p.csv", float_precision="round_trip")
+    text = pd.read_csv("p.csv")
     pd.testing.assert_frame_equal(text, exact.replace("=Cork", "'=Cork"))
 
     coppice("predict", model, "new.parquet", "--output", "p.h5", "--keep", "a", *flags)
