@@ -47,6 +47,8 @@ long copies_started() {
 // devices, which take most of a short job's time. The user's own settings win.
 void prefer_quick_lone_start() {
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+  // Lone processes would all share one such folder, and one that ends removes it under one that starts.
+  setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
   setenv("OMPI_MCA_pml", "ob1", 0);
   setenv("OMPI_MCA_btl", "self", 0);
   setenv("HWLOC_COMPONENTS", "-opencl,-gl,-pci,-linuxio", 0);

@@ -1,5 +1,6 @@
 """coppice doctor, and launchers that start copies without connecting them."""
 
+import os
 import re
 import socket
 
@@ -54,3 +55,11 @@ def test_a_missing_duckdb_is_a_warning_with_its_fix(monkeypatch):
 def test_copies_that_mpi_did_not_connect_are_refused(variables, status):
     _, error = launch(["env", *variables.split(), COPPICE, "doctor", "--device", "cpu"], status)
     assert ("4 copies" in error and "--mpi=pmix" in error) == (status == 2)
+
+
+def test_lone_processes_share_no_folder_of_mpis(monkeypatch, tmp_path):
+    """The tasks of a job array start and end side by side."""
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    os.utime(tmp_path, (0, 0))
+    coppice("--version")
+    assert tmp_path.stat().st_mtime == 0
