@@ -211,14 +211,6 @@ void Comm::wait_until(const std::function<bool()>& done, const char* what) {
   state_->wait_until(done_or_progress, what);
 }
 
-void Comm::wait_patiently(const std::function<bool()>& done) {
-  constexpr std::chrono::microseconds longest_nap(2000);
-  for (std::chrono::microseconds nap(20); !done(); nap = std::min(2 * nap, longest_nap)) {
-    if (size() > 1) answer_roll_call();  // which also keeps MPI moving
-    std::this_thread::sleep_for(nap);
-  }
-}
-
 int Comm::mpi_handle_number() const { return MPI_Comm_c2f(state_->handle); }
 
 Comm Comm::split(int team) {
@@ -248,18 +240,6 @@ void Comm::barrier() {
   if (size() == 1) return;
   state_->count_collective(0);
   state_->finish(MPI_Ibarrier(state_->handle, state_->new_request()), "a barrier");
-}
-
-void Comm::patient_barrier(const std::function<void()>& meanwhile) {
-  if (size() == 1) return;
-  MPI_Request request = MPI_REQUEST_NULL;
-  check_mpi(MPI_Ibarrier(state_->handle, &request), "a barrier");
-  wait_patiently([&] {
-    if (meanwhile) meanwhile();
-    int done = 0;
-    check_mpi(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "a barrier");
-    return done != 0;
-  });
 }
 
 void Comm::sum(Ints values) {
@@ -381,7 +361,10 @@ void Comm::post(Bytes letter, int destination) {
   state_->letters().post(std::move(letter), destination);
 }
 
-std::optional<Letter> Comm::take_letter() { return state_->letters().take(); }
+std::optional<Letter> Comm::take_letter() {
+  if (size() > 1) answer_roll_call();  // an idle rank may make no other call
+  return state_->letters().take();
+}
 
 void Comm::agree(const std::function<void()>& work) {
   std::optional<std::string> failure;

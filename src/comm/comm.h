@@ -57,9 +57,6 @@ class Comm {
   void set_timeout_seconds(double seconds);         // of each wait; 30 minutes until set
   // Returns once `done` says so. Keeps MPI moving meanwhile, and throws, naming `what`, at the deadline.
   void wait_until(const std::function<bool()>& done, const char* what);
-  // The same for a rank that idles while others work: there is no deadline, it sleeps between looks, and the
-  // time is not counted as traffic.
-  void wait_patiently(const std::function<bool()>& done);
   int mpi_handle_number() const;  // for comm/mpi_handle.h
 
   Comm same_node();  // the ranks that share this one's memory
@@ -68,8 +65,6 @@ class Comm {
   Comm split(int team);
 
   void barrier();
-  // For ranks that may arrive hours apart. It waits patiently, and calls `meanwhile` between looks.
-  void patient_barrier(const std::function<void()>& meanwhile = {});
   void sum(Ints values);  // in host or device memory
   void sum(std::span<int64_t> values);
   void max(std::span<int64_t> values);

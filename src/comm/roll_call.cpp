@@ -68,7 +68,8 @@ std::set<int> other_world_ranks(MPI_Comm among) {
   return {there.begin(), there.end()};
 }
 
-std::set<int> silent_among(std::set<int> ranks) {
+std::set<int> silent_among(MPI_Comm among) {
+  std::set<int> ranks = other_world_ranks(among);
   while (take_signal(answer_tag)) {  // late answers to an earlier call
   }
   for (const int rank : ranks) signal_to(rank, call_tag);
@@ -84,7 +85,7 @@ std::string verdict(const std::set<int>& silent) {
   if (silent.empty()) return "all the ranks are waiting, so the network or a GPU has stopped or is stuck";
   std::vector<std::string> names;
   for (const int rank : silent) {
-    if (names.size() < most_named) names.push_back(fmt::format("{} ({})", rank, hosts[rank].data()));
+    if (names.size() < most_named) names.push_back(fmt::format("{} ({})", rank, host_of_rank(rank)));
   }
   if (silent.size() == 1) return fmt::format("rank {} has stopped or is stuck", names.front());
   const std::string more =
@@ -95,6 +96,8 @@ std::string verdict(const std::set<int>& silent) {
 bool call_is_fresh() { return heard && heard->age.seconds() < report_seconds; }
 
 }  // namespace
+
+std::string host_of_rank(int world_rank) { return hosts.at(world_rank).data(); }
 
 void open_roll_call() {
   int size = 0;
@@ -127,7 +130,7 @@ std::string find_stalled_ranks(MPI_Comm among) {
   };
   answer_roll_call();
   if (call_is_fresh()) leave_it_to_the_caller();
-  const std::set<int> silent = silent_among(other_world_ranks(among));
+  const std::set<int> silent = silent_among(among);
   if (call_is_fresh() && heard->lowest_caller < own_rank) leave_it_to_the_caller();
   return verdict(silent);
 }

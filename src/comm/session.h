@@ -6,6 +6,7 @@
 namespace coppice {
 
 std::string host_name();
+std::string host_of_rank(int world_rank);  // needs a live MpiSession
 
 // Whether mpirun or srun started this process.
 bool started_by_launcher();

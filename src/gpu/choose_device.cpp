@@ -65,14 +65,6 @@ bool slurm_gave_gpus() {
 
 }  // namespace
 
-std::unique_ptr<Device> choose_device(Comm& comm, const Placement& placement, DeviceChoice choice, Log& log) {
-  std::unique_ptr<Device> device = choose_device(comm, placement, RunSpec{.device = choice}, log);
-  static DeviceReducer* volatile link = nullptr;
-  link = connect_team(*device, comm).release();
-  static_cast<void>(link);
-  return device;
-}
-
 std::unique_ptr<DeviceReducer> connect_team(Device& device, Comm& team) {
   return device.is_gpu() && team.size() > 1 ? connect_gpus(device, team) : nullptr;
 }

@@ -26,7 +26,4 @@ std::unique_ptr<Device> choose_device(Comm& world, const Placement& placement, c
 // that limit, if there is one.
 std::optional<int64_t> gpu_memory_bytes(const RunSpec& run);
 
-// The earlier form, which connects all ranks.
-std::unique_ptr<Device> choose_device(Comm& comm, const Placement& placement, DeviceChoice choice, Log& log);
-
 }  // namespace coppice

@@ -189,7 +189,7 @@ void FolderClaim::renew() noexcept {
 
 void FolderClaim::check() {
   // The process may have been suspended, with the renewing thread still to wake.
-  if (clock_.seconds() - renewed_at_ > lease_.seconds / 4) renew();
+  if (clock_.seconds() - renewed_at_ > lease_.seconds / 10) renew();
   if (!is_lost_) return;
   throw std::runtime_error(fmt::format(
       "this job no longer holds the output folder {}: it was removed, or another job took it over while this "

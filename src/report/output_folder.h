@@ -24,15 +24,6 @@ class OutputFolder {
   // Throws InputError if the folder cannot be written or is in use.
   OutputFolder(std::filesystem::path folder, Start start);
 
-  // The earlier form.
-  OutputFolder(std::filesystem::path folder, std::vector<std::string> names)
-      : OutputFolder(std::move(folder), Start::resume) {
-    names_ = std::move(names);
-    expect(names_);
-  }
-  const std::vector<std::string>& names() const { return names_; }
-  void publish() { publish(names_); }
-
   const std::filesystem::path& path() const { return folder_; }
 
   // Whether a search's subfolder must not have this name.
@@ -82,7 +73,6 @@ class OutputFolder {
   FileRecord record_;
   bool has_published_ = false;
   OwnFiles kept_;  // in previous/, once this job has published
-  std::vector<std::string> names_;
 };
 
 }  // namespace coppice

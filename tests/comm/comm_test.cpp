@@ -8,7 +8,6 @@
 #include <thread>
 
 #include "base/error.h"
-#include "base/stopwatch.h"
 #include "comm/bytes.h"
 
 namespace coppice {
@@ -125,17 +124,6 @@ TEST(Comm, AWaitEndsAtItsDeadlineAndNamesItsSubject) {
               ThrowsMessage<std::runtime_error>(HasSubstr("the device")));
 }
 
-TEST(Comm, APatientWaitHasNoDeadlineAndIsNoTraffic) {
-  Comm comm = Comm::world();
-  comm.set_timeout_seconds(0.001);
-  const Stopwatch watch;
-  if (comm.is_root()) comm.wait_patiently([&] { return watch.seconds() > 0.05; });
-  int looks = 0;
-  comm.patient_barrier([&] { ++looks; });
-  EXPECT_EQ(looks > 0, comm.size() > 1);
-  EXPECT_EQ(comm.traffic().seconds, 0);
-}
-
 TEST(Comm, TeamsKeepTheirOrderAndSumApart) {
   Comm comm = Comm::world();
   Comm team = comm.split(comm.rank() % 2);
@@ -154,10 +142,10 @@ TEST(Comm, LettersOfAnySizeArriveInEachSendersOrderDespiteOtherTraffic) {
   std::vector<size_t> taken(comm.size());
   for (size_t left = comm.is_root() ? comm.size() * sizes.size() : 0; left > 0; --left) {
     std::optional<Letter> letter;
-    comm.wait_patiently([&] { return (letter = comm.take_letter()).has_value(); });
+    comm.wait_until([&] { return (letter = comm.take_letter()).has_value(); }, "a letter");
     EXPECT_TRUE(letter->bytes == pattern(sizes.at(taken[letter->source]++), letter->source));
   }
-  comm.patient_barrier();
+  comm.barrier();
   EXPECT_FALSE(comm.take_letter());
 }
 
