@@ -5,6 +5,7 @@
 //   tear   writes a part of the bytes, and then ends it
 //   fill   writes a part, and fails that call and all later ones that need room, as a full disk does
 //   pause  waits for any signal, if it can make the file $FAULT_MARK; so a test knows how far the job is
+//   pause_at_sync  does so at the first sync from that call on
 //
 // Each call is listed in $FAULT_LOG. SIGUSR2 makes a later allocation fail, and SIGURG only ends a pause.
 #include <dlfcn.h>
@@ -71,8 +72,9 @@ bool meets_full_disk(const char* call, const std::string& name, const Part& writ
   if (number == at) {
     if (kind == "tear" || kind == "fill") write_a_part(static_cast<size_t>(at) * 7919);
     if (kind == "kill" || kind == "tear") std::raise(SIGKILL);
-    if (kind == "pause") pause_once();
   }
+  if (kind == "pause" && number == at) pause_once();
+  if (kind == "pause_at_sync" && number >= at && std::string(call) == "sync") pause_once();
   errno = ENOSPC;
   return kind == "fill" && number >= at;
 }

@@ -88,6 +88,7 @@ class Cluster:
 class Job:
     def __init__(self, cluster, number):
         self.cluster, self.number = cluster, number
+        self.hurried = set()
 
     @property
     def log(self):
@@ -97,13 +98,19 @@ class Job:
         words = self.cluster.call("scontrol", "show", "job", self.number).stdout.split()
         return dict(word.split("=", 1) for word in words if "=" in word)
 
+    def hurry(self, restart):
+        """Not within the second in which its last run ended: the nodes would take it for that run."""
+        if restart not in self.hurried:
+            self.hurried.add(restart)
+            self.cluster.call("scontrol", "update", f"job={self.number}", "StartTime=now+2", check=False)
+
     def wait(self):
         """Returns its (state, exit status, restarts) once it has left the queue."""
 
         def ended():
             facts = self.facts()
             if facts["Reason"] == "BeginTime" and facts["JobState"] == "PENDING":
-                self.cluster.call("scontrol", "update", f"job={self.number}", "StartTime=now", check=False)
+                self.hurry(facts["Restarts"])
             if facts["JobState"] in ("PENDING", "CONFIGURING", "RUNNING", "COMPLETING", "REQUEUED"):
                 time.sleep(0.1)
                 return None
