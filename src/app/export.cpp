@@ -30,7 +30,7 @@ fs::path find_model(const std::string& given) {
   fs::path path = expand_variables(given);
   std::error_code ignored;
   if (!fs::is_directory(path, ignored)) return path;
-  if (!fs::exists(path / model_file_name, ignored) && fs::exists(path / "searches.csv", ignored)) {
+  if (!fs::exists(path / model_file_name, ignored) && fs::exists(path / searches_file_name, ignored)) {
     throw InputError("{} holds several searches, and export takes one model; give one of its subfolders",
                      in_quotes(given));
   }
