@@ -26,6 +26,9 @@ fi
 restarts=${SLURM_RESTART_COUNT:-0} words=()
 for word; do [[ $word == --fresh && $restarts -gt 0 ]] || words+=("$word"); done
 
+# A requeued job numbers its steps from 0 again, and PMIx may fail on what the last step of that number left on a node.
+for ((step = 0; step < restarts; ++step)); do srun --mpi=none --nodes=1 --ntasks=1 --ntasks-per-node=1 true; done
+
 # In the background, because a shell that waits for a command in the foreground passes on no signal.
 "${launcher[@]}" "${COPPICE:-build/coppice}" run "${words[@]}" &
 launched=$! status=0

@@ -1,4 +1,4 @@
-"""The scripts in slurm/, unchanged, on a real Slurm. Jobs are submitted together, and waited for in turn."""
+"""The scripts in slurm/, unchanged, on a real Slurm."""
 
 import shutil
 import warnings
@@ -64,6 +64,7 @@ def test_a_cancelled_job_is_not_requeued(slurm):
 
 
 def test_requeues_have_a_cap_and_errors_get_none(slurm):
+    """A step that ends this quickly also tends to leave PMIx's socket behind, in the way of its successor."""
     path = save_job(search_job("."))
     capped = slurm.submit(
         *SMALL, script("cpu"), path, "--set", "run.time_limit=0.001s", env=PROGRAM | {"MAX_REQUEUES": 1}
