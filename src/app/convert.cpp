@@ -42,6 +42,15 @@ fs::path output_path(const std::string& output) {
   return fs::is_symlink(path, ignored) && fs::exists(path, ignored) ? fs::canonical(path, ignored) : path;
 }
 
+// A model, or a table of the user's own, may have the same extension.
+void check_is_ours(const std::string& output, const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::exists(path, ignored) || is_converted_table(path)) return;
+  throw InputError(
+      "--output {} is there already, and is not a converted table; remove it, or choose another name",
+      in_quotes(output));
+}
+
 // After an SQL step, only a file's name still leads to it.
 std::vector<fs::path> paths_of(const Input& input) {
   std::vector<fs::path> paths;
@@ -64,7 +73,10 @@ void execute(Comm& comm, const ConvertCommand& command, const Stopwatch& since_s
   if (job.run.collective_timeout_seconds > 0) comm.set_timeout_seconds(job.run.collective_timeout_seconds);
   fs::path path;
   comm.agree([&] { path = output_path(command.output); });
-  on_root(comm, [&] { open_output_file(command.output, {}); });  // a trial, before the long work
+  on_root(comm, [&] {
+    open_output_file(command.output, {});  // a trial, before the long work
+    check_is_ours(command.output, path);
+  });
   const Placement placement = find_placement(comm, command.threads ? command.threads : job.run.threads, log);
   hold_stop_signals();  // so that a stop leaves no unfinished files
 

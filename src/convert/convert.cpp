@@ -10,6 +10,7 @@
 #include "convert/member_choice.h"
 #include "convert/parallel_write.h"
 #include "data/open_table.h"
+#include "hdf5/file.h"
 
 namespace coppice {
 namespace {
@@ -159,6 +160,14 @@ class GroupReader {
 };
 
 }  // namespace
+
+bool is_converted_table(const std::filesystem::path& path) {
+  try {
+    return hdf5::has_attribute(hdf5::open_file(path), stored_version_attribute);
+  } catch (const hdf5::Error&) {
+    return false;
+  }
+}
 
 ConvertedTable convert_table(const Reading& reading, const Input& input, const std::filesystem::path& path) {
   const std::vector<ChosenMember> chosen =

@@ -10,6 +10,7 @@
 
 namespace coppice {
 
+inline constexpr const char* stored_version_attribute = "coppice_table_version";
 inline constexpr int stored_table_version = 1;
 
 enum class StoredType : uint8_t { int8, uint8, int16, uint16, int32, int64, uint64, float32, float64 };

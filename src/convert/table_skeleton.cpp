@@ -131,7 +131,7 @@ std::vector<std::string> member_links(std::span<const StoredMember> members) {
 void write_table_skeleton(const std::string& path, int64_t rows, std::span<const StoredMember> members) {
   const hdf5::Lock lock;
   Handle file = create_ordered_file(path);
-  hdf5::write_attribute(file, "coppice_table_version", stored_table_version);
+  hdf5::write_attribute(file, stored_version_attribute, stored_table_version);
   const std::vector<std::string> links = member_links(members);
   for (size_t member = 0; member < members.size(); ++member) {
     describe_member(create_member(file, links[member], rows, members[member]), links[member],

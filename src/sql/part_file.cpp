@@ -128,6 +128,7 @@ void copy_to_parquet(const FileTable& table, std::span<const PartColumn> columns
   for (const PartColumn& column : columns) request.exact.push_back(column.name);
   const std::unique_ptr<RowSource> source = table.open(request);
   std::vector<OutputColumn> outputs;
+  outputs.reserve(columns.size());
   for (size_t index = 0; index < columns.size(); ++index) {
     outputs.push_back({copied_name(index), source->kind(index)});
   }

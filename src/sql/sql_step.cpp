@@ -21,7 +21,8 @@ namespace fs = std::filesystem;
 // With less than this each, fewer queries run at once.
 constexpr int64_t comfortable_query_bytes = int64_t{384} << 20;
 
-// The query's columns get types that Parquet holds exactly and that we read.
+// The query's columns get types that Parquet holds exactly and that we read. DuckDB would rename the second
+// of two alike, and a label's twin would then be a feature.
 constexpr std::string_view query_script = R"sql(
 SET VARIABLE file = TRY({file});
 CREATE VIEW part AS FROM query({part});
@@ -38,6 +39,9 @@ SET VARIABLE coppice_result = (
       ELSE name END || ' AS ' || name, ', ') || ' FROM query(getvariable(''coppice_query''))'
   FROM (SELECT column_type AS type, '"' || replace(column_name, '"', '""') || '"' AS name
         FROM (DESCRIBE FROM query(getvariable('coppice_query')))));
+SELECT error('the result has two columns named ' || min(column_name) || '; leave one out, or rename it')
+FROM query('DESCRIBE ' || getvariable('coppice_query')) GROUP BY lower(column_name) HAVING count(*) > 1;
+SELECT setseed(1 / ({number} + 1));
 COPY (FROM query(getvariable('coppice_result'))) TO '{folder}{result}' (FORMAT parquet);
 )sql";
 
@@ -256,7 +260,7 @@ class SqlStep {
     const std::string script = fmt::format(
         query_script, fmt::arg("file", sql_text(files_[file].path)), fmt::arg("part", sql_text(view)),
         fmt::arg("query", sql_text(*reading_.data.sql_per_file)), fmt::arg("folder", script_folder),
-        fmt::arg("result", result_name(file)));
+        fmt::arg("result", result_name(file)), fmt::arg("number", file));
     try {
       duckdb(at_once).run(script, file, cancelled);
     } catch (const DuckdbError& error) {

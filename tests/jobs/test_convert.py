@@ -144,7 +144,9 @@ def test_a_failure_leaves_the_files_as_they_were():
     assert "would replace" in coppice("convert", "t.h5", "--output", "t.h5", status=2)[1]
     assert "folder that exists" in coppice("convert", "t.parquet", "--output", "no/t.h5", status=2)[1]
     coppice("convert", "t.parquet", "--output", "t.h5", "--set", "data.drop=[nothing]", status=2)
+    Path("mine.h5").write_text("precious")
+    assert "not a converted table" in coppice("convert", "t.parquet", "--output", "mine.h5", status=2)[1]
     small_disk = ["prlimit", "--fsize=100000", COPPICE]
     assert "File too large" in launch([*small_disk, "convert", "t.parquet", "--output", "t.h5"], status=1)[1]
     assert Path("t.h5").read_bytes() == FORMAT_1.read_bytes()
-    assert sorted(path.name for path in Path().iterdir()) == ["t.h5", "t.parquet"]
+    assert sorted(path.name for path in Path().iterdir()) == ["mine.h5", "t.h5", "t.parquet"]

@@ -102,24 +102,15 @@ def test_the_sql_equals_a_plain_computation():
 
 def test_the_job_learns_from_45_features_and_holds_out_whole_loans():
     coppice("generate", "mortgage", "--rows", 40_000, "--output", "data/mortgage", "--years", "2000")
-    fitted = run(
-        JOB,
-        "--set",
-        "data.keep=[loan_id]",
-        "--set",
-        "model.params.n_estimators=20",
-        "--set",
-        "data.max_files=2",
-    )
+    fitted = run(JOB, "--set", "model.params.n_estimators=20", "--set", "data.max_files=2")
     features = sorted(name.lstrip("*") for name in (PERFORMANCE + " " + ACQUISITION).split() if name != "-")
     assert len(features) == fitted.summary["n_features"] == 45
     assert f"features: [{', '.join(features)}]" in " ".join(JOB.read_text().split())
 
     held_out = fitted.csv("test_predictions")
-    reports = pd.Series(
-        int(row[0]) for path in Path("data/mortgage").glob("perf/*Q[12]*") for row in rows_of(path)
-    )
-    assert reports.isin(held_out.loan_id).sum() == len(held_out) > 3000
+    files = sorted(Path("data/mortgage").glob("perf/*Q[12]*"))
+    loans = pd.Series(row[0] for path in files for row in rows_of(path))
+    assert loans.isin(loans[held_out.row]).sum() == len(held_out) > 3000
     assert (
         held_out.prediction[held_out.label == 1].mean() > 2 * held_out.prediction[held_out.label == 0].mean()
     )

@@ -101,6 +101,14 @@ def test_results_keep_their_values_and_duckdb_keeps_to_itself():
     }
 
 
+def test_random_numbers_repeat_and_differ_between_files():
+    write_parts(numbers=range(2))
+    sql = "SELECT x, random() AS r FROM part USING SAMPLE 5 ROWS"
+    result = result_of("parts", sql)
+    assert result_of("parts", sql, ranks=2) == result
+    assert len(set(result["r"])) == 10
+
+
 def test_each_file_is_queried_on_the_disk_that_has_it():
     write_parts(numbers=range(4))
     write_parts("node0/parts", [2])
@@ -128,6 +136,7 @@ def test_each_file_is_queried_on_the_disk_that_has_it():
     ("sql", "words"),
     [
         ("SELECT x, y FROM part WHERE", ["syntax error"]),
+        ("SELECT y, y FROM part", ["two columns named y"]),
         ("SELECT nope FROM part", ['"nope" not found']),
         ("SELECT x, y FROM part", ["parts/2.parquet", "'x' is VARCHAR here but BIGINT in parts/0.parquet"]),
     ],
