@@ -3,7 +3,7 @@
 file(GLOB sources CONFIGURE_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/*.cpp")
 add_library(coppice_app OBJECT ${sources})
 target_link_libraries(coppice_app PUBLIC coppice_report
-                                  PRIVATE coppice_plan coppice_convert coppice_generate coppice_sql coppice_parquet_table
+                                  PRIVATE coppice_page coppice_plan coppice_convert coppice_generate coppice_sql coppice_parquet_table
                                           coppice_hdf5 CLI11::CLI11 nlohmann_json::nlohmann_json)
 coppice_expose_headers(coppice_app src/app)
 coppice_expose_headers(coppice_app src/gpu)

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "comm/bytes.h"
 #include "gpu/choose_device.h"
+#include "page/live_page.h"
 #include "report/closing_report.h"
 #include "report/results.h"
 #include "report/terminal.h"
@@ -49,9 +50,10 @@ bool has_found_anything(const JobOutcome& outcome) {
                              [](const Outcome& search) { return search.winner() || search.final_scores; });
 }
 
-void throw_first_failure(const JobOutcome& outcome) {
+// Empty if no search has failed.
+std::string first_failure(const JobOutcome& outcome) {
   const auto failed = std::ranges::find(outcome.searches, Status::failed, &Outcome::status);
-  if (failed != outcome.searches.end()) throw InputError("{}{}", in_search(failed->name), failed->failure);
+  return failed == outcome.searches.end() ? "" : in_search(failed->name) + failed->failure;
 }
 
 class RunningJob {
@@ -60,6 +62,7 @@ class RunningJob {
   RunningJob(Comm& world, const RunCommand& command, const Stopwatch& since_start)
       : world_(world),
         since_start_(since_start),
+        is_fresh_(command.fresh),
         console_(make_console(world, command.quiet, since_start)),
         log_(console_.log()),
         job_(load_job(world, command.job, command.overrides, log_)) {
@@ -74,6 +77,10 @@ class RunningJob {
         folder_.emplace(expand_variables(job_.output), command.fresh ? Start::fresh : Start::resume);
       files_.emplace(job_, outcome_, folder_ ? &*folder_ : nullptr, placement_.threads);
     });
+    std::vector<RankPlace> places = gather_places(world, {placement_.host, device_->description()});
+    if (!folder_) return;
+    page_.emplace(command.job, job_, outcome_, std::move(places));
+    live_page_.emplace(*page_, *folder_, since_start, [this] { return facts_of({}); });
   }
 
   // Collective.
@@ -81,20 +88,22 @@ class RunningJob {
     try {
       run_job({world_, *device_, placement_, job_}, hooks(), log_, outcome_);
     } catch (const std::exception& error) {
-      if (world_.is_root()) salvage(error.what());
+      if (world_.is_root()) salvage(error);
       throw;
     }
     RunFacts facts = facts_of(all_gather_joined(world_, std::vector{own_facts()}));
     const bool is_stopped = outcome_.stop != StopCause::none;
+    const std::string why = is_stopped ? stop_message() : first_failure(outcome_);
     on_root(world_, [&] {
       // A job that found nothing leaves the earlier results where they are.
-      if (is_stopped || has_found_anything(outcome_)) finish(facts);
-      if (!is_stopped) throw_first_failure(outcome_);
+      if (is_stopped || has_found_anything(outcome_)) {
+        finish(facts, why);
+      } else {
+        live_page_->end(Status::failed, why);
+      }
+      if (!is_stopped && !why.empty()) throw InputError("{}", why);
     });
-    if (is_stopped) {
-      throw Stopped(fmt::format("{} came, and the work so far is saved; run the same command to go on",
-                                stop_text(outcome_.stop)));
-    }
+    if (is_stopped) throw Stopped(why);
   }
 
  private:
@@ -103,16 +112,28 @@ class RunningJob {
                 [this](const Progress& progress) {
                   console_.progress(progress.stage, progress.fraction,
                                     [&] { return progress_details(progress); });
+                  if (live_page_) live_page_->update(progress);
                 },
             .connect = [this](Comm& team) { return connect_team(*device_, team); },
             .open_checkpoint =
                 [this](const Identity& identity) {
                   files_->prepare();
-                  return folder_->open_checkpoint(identity, log_);
+                  std::unique_ptr<Checkpoint> checkpoint = folder_->open_checkpoint(identity, log_);
+                  live_page_->start();
+                  return checkpoint;
                 },
             .keep_scores = [this] { files_->publish_scores(); },
             .keep_out_of_fold = std::bind_front(&ResultFiles::stage_out_of_fold, &*files_),
-            .keep_final_fit = std::bind_front(&ResultFiles::stage_final_fit, &*files_)};
+            .keep_final_fit =
+                [this](Comm& team, size_t search, const FinalFit& fit) {
+                  if (page_) page_->keep(search, fit);
+                  return files_->stage_final_fit(team, search, fit);
+                }};
+  }
+
+  std::string stop_message() const {
+    return fmt::format("{} came, and the work so far is saved; run the same command{} to go on",
+                       stop_text(outcome_.stop), is_fresh_ ? " without --fresh" : "");
   }
 
   RankFacts own_facts() const { return own_rank_facts(world_, outcome_, device_->peak_bytes()); }
@@ -125,8 +146,12 @@ class RunningJob {
             .warnings = log_.warnings()};
   }
 
-  void finish(RunFacts& facts) {
-    files_->publish(facts, since_start_);
+  void publish(RunFacts& facts, const std::string& why) {
+    files_->publish(facts, since_start_, [&] { return page_->of_ended(outcome_.status(), why, facts); });
+  }
+
+  void finish(RunFacts& facts, const std::string& why) {
+    publish(facts, why);
     console_.print(closing_report(job_, outcome_, facts));
     const std::string path = printable(folder_->path().string());
     if (outcome_.status() != Status::done) {
@@ -139,8 +164,13 @@ class RunningJob {
   }
 
   // Without a word to the other ranks, which may be anywhere.
-  void salvage(const char* reason) {
-    if (!has_found_anything(outcome_)) return;
+  void salvage(const std::exception& cause) {
+    const std::string reason = cause.what();
+    if (!has_found_anything(outcome_)) {
+      const bool is_stopped = dynamic_cast<const Stopped*>(&cause) != nullptr;
+      live_page_->end(is_stopped ? Status::stopped : Status::failed, reason);
+      return;
+    }
     for (Outcome& search : outcome_.searches) {
       if (search.status != Status::stopped) continue;
       search.status = Status::failed;
@@ -148,7 +178,7 @@ class RunningJob {
     }
     try {
       RunFacts facts = facts_of({own_facts()});
-      files_->publish(facts, since_start_);
+      publish(facts, reason);
     } catch (const std::exception& error) {
       log_.warn(fmt::format("the results so far could not be written: {}", error.what()));
     }
@@ -156,6 +186,7 @@ class RunningJob {
 
   Comm& world_;
   const Stopwatch& since_start_;
+  bool is_fresh_;
   Console console_;
   Log log_;
   Job job_;
@@ -164,6 +195,8 @@ class RunningJob {
   JobOutcome outcome_;
   std::optional<OutputFolder> folder_;  // on rank 0
   std::optional<ResultFiles> files_;
+  std::optional<ReportPage> page_;  // both on rank 0
+  std::optional<LivePage> live_page_;
 };
 
 }  // namespace

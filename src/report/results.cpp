@@ -15,6 +15,7 @@ namespace {
 constexpr std::string_view job_name = "job.yaml";
 constexpr std::string_view cv_results_name = "cv_results.csv";
 constexpr std::string_view history_name = "history.csv";
+constexpr std::string_view importance_name = "feature_importance.csv";
 constexpr std::string_view summary_name = "summary.json";
 
 bool has_history(const Job& job) { return has_final_fit(job) && job.type == ModelType::boosting; }
@@ -52,9 +53,11 @@ std::vector<std::string> result_names(const Job& job, std::span<const std::strin
     if (has_final_fit(job)) add(model_file_name);
     if (has_test_predictions(job)) add(predictions_name(job, false));
     if (has_history(job)) add(history_name);
+    if (has_final_fit(job)) add(importance_name);
     if (!folder.empty()) add(summary_name);
   }
   if (job.data.has_many_searches()) names.emplace_back(searches_file_name);
+  names.emplace_back(page_file_name);
   names.emplace_back(job_name);
   names.emplace_back(summary_name);
   return names;
@@ -105,6 +108,7 @@ std::string ResultFiles::stage_final_fit(Comm& team, size_t search, const FinalF
   if (has_test_predictions(job_)) stage_predictions(team, search, fit.test_rows, /*with_folds=*/false);
   if (folder_ == nullptr) return "";
   if (has_history(job_)) write_history(stage(search, history_name), fit.history);
+  write_importance(stage(search, importance_name), fit.model.schema, fit.explanation);
   std::string digest = write_model(stage(search, model_file_name), fit.model, threads_);
   seconds_ += watch.seconds();
   return digest;
@@ -125,7 +129,8 @@ void ResultFiles::publish_scores() {
   seconds_ += watch.seconds();
 }
 
-void ResultFiles::publish(RunFacts& facts, const Stopwatch& since_start) {
+void ResultFiles::publish(RunFacts& facts, const Stopwatch& since_start,
+                          const std::function<std::string()>& page) {
   const Stopwatch watch;
   // A write that failed has left its name, but no file.
   std::erase_if(staged_,
@@ -134,6 +139,7 @@ void ResultFiles::publish(RunFacts& facts, const Stopwatch& since_start) {
   write_atomically(stage(std::string(job_name)), to_yaml(job_, common_task(outcome_)));
   facts.write_seconds = seconds_ + watch.seconds();
   facts.total_seconds = since_start.seconds();
+  write_atomically(stage(std::string(page_file_name)), page());
   for (size_t search = 0; search < folders_.size(); ++search)
     write_atomically(stage(search, summary_name), summary_json(job_, outcome_, search, facts));
   if (job_.data.has_many_searches()) {

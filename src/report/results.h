@@ -1,6 +1,7 @@
 // Which files a job writes, and the writing of them all.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,7 @@ namespace coppice {
 
 inline constexpr std::string_view model_file_name = "model.h5";
 inline constexpr std::string_view searches_file_name = "searches.csv";
+inline constexpr std::string_view page_file_name = "report.html";
 
 // Of a finished job whose searches have these subfolders, or one empty name. Each summary is last.
 std::vector<std::string> result_names(const Job& job, std::span<const std::string> folders);
@@ -34,8 +36,9 @@ class ResultFiles {
   // At once, so that they are there whatever becomes of the refit.
   void publish_scores();
 
-  // Writes the rest, for a job that is done, stopped or failed. Sets the facts' seconds.
-  void publish(RunFacts& facts, const Stopwatch& since_start);
+  // Writes the rest, for a job that is done, stopped or failed. Sets the facts' seconds before it asks for
+  // the page.
+  void publish(RunFacts& facts, const Stopwatch& since_start, const std::function<std::string()>& page);
 
  private:
   std::filesystem::path stage(size_t search, std::string_view name);

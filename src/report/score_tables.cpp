@@ -199,6 +199,20 @@ void write_searches(const std::filesystem::path& path, const Job& job, const Job
   write_atomically(path, text);
 }
 
+void write_importance(const std::filesystem::path& path, const Schema& schema,
+                      const Explanation& explanation) {
+  std::string text = "feature,total_gain,splits,total_cover,mean_abs_shap\n";
+  for (size_t feature = 0; feature < schema.feature_names.size(); ++feature) {
+    const FeatureUse& use = explanation.uses.at(feature);
+    text += text_cell(schema.feature_names[feature]) + ",";
+    append_numbers(text, std::array{use.total_gain});
+    text += fmt::format("{},", use.splits);
+    append_numbers(text, std::array{use.total_cover, explanation.mean_abs_shap.at(feature)});
+    end_line(text);
+  }
+  write_atomically(path, text);
+}
+
 void write_history(const std::filesystem::path& path, const History& history) {
   const bool validated = !history.validation.empty();
   std::string text = "round,";

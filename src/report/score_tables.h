@@ -1,9 +1,10 @@
-// cv_results.csv, history.csv and searches.csv.
+// cv_results.csv, history.csv, feature_importance.csv and searches.csv.
 #pragma once
 
 #include <filesystem>
 
 #include "config/job.h"
+#include "insight/explanation.h"
 #include "search/outcome.h"
 
 namespace coppice {
@@ -13,6 +14,10 @@ namespace coppice {
 void write_cv_results(const std::filesystem::path& path, const Job& job, const SearchResults& results);
 
 void write_history(const std::filesystem::path& path, const History& history);
+
+// In the order of the features.
+void write_importance(const std::filesystem::path& path, const Schema& schema,
+                      const Explanation& explanation);
 
 // `folders` go by search.
 void write_searches(const std::filesystem::path& path, const Job& job, const JobOutcome& outcome,

@@ -2,6 +2,8 @@
 // 0's team runs them, from the saved trees where there are any.
 #pragma once
 
+#include "insight/explanation.h"
+#include "insight/test_views.h"
 #include "search/batch.h"
 #include "search/outcome.h"
 #include "search/predicted_rows.h"
@@ -13,6 +15,8 @@ struct FinalFit {
   History history;  // boosting
   FinalScores scores;
   PredictedRows test_rows;
+  TestViews test_views;
+  Explanation explanation;  // on the team's first rank
 };
 
 // Has neither a value nor a failure if the job must stop.
