@@ -1,4 +1,4 @@
-"""Measures two teams against one rank, memory with many candidates, and the cost of checkpoints."""
+"""Measures two teams, memory with many candidates, and the cost of checkpoints and the report."""
 
 import argparse
 import sys
@@ -40,10 +40,13 @@ def compare_memory(train: str, candidates: int) -> None:
     print(f"peak MiB: {few:.1f} for 100 candidates, {many:.1f} for {candidates:,}; {many / few:.2f} times")
 
 
-def show_checkpoint_share(name: str, job: Json, every: str) -> None:
+def show_overheads(name: str, job: Json, every: str) -> None:
     seconds = run_job(job | {"run": {"checkpoint_every": every}}).summary["seconds"]
-    share = seconds["checkpoint"] / seconds["total"]
-    print(f"checkpoints every {every}, {name}: {share:.2%} of {seconds['total']:.1f} s")
+    total = seconds["total"]
+    print(
+        f"{name}, {total:.1f} s: checkpoints every {every} take {seconds['checkpoint'] / total:.2%},", end=""
+    )
+    print(f" and the report {seconds['report'] / total:.2%}")
 
 
 def main() -> None:
@@ -66,9 +69,12 @@ def main() -> None:
         small = synthetic.dense(min(options.rows, 5000), 28).save(Path(scratch, "small.h5"))
         compare_teams(grid_job(train, options.trees), options.repeats)
         compare_memory(small, options.candidates)
-        show_checkpoint_share("a grid", grid_job(train, options.trees), options.every)
+        whole = grid_job(train, options.trees)
+        whole["data"]["test_size"], whole["search"]["refit"] = 0.2, True
+        show_overheads("a grid with its refit", whole, options.every)
         forest = {"type": "forest", "params": {"n_estimators": options.trees}}
-        show_checkpoint_share("a deep forest", {"data": {"train": train}, "model": forest}, options.every)
+        alone: Json = {"data": {"train": train}, "model": forest}
+        show_overheads("one deep forest", alone, options.every)
 
 
 if __name__ == "__main__":

@@ -95,3 +95,8 @@ if(COPPICE_WERROR)
   list(APPEND flags --Werror=all-warnings -Xptxas=--warning-as-error)
 endif()
 target_compile_options(coppice_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${flags}>")
+
+add_custom_target(gpu-bundle
+                  COMMAND "${PROJECT_SOURCE_DIR}/scripts/gpu-bundle" "${PROJECT_BINARY_DIR}" -G "${CMAKE_GENERATOR}"
+                          "-DCOPPICE_CUDA_RELEASE=${COPPICE_CUDA_RELEASE}" "-DCOPPICE_WERROR=${COPPICE_WERROR}"
+                  USES_TERMINAL VERBATIM)

@@ -126,6 +126,7 @@ class RunningJob {
             .keep_out_of_fold = std::bind_front(&ResultFiles::stage_out_of_fold, &*files_),
             .keep_final_fit =
                 [this](Comm& team, size_t search, const FinalFit& fit) {
+                  insight_seconds_ += fit.insight_seconds;
                   if (page_) page_->keep(search, fit);
                   return files_->stage_final_fit(team, search, fit);
                 }};
@@ -147,6 +148,7 @@ class RunningJob {
   }
 
   void publish(RunFacts& facts, const std::string& why) {
+    facts.report_seconds = insight_seconds_ + live_page_->seconds();
     files_->publish(facts, since_start_, [&] { return page_->of_ended(outcome_.status(), why, facts); });
   }
 
@@ -197,6 +199,7 @@ class RunningJob {
   std::optional<ResultFiles> files_;
   std::optional<ReportPage> page_;  // both on rank 0
   std::optional<LivePage> live_page_;
+  double insight_seconds_ = 0;
 };
 
 }  // namespace

@@ -28,8 +28,8 @@ struct SampledRow {
 int64_t sample_size(const Model& model, int64_t trained_rows) {
   int64_t nodes = 1;
   for (const Tree& tree : model.trees) nodes += std::ssize(tree.nodes) * tree.width;
-  const int64_t affordable =
-      trained_rows / (16 * std::max<int64_t>(1, nodes / std::max<int64_t>(1, std::ssize(model.trees))));
+  constexpr int64_t unnoticed_steps = 1 << 20;
+  const int64_t affordable = std::max(unnoticed_steps, trained_rows * std::ssize(model.trees) / 16) / nodes;
   return std::min(trained_rows, std::clamp(affordable / least_rows * least_rows, least_rows, most_rows));
 }
 

@@ -51,6 +51,7 @@ void LivePage::update(const Progress& progress) {
   if (done > 1e-6 && elapsed > 0.5) left = elapsed / done * (1 - progress.fraction);
   write([&] { return page_.of_running(progress, left, refresh_seconds_, facts_now()); });
   const double cost = since_start_.seconds() - now;
+  seconds_ += cost;
   refresh_seconds_ = std::clamp(runs_per_write * cost, least_refresh_seconds, most_refresh_seconds);
   due_seconds_ = now + refresh_seconds_;
 }

@@ -27,6 +27,8 @@ class LivePage {
   // For a job that ends without results. It writes only if a page says that the job is running.
   void end(Status status, const std::string& why);
 
+  double seconds() const { return seconds_; }  // that writing has taken
+
  private:
   RunFacts facts_now() const;
   void write(const std::function<std::string()>& text);
@@ -37,6 +39,7 @@ class LivePage {
   std::function<RunFacts()> facts_;
   bool may_write_;
   bool has_written_ = false;
+  double seconds_ = 0;
   double due_seconds_;
   double refresh_seconds_;
 

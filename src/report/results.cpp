@@ -139,7 +139,9 @@ void ResultFiles::publish(RunFacts& facts, const Stopwatch& since_start,
   write_atomically(stage(std::string(job_name)), to_yaml(job_, common_task(outcome_)));
   facts.write_seconds = seconds_ + watch.seconds();
   facts.total_seconds = since_start.seconds();
+  const Stopwatch drawing;
   write_atomically(stage(std::string(page_file_name)), page());
+  facts.report_seconds += drawing.seconds();
   for (size_t search = 0; search < folders_.size(); ++search)
     write_atomically(stage(search, summary_name), summary_json(job_, outcome_, search, facts));
   if (job_.data.has_many_searches()) {

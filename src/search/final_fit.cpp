@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/stopwatch.h"
 #include "base/text.h"
 #include "ensemble/out_of_bag.h"
 #include "search/row_collector.h"
@@ -56,7 +57,11 @@ class FinalFitter {
     model.threshold = job_.threshold;
     model.job = remembered_job(job_, fit.link.task);
     if (fit.params.oob_score) result_.scores.oob_score = out_of_bag_score(fit, model);
+    const Stopwatch watch;
+    if (folds_.rows.test > 0)
+      result_.test_views = view_test_rows(comm_, threads_, table_.scored(fit.link, fit.margins, folds_.test));
     result_.explanation = explain(comm_, threads_, table_.training(), fit.rows.trained, model);
+    result_.insight_seconds = watch.seconds();
     result_.model = std::move(model);
     return std::move(result_);
   }
@@ -80,7 +85,6 @@ class FinalFitter {
     const ScoredRows test = table_.scored(fit.link, fit.margins, folds_.test);
     if (folds_.rows.test > 0) {
       scores.test = named_scores(test);
-      result_.test_views = view_test_rows(comm_, threads_, test);
       if (table_.training().has_classes()) scores.report = classification_report(comm_, threads_, test);
     }
     if (!job_.run.predictions) return;

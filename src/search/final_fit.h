@@ -16,7 +16,8 @@ struct FinalFit {
   FinalScores scores;
   PredictedRows test_rows;
   TestViews test_views;
-  Explanation explanation;  // on the team's first rank
+  Explanation explanation;     // on the team's first rank
+  double insight_seconds = 0;  // of those two
 };
 
 // Has neither a value nor a failure if the job must stop.

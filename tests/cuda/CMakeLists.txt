@@ -24,9 +24,3 @@ if(NOT TARGET coppice_cuda)
 endif()
 coppice_cuda_test(cuda_on_gpu coppice_gpu)
 set_tests_properties(cuda_on_gpu PROPERTIES SKIP_REGULAR_EXPRESSION "NO GPU")
-
-set(bench "$<TARGET_NAME_IF_EXISTS:bench_kernels>") # defined later, and only with COPPICE_BENCHMARKS
-add_custom_target(gpu-bundle COMMAND "${PROJECT_SOURCE_DIR}/scripts/gpu-bundle" "${PROJECT_BINARY_DIR}"
-                                     $<TARGET_FILE:coppice> $<TARGET_FILE:test_cuda_on_gpu>
-                                     "$<$<BOOL:${bench}>:$<TARGET_FILE:${bench}>>"
-                  COMMAND_EXPAND_LISTS VERBATIM)

@@ -36,7 +36,9 @@ def data_of(folder):
 
 def watched(text, name):
     """A copy of the page that notes its timer instead of setting it."""
-    spy = "<script>setTimeout = (work, delay) => { document.body.dataset.timer = `${delay} ${work}`; }</script>"
+    spy = (
+        "<script>setTimeout = (work, delay) => { document.body.dataset.timer = `${delay} ${work}`; }</script>"
+    )
     Path(name).write_text(text.replace("<body>", "<body>" + spy))
     return name
 

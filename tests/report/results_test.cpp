@@ -144,9 +144,10 @@ TEST(HistoryFile, CountsRoundsFromOne) {
 TEST(ResultNames, FollowTheJob) {
   const std::vector<std::string> top = {""};
   EXPECT_THAT(result_names(job_with("search: {refit: false}"), top),
-              ElementsAre("cv_results.csv", "job.yaml", "summary.json"));
+              ElementsAre("cv_results.csv", "report.html", "job.yaml", "summary.json"));
   EXPECT_THAT(result_names(job_with("model: {type: forest}"), top),
-              ElementsAre("model.h5", "test_predictions.csv", "job.yaml", "summary.json"));
+              ElementsAre("model.h5", "test_predictions.csv", "feature_importance.csv", "report.html",
+                          "job.yaml", "summary.json"));
 }
 
 TEST(Summary, HoldsTheWinnerAndTheRanksAndSurvivesOddText) {

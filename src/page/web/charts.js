@@ -48,7 +48,7 @@ function labelAxis(name, labels) {
 }
 
 // `marks(x, y)` draws the content, given the two maps from values to pixels.
-function plot(across, up, marks, {width = 360, height = 240, left = 56} = {}) {
+function plot(across, up, marks, {width = 360, height = 240, left = 62} = {}) {
   const [top, right, bottom] = [8, width - 12, height - 36];
   const x = value => +(left + across.share(value) * (right - left)).toFixed(1);
   const y = value => +(bottom - up.share(value) * (bottom - top)).toFixed(1);
@@ -58,7 +58,7 @@ function plot(across, up, marks, {width = 360, height = 240, left = 56} = {}) {
       svg("text", {x: left - 6, y: y(value) + 4, "text-anchor": "end"}, text)]),
     across.ticks.map(([value, text]) => svg("text", {x: x(value), y: bottom + 15, "text-anchor": "middle"}, text)),
     svg("text", {x: (left + right) / 2, y: height - 4, "text-anchor": "middle"}, shorten(across.name, 60)),
-    svg("text", {transform: `translate(9 ${(top + bottom) / 2}) rotate(-90)`, "text-anchor": "middle"}, shorten(up.name, 34)),
+    svg("text", {transform: `translate(11 ${(top + bottom) / 2}) rotate(-90)`, "text-anchor": "middle"}, shorten(up.name, 34)),
     marks(x, y));
 }
 
@@ -80,7 +80,7 @@ function heatMap(across, down, cellAt) {
     const cell = cellAt(column, row);
     if (!cell) return null;
     const [x, y] = [left + column * wide, row * high];
-    const hasRoom = wide > 6 * cell.text.length + 3 && high > 13;
+    const hasRoom = wide > 7 * cell.text.length + 3 && high > 13;
     return svg("g", {}, svg("title", {}, cell.hint),
       svg("rect", {x, y, width: wide - 1, height: high - 1, rx: 2, style: "fill:var(--accent)", opacity: 0.07 + 0.93 * cell.shade}),
       hasRoom && svg("text", {x: x + wide / 2, y: y + high / 2 + 3, "text-anchor": "middle",
@@ -93,5 +93,5 @@ function heatMap(across, down, cellAt) {
     labelAxis("", across.labels).ticks.map(([column, text]) =>
       svg("text", {x: left + (column + 0.5) * wide, y: bottom + 15, "text-anchor": "middle"}, text)),
     svg("text", {x: (left + width) / 2, y: height - 4, "text-anchor": "middle"}, across.name),
-    svg("text", {transform: `translate(9 ${bottom / 2}) rotate(-90)`, "text-anchor": "middle"}, down.name));
+    svg("text", {transform: `translate(11 ${bottom / 2}) rotate(-90)`, "text-anchor": "middle"}, down.name));
 }

@@ -22,7 +22,8 @@ const card = (title, ...children) => html("div", {class: "card"}, title ? html("
 function section(id, title, cards, layout = "") {
   const present = cards.filter(Boolean);
   if (present.length === 0) return null;
-  return html("section", {id}, html("h2", {}, title), html("div", {class: `cards ${layout}`}, present));
+  const columns = layout || (present.length % 4 === 0 ? "even" : "");
+  return html("section", {id}, html("h2", {}, title), html("div", {class: `cards ${columns}`}, present));
 }
 
 const tile = (name, value, kind = "") => html("div", {class: `tile ${kind}`}, html("span", {}, name), html("b", {}, value));

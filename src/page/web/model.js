@@ -19,7 +19,7 @@ const diagonal = (x, y, low, high) => svg("line", {class: "guide", x1: x(low), y
 // A curve's points are [false positive rate, recall, precision].
 function curveCards(search, curves) {
   if (curves.length === 0) return [];
-  const names = () => legend(curves.map((each, i) => [search.classes[each.class], series(i)]));
+  const names = () => legend(curves.map((each, i) => [`class ${search.classes[each.class]}`, series(i)]));
   const lines = (x, y, pick) => curves.map((each, i) => curve(each.points.map(pick), x, y, series(i)));
   return [
     card("ROC, on the test rows", plot(shareAxis("false positive rate"), shareAxis("true positive rate"),
