@@ -13,6 +13,7 @@ Dispatcher::Dispatcher(Comm& world, int team_ranks, const Job& job, Ledger& ledg
 // Were rank 0 to start before the others' first letters, they would wait for its first round to end.
 void Dispatcher::gather() {
   is_dismissing_ = false;
+  since_served_.lap();
   for (int leader = team_ranks_; leader < world_.size(); leader += team_ranks_)
     teams_.push_back({Lifeline(0, leader, timeout_seconds_)});
   for (Naps naps; !std::ranges::all_of(teams_, &Team::has_written); naps.take()) serve();

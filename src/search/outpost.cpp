@@ -33,10 +33,11 @@ void Outpost::write(bool is_last) {
   {
     const std::scoped_lock lock(mutex_);
     letter.reports = std::exchange(reports_, {});
-    size_t unclaimed = batches_.size();
+    int64_t unclaimed = 0;
+    for (const Orders& batch : batches_) unclaimed += std::ssize(batch);
     for (const auto& [worker, fits] : hungry_) {
       if (unclaimed > 0) {
-        --unclaimed;
+        unclaimed -= fits;
       } else if (!awaits_answer_) {
         letter.wanted.push_back(fits);
       }

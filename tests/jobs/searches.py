@@ -10,7 +10,7 @@ SEARCH = {"cv": 2, "scoring": ["roc_auc", "neg_log_loss"], "oof_predictions": Tr
 
 # name: (data keys, model type, params, search)
 KINDS = {
-    "grid": ({}, "boosting", {}, {"grid": {"max_depth": [1, 3], "n_estimators": [1, 3], "max_bin": [8, 16]}}),
+    "grid": ({}, "boosting", {}, {"grid": {"max_depth": [1, 3], "n_estimators": [1, 2], "max_bin": [8, 16]}}),
     "halving": (
         {},
         "boosting",

@@ -98,6 +98,11 @@ def endless_job():
     return job | {"run": {"checkpoint_every": "0s"}}
 
 
+def ranks_of(launcher):
+    ranks = psutil.Process(launcher.pid).children()
+    return {int(rank.environ()["OMPI_COMM_WORLD_RANK"]): rank for rank in ranks}
+
+
 def has_saved_trees():
     return sum(path.stat().st_size for path in OUT.glob("checkpoint/*")) > 5000
 
@@ -106,16 +111,25 @@ def has_saved_trees():
 def test_a_signal_to_one_rank_stops_them_all_even_in_an_idle_team(team, victim):
     process = start(endless_job(), "--set", f"run.ranks_per_fit={team}", ranks=4 if team == 2 else 2)
     wait_for(has_saved_trees, process)
-    ranks = {
-        int(rank.environ()["OMPI_COMM_WORLD_RANK"]): rank for rank in psutil.Process(process.pid).children()
-    }
-    ranks[victim].send_signal(signal.SIGUSR1)
+    ranks_of(process)[victim].send_signal(signal.SIGUSR1)
     stopped = ends_with(process, 75)
     assert "USR1" in stopped.log
     longer = ["--set", f"model.params.n_estimators={stopped.summary['trees_grown'] + 2}"]
     resumed = rerun(endless_job(), *longer)
     assert resumed.summary["trees_grown"] == 2
     assert resumed.bits() == run(endless_job(), *longer).bits()
+
+
+def test_an_idle_team_outlasts_the_timeout_but_a_stalled_one_ends_the_job():
+    process = start(
+        endless_job(), "--set", "run.ranks_per_fit=1", "--set", "run.collective_timeout=2s", ranks=2
+    )
+    wait_for(has_saved_trees, process)
+    idle = ranks_of(process)[1]
+    with pytest.raises(subprocess.TimeoutExpired):
+        process.wait(timeout=2.5)
+    idle.suspend()
+    assert "from rank 1" in ends_with(process, 1).log
 
 
 def test_a_killed_fit_goes_on_from_its_checkpoint_even_if_that_is_torn():

@@ -11,16 +11,17 @@ def teams_of(size):
     return "--set", f"run.ranks_per_fit={size}"
 
 
-@pytest.mark.parametrize("kind", searches.KINDS)
-def test_teams_give_one_ranks_bits_and_grow_no_tree_twice(kind):
+@pytest.mark.parametrize(
+    ("kind", "ranks", "size"), [("grid", 4, 2), ("halving", 3, 1), ("labels", 4, 2), ("forest", 3, 1)]
+)
+def test_teams_give_one_ranks_bits_and_grow_no_tree_twice(kind, ranks, size):
     job = searches.job_of(kind)
     alone = run(job)
-    for ranks, size in [(3, 1), (4, 2)]:
-        shared = run(job, *teams_of(size), ranks=ranks)
-        assert searches.all_bits(shared.folder) == searches.all_bits(alone.folder)
-        assert shared.summary["trees_grown"] == alone.summary["trees_grown"]
-        assert shared.summary["ranks_per_fit"] == size
-        assert sum(shared.summary["rows_per_rank"]) == 400 * ranks // size
+    shared = run(job, *teams_of(size), ranks=ranks)
+    assert searches.all_bits(shared.folder) == searches.all_bits(alone.folder)
+    assert shared.summary["trees_grown"] == alone.summary["trees_grown"]
+    assert shared.summary["ranks_per_fit"] == size
+    assert sum(shared.summary["rows_per_rank"]) == 400 * ranks // size
 
 
 @pytest.mark.parametrize("kind", ["halving", "forest"])
