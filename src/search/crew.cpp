@@ -113,13 +113,13 @@ void Crew::assemble(Ledger& ledger) {
   dispatcher_->gather();
 }
 
-bool Crew::use_table(int bins) {
+bool Crew::use_table(int wanted_bins) {
   Comm alone = Comm::alone();
   if (must_stop(alone, dispatcher_.get())) return false;
-  if (bins == max_bin()) return true;
+  if (wanted_bins == max_bin()) return true;
   dispatcher_->dismiss();
   ledger_->sync();
-  announce({Step::Kind::load, bins});
+  announce({Step::Kind::load, wanted_bins});
   dispatcher_->gather();
   return true;
 }

@@ -28,7 +28,7 @@ class Crew {
   void assemble(Ledger& ledger);
   int teams() const { return world_.size() / team_.comm.size(); }
   int max_bin() const { return supply_.table().max_bin(); }
-  bool use_table(int max_bin);
+  bool use_table(int wanted_bins);
   bool train(std::vector<Errand> errands, bool keeps_rounds);
   // Runs the winner's fits, hands over what they give, and sets the search's status.
   bool conclude(size_t search, int64_t winner, OrderSource order_for);

@@ -17,12 +17,12 @@ using ErrandsByBins = std::map<int, std::vector<Errand>>;
 
 bool reaches(const FitGroup& group, const SearchResults& results, int rung) {
   return std::ranges::any_of(group.stops,
-                             [&](const Stop& stop) { return results.rung(stop.candidate) >= rung; });
+                             [&](const Stop& stop) { return results.goal_rung(stop.candidate) >= rung; });
 }
 
 bool all_are_finished(const SearchResults& results) {
   for (int64_t candidate = 0; candidate < results.size(); ++candidate) {
-    if (!results.is_finished(candidate)) return false;
+    if (results.is_pending(candidate)) return false;
   }
   return true;
 }

@@ -147,7 +147,7 @@ FitKeys::FitKeys(Comm& comm, const Job& job, const Dataset& data) : task_(data.s
   labels_digest_ = KeyMaker().add(hash_labels(comm, data)).key();
   search_digest_ =
       KeyMaker()
-          .add(labels_digest_, task_, schema.classes, schema.positive_class, job.fold_kind(task_))
+          .add(labels_key_, labels_digest_, schema.classes, schema.positive_class, job.fold_kind(task_))
           .key();
 }
 
@@ -159,13 +159,17 @@ std::string FitKeys::of_scores(const Job& job, const Params& params, int fold) c
 }
 
 std::string FitKeys::of_trees(const Job& job, const FitGroup& group, int fold) const {
-  Params params = essence_of(shared_part(group.params, job.type), task_);
-  // When a fit stops has no bearing on its trees; that rows are set aside to watch has.
-  params.early_stopping_rounds = std::min(params.early_stopping_rounds, 1);
-  params.eval_metrics.clear();
-  if (!job.run.share_work) params.n_estimators = group.rounds();
+  // Fits that may run at the same time must differ in their keys, or one would discard the other's trees.
+  Params params = shared_part(group.params, job.type);
+  if (fold == all_rows) {
+    // When the final fit stops has no bearing on its trees; that rows are set aside to watch has.
+    params = essence_of(params, task_);
+    params.early_stopping_rounds = std::min(params.early_stopping_rounds, 1);
+    params.eval_metrics.clear();
+  }
   KeyMaker maker;
   maker.add("trees", search_digest_, job.type, params, fold);
+  if (!job.run.share_work) maker.add(group.stops.front().candidate);
   for (const Variant& variant : group.variants) maker.add(variant.max_depth, variant.min_samples_split);
   return maker.key();
 }

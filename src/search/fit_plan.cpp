@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <map>
+#include <set>
+#include <tuple>
 
 #include "search/halving.h"
 
@@ -54,23 +55,32 @@ Params shared_part(Params params, ModelType type) {
 }
 
 std::vector<FitGroup> plan_fits(const Job& job) {
+  // There may be a million, so nothing here holds a second copy of their parameters.
   std::vector<FitGroup> groups;
-  std::map<Params, size_t> open_groups;
+  groups.reserve(job.candidate_count());
+  const auto in_order = [&](size_t left, size_t right) {
+    return shared_part(groups[left].params, job.type) < shared_part(groups[right].params, job.type);
+  };
+  std::set<size_t, decltype(in_order)> open_groups(in_order);
   for (int64_t candidate = 0; candidate < job.candidate_count(); ++candidate) {
-    const Params params = job.candidate(candidate).params;
+    const Params& params = groups.emplace_back(FitGroup{job.candidate(candidate).params}).params;
     if (job.run.share_work) {
-      const auto [open, is_new] = open_groups.try_emplace(shared_part(params, job.type));
-      if (!is_new && join(groups[open->second], params, candidate)) continue;
-      open->second = groups.size();
+      const auto open = open_groups.find(groups.size() - 1);
+      if (open != open_groups.end() && join(groups[*open], params, candidate)) {
+        groups.pop_back();
+        continue;
+      }
+      if (open != open_groups.end()) open_groups.erase(open);
+      open_groups.insert(groups.size() - 1);
     }
-    join(groups.emplace_back(FitGroup{params}), params, candidate);
+    join(groups.back(), params, candidate);
   }
   for (FitGroup& group : groups) {
     std::ranges::stable_sort(group.stops, {}, &Stop::rounds);
     group.round_cost = round_cost(group);
   }
-  std::ranges::stable_sort(groups, {}, [](const FitGroup& group) {
-    return std::pair(group.params.max_bin, -group.round_cost * group.rounds());
+  std::ranges::sort(groups, {}, [](const FitGroup& group) {
+    return std::tuple(group.params.max_bin, -group.round_cost * group.rounds(), group.stops[0].candidate);
   });
   return groups;
 }

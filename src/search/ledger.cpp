@@ -41,7 +41,7 @@ Ledger::Ledger(const Job& job, std::unique_ptr<Checkpoint> checkpoint, std::vect
 
 Params Ledger::params_at_rung(size_t search, int64_t candidate) const {
   Params params = job_.candidate(candidate).params;
-  params.n_estimators = outcome_.searches[search].search->rung_trees(candidate).value_or(params.n_estimators);
+  params.n_estimators = outcome_.searches[search].search->goal_trees(candidate).value_or(params.n_estimators);
   return params;
 }
 
@@ -56,7 +56,7 @@ void Ledger::set(size_t search, int64_t candidate, int fold, const FoldScores& s
 void Ledger::recall(size_t search) {
   const SearchResults& results = outcome_.searches[search].search.value();
   for (int64_t candidate = 0; candidate < results.size(); ++candidate) {
-    if (results.is_finished(candidate)) continue;
+    if (!results.is_pending(candidate)) continue;
     const Params params = params_at_rung(search, candidate);
     for (int fold = 0; fold < results.folds(); ++fold) {
       const std::optional<Bytes> record = checkpoint_->find(keys_[search].of_scores(job_, params, fold));
@@ -76,7 +76,7 @@ std::vector<Stop> Ledger::stops_of(const Errand& errand) const {
     }
     const SearchResults& results = outcome_.searches[errand.search].search.value();
     if (results.has(stop.candidate, errand.fold)) continue;
-    stop.rounds = results.rung_trees(stop.candidate).value_or(stop.rounds);
+    stop.rounds = results.goal_trees(stop.candidate).value_or(stop.rounds);
     stops.push_back(stop);
   }
   return stops;

@@ -33,6 +33,20 @@ SearchResults::SearchResults(std::vector<Scorer> scorers, int folds, int64_t can
       cells_(offset(candidates, 0), unknown) {}
 
 void SearchResults::set(int64_t candidate, int fold, const FoldScores& scores) {
+  if (!is_climbing(candidate)) {
+    write(candidate, fold, scores);
+    return;
+  }
+  std::map<int, FoldScores>& climb = climbs_[candidate];
+  climb[fold] = scores;
+  if (std::ssize(climb) < folds_) return;
+  standings_[candidate] = {.rung = goal_rung(candidate), .goal = goal_rung(candidate)};
+  std::ranges::fill(std::span(cells_).subspan(offset(candidate, 0), fields_ * folds_), unknown);
+  for (const auto& [own_fold, own_scores] : climb) write(candidate, own_fold, own_scores);
+  climbs_.erase(candidate);
+}
+
+void SearchResults::write(int64_t candidate, int fold, const FoldScores& scores) {
   if (!has(candidate, fold)) ++standings_[candidate].folds_done;
   const auto cell = [&](size_t field) -> double& { return cells_[offset(candidate, field) + fold]; };
   cell(rounds_field) = scores.rounds;
@@ -46,7 +60,11 @@ void SearchResults::set(int64_t candidate, int fold, const FoldScores& scores) {
   if (fold < known->second.first) known->second = {fold, scores.failure};
 }
 
-bool SearchResults::has(int64_t candidate, int fold) const { return !std::isnan(rounds(candidate)[fold]); }
+bool SearchResults::has(int64_t candidate, int fold) const {
+  if (!is_climbing(candidate)) return !std::isnan(rounds(candidate)[fold]);
+  const auto climb = climbs_.find(candidate);
+  return climb != climbs_.end() && climb->second.contains(fold);
+}
 
 void SearchResults::promote_to(int rung) {
   std::vector<std::pair<double, int64_t>> field;  // ascending is best first
@@ -56,15 +74,12 @@ void SearchResults::promote_to(int rung) {
   }
   std::ranges::sort(field);
   field.resize(std::min(std::ssize(field), rungs_.at(rung).candidates));
-  for (const auto& [loss, candidate] : field) {
-    standings_[candidate] = {rung, 0};
-    std::ranges::fill(std::span(cells_).subspan(offset(candidate, 0), fields_ * folds_), unknown);
-  }
+  for (const auto& [loss, candidate] : field) standings_[candidate].goal = rung;
 }
 
-std::optional<int> SearchResults::rung_trees(int64_t candidate) const {
+std::optional<int> SearchResults::trees_of(int rung) const {
   if (rungs_.empty()) return std::nullopt;
-  return rungs_[rung(candidate)].trees;
+  return rungs_[rung].trees;
 }
 
 std::span<const double> SearchResults::cells(int64_t candidate, size_t field) const {

@@ -40,13 +40,21 @@ class SearchResults {
   const std::vector<Rung>& rungs() const { return rungs_; }  // empty unless it is halving
 
   void set(int64_t candidate, int fold, const FoldScores& scores);
-  bool has(int64_t candidate, int fold) const;
-  bool is_finished(int64_t candidate) const { return standings_[candidate].folds_done == folds_; }
 
-  // Halving: the best go up to `rung`, where they have no scores yet. Every candidate must be finished.
+  // Halving: the best are to go up to `rung`. Each keeps its scores until it has all folds there. No
+  // candidate may be pending.
   void promote_to(int rung);
+
+  // What is still to do.
+  int goal_rung(int64_t candidate) const { return standings_[candidate].goal; }
+  std::optional<int> goal_trees(int64_t candidate) const { return trees_of(goal_rung(candidate)); }
+  bool is_pending(int64_t candidate) const { return !is_finished(candidate) || is_climbing(candidate); }
+  bool has(int64_t candidate, int fold) const;  // at its goal
+
+  // The rest are of the last rung at which the candidate has all folds, or of the first.
+  bool is_finished(int64_t candidate) const { return standings_[candidate].folds_done == folds_; }
   int rung(int64_t candidate) const { return standings_[candidate].rung; }
-  std::optional<int> rung_trees(int64_t candidate) const;
+  std::optional<int> rung_trees(int64_t candidate) const { return trees_of(rung(candidate)); }
 
   // By fold, and NaN where it is not known.
   std::span<const double> test_scores(int64_t candidate, size_t scorer) const;
@@ -66,9 +74,13 @@ class SearchResults {
  private:
   struct Standing {
     int32_t rung = 0;
+    int32_t goal = 0;
     int32_t folds_done = 0;
   };
 
+  bool is_climbing(int64_t candidate) const { return goal_rung(candidate) > rung(candidate); }
+  std::optional<int> trees_of(int rung) const;
+  void write(int64_t candidate, int fold, const FoldScores& scores);
   size_t offset(int64_t candidate, size_t field) const { return (candidate * fields_ + field) * folds_; }
   std::span<const double> cells(int64_t candidate, size_t field) const;
 
@@ -79,6 +91,7 @@ class SearchResults {
   std::vector<Standing> standings_;
   std::vector<double> cells_;                                // [candidate][field][fold]
   std::map<int64_t, std::pair<int, std::string>> failures_;  // by candidate: the fold and the reason
+  std::map<int64_t, std::map<int, FoldScores>> climbs_;      // by candidate and fold: scores at the goal
 };
 
 }  // namespace coppice

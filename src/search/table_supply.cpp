@@ -1,9 +1,11 @@
 #include "search/table_supply.h"
 
 #include <fmt/core.h>
+#include <xxhash.h>
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "comm/bytes.h"
 #include "search/footprint.h"
@@ -27,6 +29,20 @@ std::vector<ReadingShare> gather_readings(Comm& world, const RankReading& own) {
     while (!reader.done()) share.names.push_back(reader.get_text());
   }
   return shares;
+}
+
+// Of a dataset as it is loaded. A rank holds the same rows for any max_bin, so its own labels will do.
+std::string fingerprint_of(const Dataset& data) {
+  uint64_t hash = 0;
+  const auto add = [&](const auto& values) {
+    hash = XXH3_64bits_withSeed(values.data(), std::span(values).size_bytes(), hash);
+  };
+  add(data.labels);
+  for (const std::vector<float>& labels : data.searches.labels) add(labels);
+  add(data.searches.subset_of_row);
+  for (const std::string& name : data.search_names()) add(name);
+  for (const std::string& name : data.schema.classes) add(name);
+  return fmt::format("{} {}", data.content_digest, hash);
 }
 
 std::string files_text(const ReadingShare& share) {
@@ -89,6 +105,7 @@ TableSupply::TableSupply(const JobContext& context, std::span<const FitGroup> gr
   if (groups.back().params.max_bin == max_bin) inputs_.reset();  // which frees the SQL step's scratch space
 
   const Dataset& data = table_->data();
+  if (inputs_) fingerprint_ = fingerprint_of(data);
   outcome.features = std::ssize(data.schema.feature_names);
   outcome.local_rows = data.train.local_end - data.train.local_begin;
   outcome.readings = gather_readings(world, data.reading);
@@ -112,6 +129,13 @@ void TableSupply::load(int max_bin) {
   Log unheard;  // the rows are the same as before, and so is all that there is to say of them
   const NothingToSave reading(context_.comm);
   load({.max_bin = max_bin, .team_ranks = outcome_.team_ranks}, unheard);
+  context_.comm.agree([&] {
+    if (fingerprint_of(table_->data()) == fingerprint_) return;
+    throw InputError(
+        "the data changed while the job ran: it is read again for each max_bin, and now holds other rows. "
+        "Put "
+        "the files back and run the job again, or add --fresh to start over with the new ones");
+  });
 }
 
 void TableSupply::load(BinOptions options, Log& log) {

@@ -17,7 +17,8 @@ class TableSupply {
 
   BinnedTable& table() { return *table_; }
 
-  // Collective over all ranks. The earlier table goes first, and the new one has no search chosen.
+  // Collective over all ranks. The earlier table goes first, and the new one has no search chosen. Throws
+  // InputError if the rows are not those that were first read.
   void load(int max_bin);
 
  private:
@@ -29,6 +30,7 @@ class TableSupply {
   JobOutcome& outcome_;
   std::optional<JobInputs> inputs_;
   std::unique_ptr<BinnedTable> table_;
+  std::string fingerprint_;  // of the first table
 };
 
 }  // namespace coppice

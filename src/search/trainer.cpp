@@ -49,7 +49,8 @@ class ThreadGang {
       orders = liaison_.take(worker, search_, 1);
     }
     quota_ -= std::ssize(orders);
-    if ((busy_ += static_cast<int>(orders.size())) == 0) is_closed_ = true;
+    busy_ += static_cast<int>(orders.size());
+    if (busy_ == 0) is_closed_ = true;
     return orders;
   }
 

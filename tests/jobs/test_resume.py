@@ -144,6 +144,17 @@ def test_a_killed_fit_goes_on_from_its_checkpoint_even_if_that_is_torn():
     assert resumed.bits() == run(endless_job(), "--set", "model.params.n_estimators=40").bits()
 
 
+def test_labels_that_change_before_the_table_is_read_for_another_max_bin_are_refused():
+    job = endless_job() | {"search": {"cv": 2, "grid": {"max_bin": [8, 16]}}}
+    process = start(job, "--set", "model.params.n_estimators=3000", "--threads", "1")
+    wait_for(has_saved_trees, process)
+    process.send_signal(signal.SIGSTOP)
+    columns = tables.make("binary", 300)
+    Path(tables.save("new.h5", **columns | {"y": 1 - columns["y"]})).replace("d.h5")
+    process.send_signal(signal.SIGCONT)
+    assert "changed while the job ran" in ends_with(process, 2).log
+
+
 @pytest.fixture
 def job():
     job = tables.one_fit(tables.save("d.h5", **searches.columns()), n_estimators=3, max_bin=16)

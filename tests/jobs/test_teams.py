@@ -32,6 +32,13 @@ def test_teams_of_emulated_gpus_give_the_cpus_bits(kind):
     assert searches.all_bits(emulated.folder) == searches.all_bits(run(job).folder)
 
 
+def test_fits_that_differ_only_in_when_they_stop_keep_their_own_trees():
+    job = searches.job_of("halving")
+    job["search"]["grid"] = {"early_stopping_rounds": [5, 6], "max_depth": [1, 3]}
+    # Four candidates get a round, two of them a second, and one two more; then comes the refit.
+    assert run(job, *teams_of(1), ranks=3).summary["trees_grown"] == 2 * (4 + 2 + 2) + 4
+
+
 def test_auto_makes_teams_of_one_where_the_rows_fit_one_rank():
     assert run(searches.job_of("grid"), *teams_of("auto"), ranks=2).summary["ranks_per_fit"] == 1
 

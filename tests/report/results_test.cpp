@@ -112,7 +112,9 @@ TEST(Halving, AHigherRungOutranksABetterScoreWithFewerTrees) {
   SearchResults results({Scorer::accuracy}, 1, 4, false, {{1, 4}, {2, 2}});
   fill(results, {{0, {0.7}}, {1, {missing}}, {2, {0.8}}, {3, {0.7}}});
   results.promote_to(1);
-  EXPECT_THAT(results.ranks(0), ElementsAre(0, 2, 0, 1));
+  EXPECT_THAT(results.ranks(0), ElementsAre(2, 4, 1, 2));  // as they were, until there are new scores
+  EXPECT_TRUE(results.is_pending(0));
+  EXPECT_FALSE(results.is_pending(3));
   fill(results, {{0, {0.6}}, {2, {0.5}}});
   EXPECT_THAT(results.ranks(0), ElementsAre(1, 4, 2, 3));
   EXPECT_EQ(results.best(), 0);
