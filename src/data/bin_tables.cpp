@@ -27,14 +27,13 @@ CellKind kept_kind(const JobTables& tables, size_t index) {
   return kind;
 }
 
-RoleCoding choose_coding(const Reading& reading, const JobTables& tables, Findings& findings,
+RoleCoding choose_coding(const Reading& reading, const JobTables& tables, const Findings& findings,
                          const BinRequest& request) {
   const Roles& roles = tables.front().roles;
   RoleCoding coding;
   for (size_t label = 0; label < roles.labels.size(); ++label) {
-    coding.labels.push_back(describe_label(roles.names[roles.labels[label]],
-                                           std::move(findings.labels[label]), reading.data, request.hint,
-                                           reading.log));
+    coding.labels.push_back(describe_label(roles.names[roles.labels[label]], findings.labels[label],
+                                           reading.data, request.hint, reading.log));
     request.check_task(coding.labels.back().schema.task);
   }
   if (roles.for_each) coding.subsets = describe_subsets(roles.names[*roles.for_each], findings.subsets);
@@ -147,8 +146,11 @@ Dataset bin_tables(const Reading& reading, const JobTables& tables, const BinReq
   const Table& train = tables.front().table;
   const int max_bins = value_bins_for(request.options.max_bin);
   const Routing routing = route_tables(tables, reading.comm.size(), request.options.team_ranks);
-  Findings findings = survey_tables(reading, tables, max_bins);
-  RoleCoding coding = choose_coding(reading, tables, findings, request);
+  RoleCoding coding;
+  if (request.labels_first)
+    coding = choose_coding(reading, tables, survey_labels(reading, tables.front()), request);
+  Findings findings = survey_tables(reading, tables, max_bins, !request.labels_first);
+  if (!request.labels_first) coding = choose_coding(reading, tables, findings, request);
   Dataset dataset{.schema = {.feature_names = train.feature_names(),
                              .numbered_columns = train.numbered_columns(),
                              .categories = train.categories()},

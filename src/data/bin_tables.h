@@ -13,6 +13,8 @@ struct BinRequest {
   BinOptions options;  // but Reading::threads counts, and `admit` is not called
   std::function<void(Task)> check_task = [](Task) {};  // called for each label; it may throw InputError
   std::optional<uint64_t> features_hash;               // to stand in for that of these tables
+  // The labels are read ahead of the features, so that a wrong task shows early. Text would be parsed again.
+  bool labels_first = false;
 };
 
 // Collective. Streams the rows twice, for the edges and to bin them. Throws InputError on all ranks.

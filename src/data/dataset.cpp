@@ -9,6 +9,7 @@
 #include "base/stopwatch.h"
 #include "data/bin_tables.h"
 #include "data/first_pass.h"
+#include "data/input_union.h"
 #include "data/table_estimate.h"
 
 namespace coppice {
@@ -69,6 +70,10 @@ JobInputs find_inputs(const Reading& reading) {
   JobInputs inputs{find_input(reading, InputRole::train)};
   if (!reading.data.validation.empty()) inputs.validation = find_input(reading, InputRole::validation);
   if (!reading.data.test.empty()) inputs.test = find_input(reading, InputRole::test);
+  for (const std::optional<Input>* held_out : {&inputs.validation, &inputs.test}) {
+    if (held_out->has_value())
+      warn_of_shared_files(inputs.train.files, (*held_out)->files, (*held_out)->key, reading.log);
+  }
   return inputs;
 }
 
@@ -77,6 +82,9 @@ Dataset load_dataset(const Reading& reading, const JobInputs& inputs, const Job&
   const Stopwatch stopwatch;
   const JobTables tables = open_job_tables(reading, inputs, job, options.max_bin);
   BinRequest request{job.task_hint, options, [&](Task task) { check_job_fits_task(job, task); }};
+  request.labels_first = std::ranges::all_of(inputs.train.files, [](const FoundFile& file) {
+    return file.format == FileFormat::parquet || file.format == FileFormat::hdf5;
+  });
   if (options.admit) {
     request.options.team_ranks = options.admit(estimate_table(reading, tables, job, options.max_bin));
   }

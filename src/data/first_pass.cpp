@@ -110,46 +110,75 @@ void note_features(const Reading& reading, const JobTable& input, FeatureNotes& 
   run_pass(reading, input.table, pass);
 }
 
+// The distinct values of the labels, and of data.for_each.
+class LabelNotes {
+ public:
+  LabelNotes(const Reading& reading, const JobTable& train) : missing_(reading.data.missing) {
+    for (const size_t column : train.roles.labels) {
+      const bool as_booleans = train.table.kind(column) == CellKind::boolean;
+      labels_.emplace_back(train, column, class_speller(reading.data.missing, as_booleans), max_class_count,
+                           reading.threads);
+    }
+    if (const auto column = train.roles.for_each) {
+      subsets_.emplace(train, *column, &Cells::spell, max_subset_count, reading.threads);
+    }
+  }
+
+  void add(RowRange rows, ReadBuffers& buffers, int lane) {
+    for (ValueCollector& label : labels_) {
+      if (const auto column = label.add(rows, buffers, lane)) check_labels_finite(*column, missing_);
+    }
+    if (subsets_) subsets_->add(rows, buffers, lane);
+  }
+
+  // Collective.
+  void gather(Comm& comm, Findings& findings) const {
+    for (const ValueCollector& label : labels_) findings.labels.push_back(label.gather(comm));
+    if (subsets_) findings.subsets = subsets_->gather(comm);
+  }
+
+ private:
+  std::span<const double> missing_;
+  std::vector<ValueCollector> labels_;
+  std::optional<ValueCollector> subsets_;
+};
+
 // Collective.
 Findings survey_train(const Reading& reading, const JobTable& train, TablePass pass, SurveyTaker& taker,
-                      FeatureNotes& notes) {
-  std::vector<ValueCollector> labels;
-  for (const size_t column : train.roles.labels) {
-    const bool as_booleans = train.table.kind(column) == CellKind::boolean;
-    labels.emplace_back(train, column, class_speller(reading.data.missing, as_booleans), max_class_count,
-                        reading.threads);
-  }
-  std::optional<ValueCollector> subsets;
-  if (const auto column = train.roles.for_each) {
-    subsets.emplace(train, *column, &Cells::spell, max_subset_count, reading.threads);
-  }
+                      FeatureNotes& notes, bool with_labels) {
+  LabelNotes labels(reading, train);
   pass.take_step = [&](RowRange step, ReadBuffers& buffers, int lane) {
     const auto survey = [&](const Tile& tile) {
       notes.add(tile, train.role, lane);
       taker.add(tile, lane);
     };
     train.table.stream_features(step, buffers, survey, TileForm::as_stored);
-    for (ValueCollector& label : labels) {
-      if (const auto column = label.add(step, buffers, lane))
-        check_labels_finite(*column, reading.data.missing);
-    }
-    if (subsets) subsets->add(step, buffers, lane);
+    if (with_labels) labels.add(step, buffers, lane);
   };
   run_pass(reading, train.table, pass);
 
   Findings findings{taker.finish()};
-  for (const ValueCollector& label : labels) findings.labels.push_back(label.gather(reading.comm));
-  if (subsets) findings.subsets = subsets->gather(reading.comm);
+  if (with_labels) labels.gather(reading.comm, findings);
   return findings;
 }
 
 }  // namespace
 
-Findings survey_tables(const Reading& reading, const JobTables& tables, int max_bins) {
+Findings survey_labels(const Reading& reading, const JobTable& train) {
+  LabelNotes labels(reading, train);
+  TablePass pass{rows_read_by(train.table.read_runs(), reading.comm.rank()), "reading labels"};
+  pass.take_step = [&](RowRange step, ReadBuffers& buffers, int lane) { labels.add(step, buffers, lane); };
+  run_pass(reading, train.table, pass);
+  Findings findings;
+  labels.gather(reading.comm, findings);
+  return findings;
+}
+
+Findings survey_tables(const Reading& reading, const JobTables& tables, int max_bins, bool with_labels) {
   const JobTable& train = tables.front();
   FeatureNotes notes(train.table, reading.threads);
   SurveyTaker taker(std::ssize(train.table.feature_names()), train.table.rows(), max_bins, reading.threads);
-  Findings findings = survey_train(reading, train, pass_over(reading, train), taker, notes);
+  Findings findings = survey_train(reading, train, pass_over(reading, train), taker, notes, with_labels);
   for (const JobTable& input : std::span(tables).subspan(1)) note_features(reading, input, notes);
   notes.gather(reading.comm, findings);
   return findings;
@@ -159,7 +188,7 @@ Findings survey_sample(const Reading& reading, const JobTable& train, std::vecto
                        int max_bins) {
   FeatureNotes notes(train.table, reading.threads);
   SurveyTaker taker(std::ssize(train.table.feature_names()), 0, max_bins, reading.threads);
-  Findings findings = survey_train(reading, train, {std::move(rows)}, taker, notes);
+  Findings findings = survey_train(reading, train, {std::move(rows)}, taker, notes, true);
   notes.gather(reading.comm, findings);
   return findings;
 }

@@ -19,7 +19,9 @@ struct Findings {
 };
 
 // All are collective, and throw InputError on all ranks.
-Findings survey_tables(const Reading& reading, const JobTables& tables, int max_bins);
+// The distinct values are in the findings of one: survey_labels, or else survey_tables `with_labels`.
+Findings survey_labels(const Reading& reading, const JobTable& train);
+Findings survey_tables(const Reading& reading, const JobTables& tables, int max_bins, bool with_labels);
 // Each rank gives rows that it can read, and all of them are in the survey's sample.
 Findings survey_sample(const Reading& reading, const JobTable& train, std::vector<RowRange> rows,
                        int max_bins);

@@ -8,6 +8,8 @@
 #include "data/input_folders.h"
 #include "data/input_formats.h"
 #include "data/input_union.h"
+#include "data/open_table.h"
+#include "data/table_parts.h"
 #include "sql/sql_step.h"
 
 namespace coppice {
@@ -37,15 +39,6 @@ void note_placement(const Reading& reading, const Input& input) {
                                  : count_text(everywhere + fewest) + " to " + count_text(everywhere + most)));
 }
 
-void keep_first_file(Input& input) {
-  const auto first = std::ranges::find_if(input.files, [](const FoundFile& file) { return file.bytes > 0; });
-  if (first == input.files.end()) return;
-  double all_bytes = 0;
-  for (const FoundFile& file : input.files) all_bytes += static_cast<double>(file.bytes);
-  input.scale = all_bytes / static_cast<double>(first->bytes);
-  input.files = {FoundFile(*first)};
-}
-
 void apply_sql(const Reading& reading, Input& input) {
   const Stopwatch stopwatch;
   SqlResults results =
@@ -56,6 +49,26 @@ void apply_sql(const Reading& reading, Input& input) {
   for (FoundFile& file : input.files) file.folder_columns.clear();
   choose_inspectors(input.files, reading.comm.size());
   input.sql_seconds = stopwatch.seconds();
+}
+
+double bytes_of(std::span<const FoundFile> files) {
+  double bytes = 0;
+  for (const FoundFile& file : files) bytes += static_cast<double>(file.bytes);
+  return bytes;
+}
+
+// The first file stands for all. If it gives no rows the next two do, then the next four, and so on.
+Input sample_by_sql(const Reading& reading, const Input& input) {
+  std::span<const FoundFile> rest = input.files;
+  for (size_t count = 1;; count *= 2) {
+    const std::span<const FoundFile> some = rest.first(std::min(count, rest.size()));
+    Input sample{.key = input.key, .files = {some.begin(), some.end()}};
+    if (bytes_of(some) > 0) sample.scale = bytes_of(rest) / bytes_of(some);
+    rest = rest.subspan(some.size());
+    if (bytes_of(some) == 0 && !rest.empty()) continue;
+    apply_sql(reading, sample);
+    if (rest.empty() || has_rows(first_catalog(reading, sample))) return sample;
+  }
 }
 
 }  // namespace
@@ -72,15 +85,14 @@ Input find_input(const Reading& reading, InputRole role, bool first_file_only) {
     check_count(data, std::ssize(input.files));
     if (data.max_files && *data.max_files < std::ssize(input.files)) input.files.resize(*data.max_files);
   }
-  compare_copies(reading.comm, input.files);
+  compare_copies(reading.comm, input.files, reading.log);
   input.folder_columns = find_folder_columns(input.files, entries);
   choose_inspectors(input.files, reading.comm.size());
   find_formats(reading, input.files);
   note_placement(reading, input);
-  if (data.sql_per_file) {
-    if (first_file_only) keep_first_file(input);
-    apply_sql(reading, input);
-  }
+  if (!data.sql_per_file) return input;
+  if (first_file_only) return sample_by_sql(reading, input);
+  apply_sql(reading, input);
   return input;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
+#include <iterator>
 #include <memory>
 #include <optional>
 #include <span>
@@ -71,21 +72,51 @@ int stop_if_unreadable(const char* /*path*/, int error) {
   return error == ENOENT || error == ENOTDIR ? 0 : 1;
 }
 
+std::vector<std::string> glob_matches(const std::string& pattern) {
+  glob_t found{};
+  const std::unique_ptr<glob_t, decltype(&globfree)> owner(&found, globfree);
+  if (glob(pattern.c_str(), GLOB_NOSORT, stop_if_unreadable, &found) == GLOB_ABORTED) {
+    throw InputError("{}: cannot list a folder on this path; check its permissions", pattern);
+  }
+  std::vector<std::string> matches;
+  for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) {
+    if (!wildcard_matched_litter(pattern, path)) matches.emplace_back(path);
+  }
+  return matches;
+}
+
+// Of the folders below this one. A link that leads in a circle ends in an error.
+size_t depth_of(const fs::path& folder) {
+  size_t depth = 0;
+  for (const fs::directory_entry& below : fs::directory_iterator(folder)) {
+    if (!is_litter(below.path().filename()) && below.is_directory())
+      depth = std::max(depth, depth_of(below) + 1);
+  }
+  return depth;
+}
+
+// A step ** stands for any number of folders, or none. glob() alone would take it for exactly one.
+void add_matches(const std::string& pattern, std::vector<std::string>& matches) {
+  const size_t stars = ("/" + pattern).find("/**/");
+  if (stars == std::string::npos) {
+    std::ranges::move(glob_matches(pattern), std::back_inserter(matches));
+    return;
+  }
+  std::string folders = pattern.substr(0, stars);
+  size_t depth = 0;
+  for (const std::string& top : glob_matches(folders.empty() ? "." : folders)) {
+    if (fs::is_directory(top)) depth = std::max(depth, depth_of(top));
+  }
+  for (size_t level = 0; level <= depth; ++level, folders += "*/")
+    add_matches(folders + pattern.substr(stars + 3), matches);
+}
+
 std::vector<std::string> matches_of(const std::string& pattern) {
   if (is_there(pattern)) return {pattern};
   std::vector<std::string> patterns;
   expand_ranges(pattern, patterns);
   std::vector<std::string> matches;
-  for (const std::string& one : patterns) {
-    glob_t found{};
-    const std::unique_ptr<glob_t, decltype(&globfree)> owner(&found, globfree);
-    if (glob(one.c_str(), GLOB_NOSORT, stop_if_unreadable, &found) == GLOB_ABORTED) {
-      throw InputError("{}: cannot list a folder on this path; check its permissions", one);
-    }
-    for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) {
-      if (!wildcard_matched_litter(one, path)) matches.emplace_back(path);
-    }
-  }
+  for (const std::string& one : patterns) add_matches(one, matches);
   return matches;
 }
 
@@ -130,6 +161,7 @@ std::vector<InputFile> list_files(const std::string& entry) {
     if (!file.group.empty()) file.name += ":" + file.group;
   }
   std::ranges::sort(files, natural_less, &InputFile::name);
+  files.erase(std::ranges::unique(files, {}, &InputFile::name).begin(), files.end());
   return files;
 }
 
@@ -142,6 +174,9 @@ std::string why_no_files(const std::string& entry, int ranks) {
   }
   if (expanded.find("://") != std::string::npos) {
     return fmt::format("{}: coppice reads files, not URLs; copy the data to a disk, or mount it", shown);
+  }
+  if (expanded.starts_with("~/")) {
+    return fmt::format("{}: no such file or folder{}; write ${{HOME}} in place of ~", shown, where);
   }
   std::error_code ignored;
   return fmt::format("{}: no such file or folder{}; relative paths start at {}", shown, where,

@@ -5,8 +5,10 @@
 #include <filesystem>
 #include <set>
 
+#include "base/text.h"
 #include "source/dense_tiles.h"
 #include "source/numbers.h"
+#include "text_table/dates.h"
 
 namespace coppice {
 namespace {
@@ -48,19 +50,34 @@ std::set<std::string> written_keys(const std::vector<std::string>& entries) {
   return keys;
 }
 
+// Days since 1970, of 2024-03-01 with or without a time. Writers of folders spell dates in no other way.
+std::optional<double> days_of(const std::string& value) {
+  if (value.size() < 10 || value[4] != '-' || value[7] != '-') return std::nullopt;
+  return parse_date(value)[year_first];
+}
+
+std::optional<int64_t> truth_of(const std::string& value) {
+  const std::string word = lower_case(value);
+  if (word != "true" && word != "false") return std::nullopt;
+  return word == "true" ? 1 : 0;
+}
+
 CellKind kind_of(const std::set<std::string>& values) {
   const auto all_are = [&](const auto& parse) {
     return std::ranges::all_of(values,
                                [&](const std::string& value) { return value.empty() || parse(value); });
   };
   if (all_are(parse_whole<int64_t>)) return CellKind::int64;
-  return all_are(parse_whole<double>) ? CellKind::float64 : CellKind::text;
+  if (all_are(truth_of)) return CellKind::boolean;
+  return all_are(parse_whole<double>) || all_are(days_of) ? CellKind::float64 : CellKind::text;
 }
 
 Cells one_cell(const std::string& value, CellKind kind) {
   if (kind == CellKind::text) return {.kind = kind, .texts = {value}};
-  if (kind == CellKind::float64) return {.kind = kind, .reals = {parse_whole<double>(value).value_or(NAN)}};
   if (value.empty()) return Cells::missing(kind, 1);
+  if (kind == CellKind::boolean) return {.kind = kind, .integers = {truth_of(value).value()}};
+  if (const auto days = days_of(value)) return {.kind = kind, .reals = {*days}};
+  if (kind == CellKind::float64) return {.kind = kind, .reals = {parse_whole<double>(value).value()}};
   return {.kind = kind, .integers = {parse_whole<int64_t>(value).value()}};
 }
 
@@ -285,6 +302,7 @@ std::shared_ptr<const FileTable> with_folder_columns(std::shared_ptr<const FileT
     constants.push_back({{.name = key,
                           .dataset = key,
                           .content = is_text ? CatalogColumn::Content::text : CatalogColumn::Content::numbers,
+                          .is_date = !is_text && days_of(value).has_value(),
                           .is_index = column.is_incidental},
                          one_cell(value, is_text ? CellKind::text : column.kind)});
   }

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "data/input_union.h"
+#include "data/table_parts.h"
 #include "hdf5/file.h"
 #include "hdf5_table/hdf5_files.h"
 #include "parquet_table/parquet_files.h"
@@ -89,12 +90,30 @@ std::optional<ForeignFormat> foreign_format_of(std::string_view head) {
   return std::nullopt;
 }
 
+bool is_named_as(const FoundFile& file, std::initializer_list<std::string_view> extensions) {
+  const std::string extension = lower_case(std::filesystem::path(file.path).extension().string());
+  return std::ranges::count(extensions, extension) > 0;
+}
+
+bool is_named_as_binary_table(const FoundFile& file) {
+  return is_named_as(file, {".parquet", ".pq", ".h5", ".hdf5", ".hdf"});
+}
+
 // An empty text is a table with no rows. These formats are never empty unless their writer died.
 void check_may_be_empty(const FoundFile& file) {
-  constexpr std::array<std::string_view, 5> binary = {".parquet", ".pq", ".h5", ".hdf5", ".hdf"};
-  const std::string extension = lower_case(std::filesystem::path(file.path).extension().string());
-  if (std::ranges::find(binary, extension) == binary.end()) return;
+  if (!is_named_as_binary_table(file) && !is_named_as(file, {".gz", ".zst", ".bz2"})) return;
   throw InputError("{} has no bytes, so it was never finished; copy or write it again", file.name);
+}
+
+// Collective. What a failed download leaves, such as "404: Not Found", would pass for a header without rows.
+void check_no_stumps(Comm& comm, std::span<const FoundFile> files, const FileTables& tables) {
+  for_each_inspected(comm, files, [&](size_t index) {
+    if (files[index].format != FileFormat::csv || !is_named_as_binary_table(files[index])) return;
+    Log said_later;
+    if (has_rows(tables[index]->catalog(said_later))) return;
+    throw InputError("{} is not Parquet or HDF5, but {} of text without rows; copy or write it again",
+                     files[index].name, count_text(files[index].bytes, "byte"));
+  });
 }
 
 FileFormat format_of(const FoundFile& file, const CsvSpec& csv) {
@@ -146,6 +165,7 @@ FileTables describe_files(const Reading& reading, std::span<const FoundFile> fil
       if (files[index].format == format) tables[index] = described.at(next++);
     }
   }
+  check_no_stumps(reading.comm, files, tables);
   return tables;
 }
 

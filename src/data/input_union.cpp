@@ -18,6 +18,7 @@
 #include "base/text.h"
 #include "comm/bytes.h"
 #include "data/input_files.h"
+#include "source/variables.h"
 
 namespace coppice {
 namespace {
@@ -195,6 +196,31 @@ void check_copies_agree(Comm& comm, std::span<const FoundFile> files, const Vote
   }
 }
 
+// A link, or an absolute path beside a relative one.
+void warn_of_second_names(std::span<const FoundFile> files, const Votes& stamps, Log& log) {
+  std::map<std::pair<int64_t, std::string>, size_t> first_names;
+  for (size_t index = 0; index < files.size(); ++index) {
+    const auto [first, is_new] = first_names.try_emplace({stamps.highest(index), files[index].group}, index);
+    if (is_new || files[index].bytes == 0) continue;
+    log.warn(fmt::format("{} and {} are one file, so its rows count twice; if they should not, list it once",
+                         files[first->second].name, files[index].name));
+    return;
+  }
+}
+
+// Collective. Such a table keeps the files of its earlier versions, and only its log says which they are.
+void warn_of_delta_tables(Comm& comm, const std::vector<std::string>& entries, Log& log) {
+  for (const std::string& entry : entries) {
+    std::error_code ignored;
+    const bool is_delta = std::filesystem::is_directory(expand_variables(entry) + "/_delta_log", ignored);
+    if (comm.sum(int64_t{is_delta ? 1 : 0}) == 0) continue;
+    log.warn(fmt::format(
+        "{} is a Delta table, and all its files are read, even those of deleted or replaced rows; if it has "
+        "any, export it as plain Parquet",
+        entry));
+  }
+}
+
 }  // namespace
 
 std::vector<FoundFile> unite_files(Comm& comm, const std::vector<std::string>& entries, Log& log) {
@@ -208,6 +234,8 @@ std::vector<FoundFile> unite_files(Comm& comm, const std::vector<std::string>& e
       if (listings[entry].empty()) throw InputError("{}", why_no_files(entries[entry], comm.size()));
     }
   });
+
+  warn_of_delta_tables(comm, entries, log);
 
   std::vector<FoundFile> files;
   std::set<std::string> known;
@@ -228,7 +256,7 @@ std::vector<FoundFile> unite_files(Comm& comm, const std::vector<std::string>& e
   return files;
 }
 
-void compare_copies(Comm& comm, std::span<FoundFile> files) {
+void compare_copies(Comm& comm, std::span<FoundFile> files, Log& log) {
   Votes sizes(files.size());
   Votes stamps(files.size());
   ByteWriter disk;
@@ -248,6 +276,7 @@ void compare_copies(Comm& comm, std::span<FoundFile> files) {
 
   // A file with one copy is not opened, and the ranks that share a disk share the work on it.
   stamps.count(comm);
+  warn_of_second_names(files, stamps, log);
   size_t turn = 0;
   size_t sharers = 1;
   for (const auto& [first, ranks] : ranks_by_value(comm, hash_of(disk.take()))) {
@@ -265,6 +294,19 @@ void compare_copies(Comm& comm, std::span<FoundFile> files) {
   });
   contents.count(comm);
   check_copies_agree(comm, files, contents, false);
+}
+
+void warn_of_shared_files(std::span<const FoundFile> train, std::span<const FoundFile> held_out,
+                          std::string_view key, Log& log) {
+  std::set<std::string> identities;
+  for (const FoundFile& file : held_out) identities.insert(identity_of(file.name));
+  std::vector<std::string> shared;
+  for (const FoundFile& file : train) {
+    if (identities.contains(identity_of(file.name))) shared.push_back(file.name);
+  }
+  if (shared.empty() || shared.size() == train.size()) return;  // naming the same files twice is no slip
+  log.warn(fmt::format("data.train also has {} of {}, so those scores will be too good; keep the two apart",
+                       some_names(shared), key));
 }
 
 void choose_inspectors(std::span<FoundFile> files, int ranks) {

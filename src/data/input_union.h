@@ -12,7 +12,12 @@ namespace coppice {
 std::vector<FoundFile> unite_files(Comm& comm, const std::vector<std::string>& entries, Log& log);
 
 // Collective. Sets the files' bytes. Throws InputError on all ranks if two copies of one differ.
-void compare_copies(Comm& comm, std::span<FoundFile> files);
+// Warns if two names lead to one file.
+void compare_copies(Comm& comm, std::span<FoundFile> files, Log& log);
+
+// Warns if `train` has files of `held_out` among others, as when its folder holds the test file too.
+void warn_of_shared_files(std::span<const FoundFile> train, std::span<const FoundFile> held_out,
+                          std::string_view key, Log& log);
 
 void choose_inspectors(std::span<FoundFile> files, int ranks);
 

@@ -35,8 +35,12 @@ Roles roles_in(InputRole input, const Job& job) {
   return roles;
 }
 
-JobTable with_rows(JobTable input, const std::vector<std::string>& paths) {
+JobTable with_rows(JobTable input, const DataSpec& data, const std::vector<std::string>& paths) {
   if (input.table.rows() > 0) return input;
+  if (data.sql_per_file) {
+    throw InputError("data.sql_per_file gives no rows for {} ({}); check the query's conditions and joins",
+                     input.key(), some_names(paths));
+  }
   throw InputError("{} ({}) has no rows; give it some", input.key(), some_names(paths));
 }
 
@@ -53,7 +57,7 @@ JobTable open_train(const Reading& reading, const Input& input, const Job& job, 
   }
   const FeatureChoice choice{
       data.features, data.drop, data.label, {roles.names.begin() + 1, roles.names.end()}};
-  return with_rows({InputRole::train, open_table(reading, input, request, choice), std::move(roles)},
+  return with_rows({InputRole::train, open_table(reading, input, request, choice), std::move(roles)}, data,
                    data.train);
 }
 
@@ -69,7 +73,7 @@ JobTable open_like(const JobTable& train, const Reading& reading, const Input& i
   for (size_t column = 0; column < roles.names.size(); ++column) {  // they are the first of train's
     if (train.table.kind(column) == CellKind::text) request.text_columns.push_back(roles.names[column]);
   }
-  return with_rows({role, open_table(reading, input, request), std::move(roles)},
+  return with_rows({role, open_table(reading, input, request), std::move(roles)}, job.data,
                    role == InputRole::test ? job.data.test : job.data.validation);
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <deque>
 #include <mutex>
+#include <optional>
 
 #include "base/error.h"
 #include "data/table_categories.h"
@@ -13,6 +14,22 @@
 #include "source/dense_tiles.h"
 
 namespace coppice {
+namespace {
+
+// The first integer that `kind` would round, which could merge two ids.
+std::optional<size_t> first_rounded(const Cells& cells, CellKind kind) {
+  if (kind != CellKind::float64) return std::nullopt;
+  for (size_t row = 0; row < cells.integers.size(); ++row) {
+    const int64_t bits = cells.integers[row];
+    const long double exact = cells.kind == CellKind::uint64
+                                  ? static_cast<long double>(static_cast<uint64_t>(bits))
+                                  : static_cast<long double>(bits);
+    if (!cells.is_missing(row) && exact != cells.number(row)) return row;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 int64_t TableFile::block_end(int64_t row, int64_t min_rows) const {
   min_rows = std::max<int64_t>(min_rows, 1);
@@ -176,9 +193,16 @@ Cells Table::read_cells(size_t exact_column, RowRange rows, ReadBuffers& buffers
     const int64_t first = first_rows_[index];
     const int64_t limit = file.piece_starts.empty() ? file.shape.rows : file.block_end(begin - first);
     const RowRange part{begin - first, std::min(rows.end - first, limit)};
-    cells.append(std::ranges::count(file.blank_columns, exact_column) > 0
+    Cells more = std::ranges::count(file.blank_columns, exact_column) > 0
                      ? Cells::missing(cells.kind, part.size())
-                     : open_files_->get(file)->read_cells(exact_column, part, buffers));
+                     : open_files_->get(file)->read_cells(exact_column, part, buffers);
+    if (const auto row = first_rounded(more, cells.kind)) {
+      throw InputError(
+          "{} has the integer {} in a column that another file stores as another type, and float64, which "
+          "must serve for both, would round it; give the column one integer type in all files",
+          locate(begin + static_cast<int64_t>(*row)), more.spell(*row));
+    }
+    cells.append(std::move(more));
     begin = first + part.end;
   }
   return cells;

@@ -11,7 +11,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "comm/bytes.h"
-#include "kernels/api/parallel.h"
+#include "data/routes.h"
+#include "data/table_pass.h"
 #include "source/data_limits.h"
 #include "source/numbers.h"
 
@@ -78,19 +79,12 @@ class Tally {
 };
 
 std::vector<Tally> count_own_rows(const Reading& reading, const Table& table) {
-  std::vector<RowRange> blocks;
-  for (const ReadRun& run : table.read_runs()) {
-    if (run.rank == reading.comm.rank())
-      std::ranges::copy(table.blocks(run.rows), std::back_inserter(blocks));
-  }
   std::vector<Tally> tallies(reading.threads, Tally(table));
-  std::vector<ReadBuffers> buffers(reading.threads);
-  reading.comm.agree([&] {
-    parallel_for(reading.threads, std::ssize(blocks), [&](int64_t block, int worker) {
-      table.stream_uncoded(blocks[block], buffers[worker],
-                           [&](const Tile& tile) { tallies[worker].add(tile); });
-    });
-  });
+  TablePass pass{rows_read_by(table.read_runs(), reading.comm.rank()), "counting categories"};
+  pass.take_step = [&](RowRange step, ReadBuffers& buffers, int lane) {
+    table.stream_uncoded(step, buffers, [&](const Tile& tile) { tallies[lane].add(tile); });
+  };
+  run_pass(reading, table, pass);
   return tallies;
 }
 

@@ -168,9 +168,26 @@ class Inspection {
   }
 
  private:
+  // A part without rows has the table's columns, or none. Anything else may be all that is left of a part.
+  void warn_if_foreign(const Catalog& catalog, Log& log) const {
+    const auto is_there = [&](const std::string& name) { return catalog.has(name); };
+    if (catalog.columns().empty() || features_ == 0 ||
+        std::ranges::any_of(request_.columns.features, is_there) ||
+        std::ranges::any_of(request_.columns.exact, is_there)) {
+      return;
+    }
+    log.warn(
+        fmt::format("{} has no rows and none of the table's columns, so it is passed over; if it is a "
+                    "part, copy it again",
+                    catalog.file()));
+  }
+
   FileFacts inspect(const FileTable& table, Log& log) {
     const Catalog catalog = table.catalog(log);
-    if (!has_rows(catalog)) return {};
+    if (!has_rows(catalog)) {
+      warn_if_foreign(catalog, log);
+      return {};
+    }
     const std::vector<size_t> exact = catalog.find_exact(request_.columns.exact);
     std::vector<size_t> positions = catalog.find_features(request_.columns.features);
     positions.insert(positions.end(), exact.begin(), exact.end());

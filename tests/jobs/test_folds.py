@@ -88,12 +88,14 @@ def test_integers_that_float32_merges_give_a_warning_in_every_format(table):
 
 def test_one_long_piece_is_read_in_steps_and_shared_out():
     rng = np.random.default_rng(1)
-    rows = 70_000
+    rows = 66_000  # a step has 65,536
     table = pd.DataFrame({"x": rng.integers(0, 9, rows), "y": rng.random(rows) < 0.3, "id": range(rows)})
     table.to_csv("d.csv.gz", index=False)
     table.to_parquet("d.parquet", row_group_size=5000)
+    data = {"keep": ["id"], "weight": "id", "test_size": 0.02}
+    model = {"params": {"n_estimators": 1, "max_depth": 2}}
     spread, alone = (
-        run(job(name, 2, group="id", keep=["id"]), ranks=ranks)
+        run({"data": {"train": name, **data}, "model": model}, ranks=ranks)
         for name, ranks in [("d.csv.gz", 3), ("d.parquet", 1)]
     )
     assert max(spread.summary["rows_per_rank"]) <= 1.04 * rows / 3
