@@ -99,3 +99,16 @@ def test_plan_passes_over_files_for_which_the_query_gives_no_rows(table):
     printed, _ = coppice("plan", save_job(job("d", sql_per_file="FROM part WHERE year > 2000")), "--json")
     assert json.loads(printed)["rows"] == 3 * len(table)
     assert "data.sql_per_file gives no rows" in refuse(job("d", sql_per_file="FROM part WHERE year > 2001"))
+
+
+def test_prediction_files_hold_the_same_in_hdf5_as_in_csv(table):
+    write(table.assign(y=np.where(table.y > 0, "hit", "miss"), id=np.arange(len(table)) + 2**60), "d.parquet")
+    spec = job("d.parquet", keep=["id"], test_size=0.3)
+    expected = run(spec).csv("test_predictions")
+    with h5py.File(run(spec, "--set", "run.predictions=h5", ranks=2).folder / "test_predictions.h5") as file:
+        assert list(file) == list(expected)
+        for name in ["row", "id"]:
+            assert file[name][:].tolist() == expected[name].tolist()
+        for name in ["label", "prediction"]:
+            assert file[name].asstr()[:].tolist() == expected[name].tolist()
+        np.testing.assert_allclose(file["proba_hit"], expected.proba_hit, rtol=1e-6)
