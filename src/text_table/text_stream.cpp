@@ -1,11 +1,11 @@
 #include "text_table/text_stream.h"
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <system_error>
 
 #include "text_table/encodings.h"
+#include "text_table/foreign_formats.h"
 #include "text_table/line_fault.h"
 
 namespace coppice {
@@ -39,41 +39,6 @@ TextCompression compression_of(std::string_view head) {
   return TextCompression::none;
 }
 
-void refuse_other_formats(const std::string& name, std::string_view head) {
-  struct Format {
-    size_t offset;
-    std::string_view magic;
-    std::string_view what_to_do;
-  };
-  static constexpr auto formats = std::to_array<Format>({
-      {0, "PK\x03\x04", "a zip archive or an Excel workbook; unpack it, or save the sheet as CSV"},
-      {0, "\xD0\xCF\x11\xE0", "an Excel workbook; save the sheet as CSV"},
-      {0, "\xFD\x37zXZ", "compressed with xz; unpack it, or use gzip or zstd"},
-      {0, "\x04\x22\x4D\x18", "compressed with lz4; unpack it, or use gzip or zstd"},
-      {4, "1AY&SY", "compressed with bzip2; unpack it, or use gzip or zstd"},
-      {0, "\x1F\x8B", "compressed twice; unpack it"},
-      {257, "ustar\0"sv, "a tar archive; unpack it"},
-      {257, "ustar  \0"sv, "a tar archive; unpack it"},
-      {0, "\x89HDF", "HDF5 that is compressed as a whole or was declared as text; give the plain file"},
-      {0, "PAR1\x15", "Parquet that is compressed as a whole or was declared as text; give the plain file"},
-      {0, "\x93NUMPY", "a NumPy array; store it as HDF5"},
-      {0, "ARROW1\0"sv, "an Arrow or Feather file; store it as Parquet"},
-      {0, "SQLite format 3", "an SQLite database; export the table as CSV or Parquet"},
-      {0, "{\"", "JSON; store the table as CSV or Parquet"},
-      {0, "[{", "JSON; store the table as CSV or Parquet"},
-      {0, "<?xml", "XML; store the table as CSV or Parquet"},
-      {0, "<!DOCTYPE", "a web page; if it was downloaded, fetch the data itself"},
-      {0, "version https://git-lfs", "a Git LFS pointer; fetch the data with git lfs pull"},
-      {0, "\xFF\xFE\0\0"sv, "UTF-32 text; save it as UTF-8"},
-      {0, "\0\0\xFE\xFF"sv, "UTF-32 text; save it as UTF-8"},
-  });
-  for (const Format& format : formats) {
-    if (head.size() > format.offset && head.substr(format.offset).starts_with(format.magic)) {
-      throw InputError("{} is {}", name, format.what_to_do);
-    }
-  }
-}
-
 bool is_binary(std::string_view head) {
   const size_t controls = std::ranges::count_if(head, [](char c) {
     return static_cast<unsigned char>(c) < ' ' && "\t\n\r\x01\x1F"sv.find(c) == std::string_view::npos;
@@ -92,7 +57,7 @@ TextFile inspect_text_file(const std::string& path, const std::string& name,
     require_arrow(name, "compressed");
     head = head_of(file);
   }
-  refuse_other_formats(name, head);
+  refuse_foreign_format(name, head);
   file.form.encoding = encoding_of(head, declared);
   if (is_binary(file.form.is_utf16() ? head_of(file) : head)) {
     throw InputError(

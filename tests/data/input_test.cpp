@@ -82,6 +82,8 @@ TEST_F(Paths, ForeignFormatsAreNamed) {
       {"ARROW1\0\0"s, "Arrow"},
       {"MATLAB 5.0 MAT-file", "-v7.3"},
       {"ORC\n\x1b\n", "ORC"},
+      {"BZh51AY&SY", "bzip2"},
+      {"<?xml version", "XML"},
       {"", "no bytes"}};
   for (const auto& one : cases) {
     on_root([&] { std::ofstream("d.parquet") << one.first; });
