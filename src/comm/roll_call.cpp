@@ -7,11 +7,13 @@
 #include <numeric>
 #include <optional>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "comm/mpi_status.h"
 #include "comm/patience.h"
 #include "comm/session.h"
+#include "comm/stalled_ranks.h"
 
 namespace coppice {
 namespace {
@@ -68,11 +70,13 @@ std::set<int> other_world_ranks(MPI_Comm among) {
   return {there.begin(), there.end()};
 }
 
-std::set<int> silent_among(MPI_Comm among) {
-  std::set<int> ranks = other_world_ranks(among);
+std::set<int> silent_among(std::set<int> ranks) {
   while (take_signal(answer_tag)) {  // late answers to an earlier call
   }
-  for (const int rank : ranks) signal_to(rank, call_tag);
+  // Other teams hear the call too, or those that wait for this rank would report before it.
+  for (int rank = 0; rank < std::ssize(hosts); ++rank) {
+    if (rank != own_rank) signal_to(rank, call_tag);
+  }
   poll_for(answer_seconds, [&] {
     answer_roll_call();
     while (const std::optional<int> rank = take_signal(answer_tag)) ranks.erase(*rank);
@@ -94,6 +98,21 @@ std::string verdict(const std::set<int>& silent) {
 }
 
 bool call_is_fresh() { return heard && heard->age.seconds() < report_seconds; }
+
+std::string call_the_roll(std::set<int> ranks) {
+  const auto leave_it_to_the_caller = [] {
+    poll_for(report_seconds, [] {
+      answer_roll_call();
+      return !call_is_fresh();
+    });
+    heard.reset();
+  };
+  answer_roll_call();
+  if (call_is_fresh()) leave_it_to_the_caller();
+  const std::set<int> silent = silent_among(std::move(ranks));
+  if (call_is_fresh() && heard->lowest_caller < own_rank) leave_it_to_the_caller();
+  return verdict(silent);
+}
 
 }  // namespace
 
@@ -120,19 +139,12 @@ void answer_roll_call() {
   }
 }
 
-std::string find_stalled_ranks(MPI_Comm among) {
-  const auto leave_it_to_the_caller = [] {
-    poll_for(report_seconds, [] {
-      answer_roll_call();
-      return !call_is_fresh();
-    });
-    heard.reset();
-  };
-  answer_roll_call();
-  if (call_is_fresh()) leave_it_to_the_caller();
-  const std::set<int> silent = silent_among(among);
-  if (call_is_fresh() && heard->lowest_caller < own_rank) leave_it_to_the_caller();
-  return verdict(silent);
+std::string find_stalled_ranks(MPI_Comm among) { return call_the_roll(other_world_ranks(among)); }
+
+std::string find_stalled_ranks(int first_rank, int ranks) {
+  std::set<int> team;
+  for (int rank = first_rank; rank < first_rank + ranks; ++rank) team.insert(rank);
+  return call_the_roll(std::move(team));
 }
 
 }  // namespace coppice

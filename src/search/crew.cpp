@@ -35,7 +35,7 @@ void Crew::follow() {
 
 void Crew::work_for_rank_zero() {
   std::optional<Outpost> outpost;
-  if (team_.comm.is_root()) outpost.emplace(world_, team_.job);
+  if (team_.comm.is_root()) outpost.emplace(world_, team_.comm.size(), team_.job);
   train_own_team(outpost ? &*outpost : nullptr);
   if (outpost) outpost->sign_off();
 }

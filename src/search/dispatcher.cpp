@@ -15,7 +15,7 @@ void Dispatcher::gather() {
   is_dismissing_ = false;
   since_served_.lap();
   for (int leader = team_ranks_; leader < world_.size(); leader += team_ranks_)
-    teams_.push_back({Lifeline(0, leader, timeout_seconds_)});
+    teams_.push_back({Lifeline(leader, team_ranks_, timeout_seconds_)});
   for (Naps naps; !std::ranges::all_of(teams_, &Team::has_written); naps.take()) serve();
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "comm/stalled_ranks.h"
+
 namespace coppice {
 
 Bytes packed(const FromTeam& letter) {
@@ -40,10 +42,11 @@ void Lifeline::check() {
   // While this rank was busy, it was not listening.
   silent_seconds_ += std::min(since_checked_.lap(), timeout_seconds_ / 2);
   if (silent_seconds_ <= timeout_seconds_) return;
+  // The peer may itself be waiting for another rank of its team.
   throw std::runtime_error(
-      fmt::format("rank {} has heard nothing from rank {} for {:g} s, which is run.collective_timeout; that "
-                  "rank or its team has stopped or is stuck",
-                  own_rank_, peer_, timeout_seconds_));
+      fmt::format("waited {:g} s for word from the team of rank {}: {}. If it is only slow, raise "
+                  "run.collective_timeout",
+                  timeout_seconds_, peer_, find_stalled_ranks(peer_, team_ranks_)));
 }
 
 }  // namespace coppice

@@ -31,8 +31,8 @@ ToTeam unpack_to_team(const Bytes& bytes);
 // silence means that the other side has stalled.
 class Lifeline {
  public:
-  Lifeline(int own_rank, int peer, double timeout_seconds)
-      : own_rank_(own_rank), peer_(peer), timeout_seconds_(timeout_seconds) {}
+  Lifeline(int peer, int team_ranks, double timeout_seconds)
+      : peer_(peer), team_ranks_(team_ranks), timeout_seconds_(timeout_seconds) {}
 
   int peer() const { return peer_; }
   bool is_letter_due() const { return since_written_.seconds() >= period(); }
@@ -43,8 +43,8 @@ class Lifeline {
  private:
   double period() const { return std::min(1.0, timeout_seconds_ / 8); }
 
-  int own_rank_;
-  int peer_;
+  int peer_;  // the first rank of its team
+  int team_ranks_;
   double timeout_seconds_;
   double silent_seconds_ = 0;
   Stopwatch since_written_;

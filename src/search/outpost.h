@@ -13,8 +13,8 @@ namespace coppice {
 
 class Outpost final : public Liaison {
  public:
-  Outpost(Comm& world, const Job& job)
-      : world_(world), line_(world.rank(), 0, job.run.collective_timeout_seconds) {}
+  Outpost(Comm& world, int team_ranks, const Job& job)
+      : world_(world), line_(0, team_ranks, job.run.collective_timeout_seconds) {}
 
   // Once the team has stopped working. Sends what is left, and returns when rank 0 has written its last.
   void sign_off();
