@@ -99,8 +99,8 @@ struct NothingToSave::Watch {
     if (cause == StopCause::none) since_all_was_well.lap();
     if (since_all_was_well.seconds() < grace_seconds) return;
     std::fflush(stdout);
-    std::fputs(fmt::format("stopped{}: {} came before training began; run the same command to go on\n", place,
-                           stop_text(cause))
+    std::fputs(fmt::format("stopped{}: {} came while the data was being read; run the job again to go on\n",
+                           place, stop_text(cause))
                    .c_str(),
                stderr);
     std::_Exit(exit_stopped);
