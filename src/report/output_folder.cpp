@@ -84,12 +84,14 @@ void remove_files(const fs::path& folder, const std::map<std::string, std::strin
 }  // namespace
 
 OutputFolder::OutputFolder(fs::path folder, Start start)
-    : folder_(std::move(folder)), claim_(folder_), record_(read_record(record_path())) {
+    : folder_(std::move(folder)),
+      claim_(folder_),
+      record_(read_record(record_path())),
+      must_discard_(start == Start::fresh) {
   // It may be a link, to a faster or larger disk.
   const fs::path checkpoint = folder_ / checkpoint_name;
   if (is_taken(checkpoint) && !is_writable_folder(checkpoint / ".")) refuse_subfolder(checkpoint);
-  if (start == Start::fresh) discard_own_files();
-  find_earlier();
+  if (!must_discard_) find_earlier();
 }
 
 bool OutputFolder::is_reserved(std::string_view name) {
@@ -98,7 +100,9 @@ bool OutputFolder::is_reserved(std::string_view name) {
   return std::ranges::count(reserved, lower_case(name)) > 0;
 }
 
-void OutputFolder::discard_own_files() {
+void OutputFolder::discard_if_due() {
+  if (!std::exchange(must_discard_, false)) return;
+  claim_.check();
   discard_checkpoint(folder_ / checkpoint_name);
   remove_files(folder_, own_files(folder_));
   const fs::path previous = folder_ / previous_name;
@@ -116,6 +120,7 @@ void OutputFolder::expect(const std::vector<std::string>& names) const {
 }
 
 std::unique_ptr<Checkpoint> OutputFolder::open_checkpoint(const Identity& identity, Log& log) {
+  discard_if_due();
   return std::make_unique<Checkpoint>(folder_ / checkpoint_name, identity, log, [this] { claim_.check(); });
 }
 
@@ -200,6 +205,7 @@ void OutputFolder::move_into_place(const std::vector<std::string>& names) {
     if (!fingerprint) throw std::runtime_error("cannot read back " + staged(name).string());
     fresh[name] = *fingerprint;
   }
+  discard_if_due();
   if (!has_published_) retire(find_earlier());
   has_published_ = true;
 
@@ -238,6 +244,7 @@ void OutputFolder::publish(const std::vector<std::string>& names) {
 }
 
 void OutputFolder::refresh(const std::string& name) {
+  if (must_discard_) return;  // the job may yet be refused
   try {
     move_into_place({name});
   } catch (const InputError&) {

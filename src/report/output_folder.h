@@ -19,7 +19,8 @@ namespace coppice {
 // that are there; but those of a job that did not finish never displace those of one that did.
 class OutputFolder {
  public:
-  enum class Start : unsigned char { resume, fresh };  // fresh: coppice's own files go at once
+  // fresh: coppice's own files go when the checkpoint is opened, so a job that is refused costs nothing.
+  enum class Start : unsigned char { resume, fresh };
 
   // Throws InputError if the folder cannot be written or is in use.
   OutputFolder(std::filesystem::path folder, Start start);
@@ -60,7 +61,7 @@ class OutputFolder {
   OwnFiles own_files(const std::filesystem::path& folder) const;
   bool displaces_previous(const Earlier& earlier) const;
   void check_way_is_clear(const std::filesystem::path& folder, const std::string& name) const;
-  void discard_own_files();
+  void discard_if_due();
   void retire(Earlier earlier);
   void move_into_place(
       const std::vector<std::string>& names);  // throws InputError before it changes anything
@@ -71,6 +72,7 @@ class OutputFolder {
   std::filesystem::path folder_;
   FolderClaim claim_;
   FileRecord record_;
+  bool must_discard_;
   bool has_published_ = false;
   OwnFiles kept_;  // in previous/, once this job has published
 };

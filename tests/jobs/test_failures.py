@@ -72,7 +72,7 @@ def test_a_stop_ends_a_read_that_hangs(job, monkeypatch):
         monkeypatch.setenv("SLURM_JOB_END_TIME", str(int(time.time()) + 4))
         _, error = coppice("run", save_job(job), ranks=2, status=75)
     signal.signal(signal.SIGIO, earlier)
-    assert "the end of the Slurm job came before training began" in own_lines(error)[0]
+    assert "the end of the Slurm job came while the data was being read" in own_lines(error)[0]
 
 
 def test_the_end_of_the_slurm_job_stops_it(job, plain):
@@ -103,6 +103,24 @@ def test_a_stalled_rank_is_named(plain):
     assert status == 1
     assert [f"rank 1 ({HOST}) has stopped" in line for line in own_lines(error)] == [True]
     check_resumes(job, plain)
+
+
+def test_a_stalled_rank_of_another_team_is_named_and_not_its_leader():
+    with paused(search_job(".", trees=10**7, collective_timeout="2s", ranks_per_fit=2), ranks=4) as running:
+        running.rank(3).suspend()
+        running.go_on()
+        status, error = running.end()
+    assert status == 1
+    assert f"rank 3 ({HOST}) has stopped" in own_lines(error)[0]
+
+
+def test_fresh_discards_nothing_if_the_job_is_refused(job, plain):
+    finish(job, "out")
+    coppice("run", save_job(job), "--output", "out", "--fresh", "--set", "data.label=misspelt", status=2)
+    assert Results(Path("out"), "").bits() == plain.bits()
+    assert finish(job, "out").summary["trees_grown"] == 0
+    assert finish(job, "out", "--fresh").summary["trees_grown"] == plain.summary["trees_grown"]
+    assert not Path("out/previous").exists()
 
 
 def test_a_failed_allocation_names_its_rank(job, plain):
