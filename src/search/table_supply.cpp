@@ -133,8 +133,7 @@ void TableSupply::load(int max_bin) {
     if (fingerprint_of(table_->data()) == fingerprint_) return;
     throw InputError(
         "the data changed while the job ran: it is read again for each max_bin, and now holds other rows. "
-        "Put "
-        "the files back and run the job again, or add --fresh to start over with the new ones");
+        "Put the files back and run the job again, or add --fresh to start over with the new ones");
   });
 }
 

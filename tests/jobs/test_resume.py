@@ -129,7 +129,7 @@ def test_an_idle_team_outlasts_the_timeout_but_a_stalled_one_ends_the_job():
     with pytest.raises(subprocess.TimeoutExpired):
         process.wait(timeout=2.5)
     idle.suspend()
-    assert "from rank 1" in ends_with(process, 1).log
+    assert "team of rank 1: rank 1 (" in ends_with(process, 1).log
 
 
 def test_a_killed_fit_goes_on_from_its_checkpoint_even_if_that_is_torn():
