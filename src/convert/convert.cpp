@@ -171,7 +171,7 @@ bool is_converted_table(const std::filesystem::path& path) {
 
 ConvertedTable convert_table(const Reading& reading, const Input& input, const std::filesystem::path& path) {
   const std::vector<ChosenMember> chosen =
-      choose_members(first_catalog(reading, input), input.files.front(), reading.data, reading.log);
+      choose_members(common_catalog(reading, input), input.files.front(), reading.data, reading.log);
   ConvertedTable converted;
   std::vector<StoredMember> members;
   for (const ChosenMember& member : chosen) {

@@ -8,6 +8,7 @@
 #include "comm/bytes.h"
 #include "data/input_folders.h"
 #include "data/input_formats.h"
+#include "data/input_union.h"
 #include "data/table_categories.h"
 #include "data/table_parts.h"
 #include "source/data_limits.h"
@@ -100,6 +101,35 @@ std::vector<std::string> choose_features(const Catalog& catalog, const TableRequ
   return names;
 }
 
+void refuse_extra_columns(const Catalog& catalog, std::span<const std::string> extra) {
+  if (extra.empty()) return;
+  throw InputError(
+      "{} has {}, which the first file lacks; give all files the same columns, or choose with "
+      "data.features",
+      catalog.file(), some_names(extra));
+}
+
+// Numbered columns are left to the check of their datasets' widths.
+void check_no_extra_columns(const Catalog& catalog, const Catalog& first, const DataSpec& data) {
+  const auto matched_by = [&](const std::vector<std::string>& entries) {
+    std::vector<bool> matched(catalog.columns().size());
+    for (const std::string& entry : entries) {
+      for (const size_t position : catalog.matching(entry)) matched[position] = true;
+    }
+    return matched;
+  };
+  const std::vector<bool> listed = matched_by(data.features);
+  const std::vector<bool> dropped = matched_by(data.drop);
+  std::vector<std::string> extra;
+  for (const size_t position : catalog.readable(data.label)) {
+    const CatalogColumn& column = catalog.columns()[position];
+    const bool is_wanted = data.features.empty() ? !column.is_index : listed[position];
+    if (is_wanted && !dropped[position] && !column.numbered && !first.has(column.name))
+      extra.push_back(column.name);
+  }
+  refuse_extra_columns(catalog, extra);
+}
+
 // Otherwise the features would depend on which file comes first.
 void check_no_extra_features(const Catalog& catalog, std::span<const std::string> features,
                              const FeatureChoice& choice) {
@@ -109,11 +139,7 @@ void check_no_extra_features(const Catalog& catalog, std::span<const std::string
     const std::string& name = catalog.columns()[position].name;
     if (!known.contains(name)) extra.push_back(name);
   }
-  if (extra.empty()) return;
-  throw InputError(
-      "{} has {}, which the first file lacks; give all files the same columns, or choose with "
-      "data.features",
-      catalog.file(), some_names(extra));
+  refuse_extra_columns(catalog, extra);
 }
 
 // By feature.
@@ -185,6 +211,17 @@ PartsRequest parts_request(const TableRequest& request, Expected expected) {
 Catalog first_catalog(const Reading& reading, const Input& input) {
   Log said_later;
   return first_catalog(reading.comm, describe(reading, input, {.label = reading.data.label}), said_later);
+}
+
+Catalog common_catalog(const Reading& reading, const Input& input) {
+  Log said_later;
+  const DescribedInput described = describe(reading, input, {.label = reading.data.label});
+  Catalog first = first_catalog(reading.comm, described, said_later);
+  for_each_inspected(reading.comm, input.files, [&](size_t index) {
+    const Catalog catalog = described.tables[index]->catalog(said_later);
+    if (has_rows(catalog)) check_no_extra_columns(catalog, first, reading.data);
+  });
+  return first;
 }
 
 Table open_table(const Reading& reading, const Input& input, const TableRequest& request) {

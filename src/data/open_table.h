@@ -13,5 +13,7 @@ Table open_table(const Reading& reading, const Input& input, TableRequest reques
 
 // Collective. The columns of the first file that has any, with those of its key=value folders.
 Catalog first_catalog(const Reading& reading, const Input& input);
+// Collective. The same, but it refuses a later file that has more columns, unless the job leaves those out.
+Catalog common_catalog(const Reading& reading, const Input& input);
 
 }  // namespace coppice

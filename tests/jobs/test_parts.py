@@ -112,3 +112,13 @@ def test_prediction_files_hold_the_same_in_hdf5_as_in_csv(table):
         for name in ["label", "prediction"]:
             assert file[name].asstr()[:].tolist() == expected[name].tolist()
         np.testing.assert_allclose(file["proba_hit"], expected.proba_hit, rtol=1e-6)
+
+
+def test_convert_loses_no_column_of_a_later_part(table):
+    write(table, "d/a.parquet")
+    write(table.assign(late=1), "d/b.parquet")
+    _, error = coppice("convert", "d", "--output", "d.h5", ranks=2, status=2)
+    assert "d/b.parquet has 'late', which the first file lacks" in error
+    assert not Path("d.h5").exists()
+    coppice("convert", "d", "--output", "d.h5", "--set", "data.features=[x]")
+    assert run(job("d.h5")).bits() == run(job("d", features=["x"])).bits()
