@@ -4,7 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+
+#include "report/closing_report.h"
 
 namespace coppice {
 namespace {
@@ -80,15 +81,13 @@ Json named(const NamedScores& scores) {
   return list;
 }
 
-const std::string& shown(const GridValue& value) { return value.text.empty() ? value.python : value.text; }
-
 Json candidate_data(const Job& job, const std::vector<std::string>& names, const SearchResults& results,
                     int64_t index) {
   const Candidate candidate = job.candidate(index);
   Json values = Json::array();
   for (const std::string& name : names) {
     const auto value = std::ranges::find(candidate.grid_values, name, &GridValue::name);
-    values.push_back(value == candidate.grid_values.end() ? Json() : Json(shown(*value)));
+    values.push_back(value == candidate.grid_values.end() ? Json() : Json(shown_text(*value)));
   }
   Json means = Json::array();
   for (size_t scorer = 0; scorer < results.scorers().size(); ++scorer) {
@@ -109,35 +108,19 @@ Json candidate_data(const Job& job, const std::vector<std::string>& names, const
           {"failure", results.failure(index)}};
 }
 
-void add_candidates(const Job& job, const SearchResults& results, int64_t most, Json& data) {
-  const std::vector<int64_t> ranks = results.ranks(0);
-  std::vector<int64_t> order(ranks.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::erase_if(order, [&](int64_t index) { return ranks[index] == 0; });
-  data["finished"] = order.size();
-  const auto end = order.begin() + std::min(most, std::ssize(order));
-  std::ranges::partial_sort(order, end, {}, [&](int64_t index) { return std::pair(ranks[index], index); });
-  const std::vector<std::string> names = job.grid_names();
-  for (const int64_t index : std::span(order.begin(), end)) {
-    data["candidates"].push_back(candidate_data(job, names, results, index));
-    data["candidates"].back()["rank"] = ranks[index];
-  }
-  for (const Scorer scorer : results.scorers()) data["scorers"].push_back(name_of(scorer));
-}
-
 std::vector<std::string> advice_on(const Job& job, const Outcome& outcome) {
   std::vector<std::string> advice;
   const std::optional<int64_t> winner = outcome.winner();
   if (!winner || outcome.status != Status::done) return advice;
   for (const GridEdge& edge : job.edges_at(*winner)) {
     advice.push_back(fmt::format("{} {} is the {} tried, so a wider grid may do better.", edge.value.name,
-                                 shown(edge.value), edge.is_largest ? "largest" : "smallest"));
+                                 shown_text(edge.value), edge.is_largest ? "largest" : "smallest"));
   }
   if (outcome.bargains.empty()) return advice;
   const Candidate cheapest = job.candidate(outcome.bargains[0].candidate);
   std::string values;
   for (const GridValue& value : cheapest.grid_values) {
-    values += fmt::format("{}{} {}", values.empty() ? "" : ", ", value.name, shown(value));
+    values += fmt::format("{}{} {}", values.empty() ? "" : ", ", value.name, shown_text(value));
   }
   advice.push_back(fmt::format("Within one standard error, for {:.0f} % of the work: {}.",
                                100 * outcome.bargains[0].relative_cost, values));
@@ -164,7 +147,7 @@ Json final_fit_data(const FinalFit& fit) {
           {"shap_unit", shap_unit(fit.model)}};
 }
 
-Json search_data(const Job& job, const Outcome& outcome, int64_t most_candidates) {
+Json search_data(const Job& job, const Outcome& outcome) {
   const FinalScores scores = outcome.final_scores.value_or(FinalScores());
   const RowCounts& rows = outcome.rows;
   Json data = {{"name", outcome.name},
@@ -184,10 +167,23 @@ Json search_data(const Job& job, const Outcome& outcome, int64_t most_candidates
                {"validation_scores", named(scores.validation)},
                {"oob_score", or_null(scores.oob_score)},
                {"best_iteration", or_null(scores.best_iteration)},
-               {"scorers", Json::array()},
-               {"candidates", Json::array()}};
-  if (outcome.search) add_candidates(job, *outcome.search, most_candidates, data);
+               {"scorers", Json::array()}};
+  if (!outcome.search) return data;
+  const SearchResults& results = *outcome.search;
+  for (const Scorer scorer : results.scorers()) data["scorers"].push_back(name_of(scorer));
+  data["finished"] = results.size() - std::ranges::count(results.ranks(0), 0);
   return data;
+}
+
+void for_each_candidate(const Job& job, const SearchResults& results, int64_t most,
+                        const std::function<void(const Json&)>& take) {
+  const std::vector<int64_t> ranks = results.ranks(0);
+  const std::vector<std::string> names = job.grid_names();
+  for (const int64_t index : best_first(ranks, most)) {
+    Json candidate = candidate_data(job, names, results, index);
+    candidate["rank"] = ranks[index];
+    take(candidate);
+  }
 }
 
 }  // namespace coppice

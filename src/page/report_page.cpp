@@ -1,5 +1,7 @@
 #include "page/report_page.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <ctime>
 
@@ -23,17 +25,25 @@ constexpr size_t most_final_fits = 100;
 std::string dump(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 // Without a '<', no text can end the script element or open a comment in it.
-std::string page_with(const Json& data) {
-  const size_t mark = page_template.find(data_mark);
-  std::string page(page_template.substr(0, mark));
-  for (const char letter : dump(data)) {
+void append_json(std::string& page, const Json& json) {
+  for (const char letter : dump(json)) {
     if (letter == '<') {
       page += "\\u003c";
     } else {
       page += letter;
     }
   }
-  return page.append(page_template.substr(mark + data_mark.size()));
+}
+
+// The object, with one more member: a list whose items `fill` appends, each with a comma after it.
+void append_with_list(std::string& page, const Json& object, std::string_view key,
+                      const std::function<void()>& fill) {
+  append_json(page, object);
+  page.back() = ',';
+  page += fmt::format("\"{}\":[", key);
+  fill();
+  if (page.back() == ',') page.pop_back();
+  page += "]}";
 }
 
 Json ranks_data(const std::vector<RankPlace>& places, const RunFacts& facts) {
@@ -125,20 +135,32 @@ std::string ReportPage::text_of(const State& state, const RunFacts& facts) const
                {"threads", facts.threads},
                {"warnings", facts.warnings},
                {"ranks", ranks_data(places_, facts)},
-               {"phases", phases_data(outcome_.seconds, job_, facts)},
-               {"searches", Json::array()}};
+               {"phases", phases_data(outcome_.seconds, job_, facts)}};
   data.update(state.data);
   const size_t searches = state.shows_searches ? outcome_.searches.size() : 0;
   const int64_t each =
       std::max<int64_t>(3, most_candidates / std::max<int64_t>(1, static_cast<int64_t>(searches)));
-  for (size_t search = 0; search < searches; ++search) {
-    const Outcome& outcome = outcome_.searches[search];
-    Json& own = data["searches"].emplace_back(search_data(job_, outcome, each));
-    if (state.is_running && outcome.status == Status::stopped) own["status"] = "running";
-    const auto fit = final_fits_.find(search);
-    own.update(fit != final_fits_.end() ? Json::parse(fit->second) : final_fit_data({}));
-  }
-  return page_with(data);
+  const size_t mark = page_template.find(data_mark);
+  std::string page(page_template.substr(0, mark));
+  append_with_list(page, data, "searches", [&] {
+    for (size_t search = 0; search < searches; ++search) {
+      const Outcome& outcome = outcome_.searches[search];
+      Json own = search_data(job_, outcome);
+      if (state.is_running && outcome.status == Status::stopped) own["status"] = "running";
+      const auto fit = final_fits_.find(search);
+      own.update(fit != final_fits_.end() ? Json::parse(fit->second) : final_fit_data({}));
+      append_with_list(page, own, "candidates", [&] {
+        if (!outcome.search) return;
+        for_each_candidate(job_, *outcome.search, each, [&](const Json& candidate) {
+          append_json(page, candidate);
+          page += ',';
+        });
+      });
+      page += ',';
+    }
+  });
+  page += page_template.substr(mark + data_mark.size());
+  return page;
 }
 
 }  // namespace coppice

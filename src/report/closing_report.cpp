@@ -14,20 +14,6 @@
 namespace coppice {
 namespace {
 
-std::vector<int64_t> best_first(const std::vector<int64_t>& ranks, int64_t most) {
-  std::vector<int64_t> order(ranks.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::erase_if(order, [&](int64_t index) { return ranks[index] == 0; });
-  const auto shown = order.begin() + std::min(most, std::ssize(order));
-  std::ranges::partial_sort(order, shown, {}, [&](int64_t index) { return std::pair(ranks[index], index); });
-  order.erase(shown, order.end());
-  return order;
-}
-
-const std::string& shown_text(const GridValue& value) {
-  return value.text.empty() ? value.python : value.text;
-}
-
 void append_values(std::vector<std::string>& row, const Candidate& candidate,
                    const std::vector<std::string>& names) {
   for (const std::string& name : names) {
@@ -221,6 +207,20 @@ std::string time_section(const Job& job, const JobOutcome& outcome, const RunFac
 }
 
 }  // namespace
+
+std::vector<int64_t> best_first(const std::vector<int64_t>& ranks, int64_t most) {
+  std::vector<int64_t> order(ranks.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::erase_if(order, [&](int64_t index) { return ranks[index] == 0; });
+  const auto shown = order.begin() + std::min(most, std::ssize(order));
+  std::ranges::partial_sort(order, shown, {}, [&](int64_t index) { return std::pair(ranks[index], index); });
+  order.erase(shown, order.end());
+  return order;
+}
+
+const std::string& shown_text(const GridValue& value) {
+  return value.text.empty() ? value.python : value.text;
+}
 
 std::string closing_report(const Job& job, const JobOutcome& outcome, const RunFacts& facts) {
   return (job.data.has_many_searches() ? many_searches(job, outcome)

@@ -12,4 +12,9 @@ namespace coppice {
 
 std::string closing_report(const Job& job, const JobOutcome& outcome, const RunFacts& facts);
 
+// At most so many of the candidates that have a rank.
+std::vector<int64_t> best_first(const std::vector<int64_t>& ranks, int64_t most);
+
+const std::string& shown_text(const GridValue& value);  // null is None
+
 }  // namespace coppice
