@@ -90,7 +90,7 @@ std::vector<std::string> xgboost_feature_names(std::span<const std::string> name
 
 std::string xgboost_description(const Model& model) {
   std::vector<std::string> types(model.schema.feature_names.size(), "float");
-  for (const Categories& categories : model.schema.categories) types[categories.feature] = "c";
+  for (const Categories& categories : model.schema.categories) types[categories.feature].assign(1, 'c');
   return fmt::format(R"("attributes":{{"coppice":{}}},"feature_names":{},"feature_types":{})",
                      json_text(attribute_of(model)),
                      json_list(xgboost_feature_names(model.schema.feature_names)), json_list(types));
