@@ -7,7 +7,6 @@
 #include <numeric>
 #include <optional>
 #include <set>
-#include <utility>
 #include <vector>
 
 #include "comm/mpi_status.h"
@@ -70,7 +69,8 @@ std::set<int> other_world_ranks(MPI_Comm among) {
   return {there.begin(), there.end()};
 }
 
-std::set<int> silent_among(std::set<int> ranks) {
+std::set<int> silent_among(const std::set<int>& asked) {
+  std::set<int> ranks(asked.begin(), asked.end());
   while (take_signal(answer_tag)) {  // late answers to an earlier call
   }
   // Other teams hear the call too, or those that wait for this rank would report before it.
@@ -99,7 +99,7 @@ std::string verdict(const std::set<int>& silent) {
 
 bool call_is_fresh() { return heard && heard->age.seconds() < report_seconds; }
 
-std::string call_the_roll(std::set<int> ranks) {
+std::string call_the_roll(const std::set<int>& ranks) {
   const auto leave_it_to_the_caller = [] {
     poll_for(report_seconds, [] {
       answer_roll_call();
@@ -109,7 +109,7 @@ std::string call_the_roll(std::set<int> ranks) {
   };
   answer_roll_call();
   if (call_is_fresh()) leave_it_to_the_caller();
-  const std::set<int> silent = silent_among(std::move(ranks));
+  const std::set<int> silent = silent_among(ranks);
   if (call_is_fresh() && heard->lowest_caller < own_rank) leave_it_to_the_caller();
   return verdict(silent);
 }
@@ -144,7 +144,7 @@ std::string find_stalled_ranks(MPI_Comm among) { return call_the_roll(other_worl
 std::string find_stalled_ranks(int first_rank, int ranks) {
   std::set<int> team;
   for (int rank = first_rank; rank < first_rank + ranks; ++rank) team.insert(rank);
-  return call_the_roll(std::move(team));
+  return call_the_roll(team);
 }
 
 }  // namespace coppice
