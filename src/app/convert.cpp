@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "app/commands.h"
+#include "app/file_names.h"
 #include "app/output_file.h"
 #include "app/root_rank.h"
 #include "base/error.h"
@@ -18,12 +19,6 @@ namespace coppice {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string extension_of(const std::string& path) { return lower_case(fs::path(path).extension().string()); }
-
-bool is_job_file(const std::string& path) {
-  return extension_of(path) == ".yaml" || extension_of(path) == ".yml";
-}
 
 // Only its `data` and `run` apply.
 Job job_of(Comm& comm, const ConvertCommand& command, Log& log) {

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "app/commands.h"
+#include "app/file_names.h"
 #include "app/output_file.h"
 #include "app/predict_models.h"
 #include "app/root_rank.h"
@@ -23,12 +24,6 @@ namespace coppice {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string extension_of(const std::string& path) { return lower_case(fs::path(path).extension().string()); }
-
-bool is_job_file(const std::string& path) {
-  return extension_of(path) == ".yaml" || extension_of(path) == ".yml";
-}
 
 TableFormat output_format(const std::string& output) {
   for (size_t format = 0; format < table_format_names.size(); ++format) {

@@ -61,7 +61,7 @@ def test_one_message_on_any_number_of_ranks(changes, words):
         assert word in message
     assert "HDF5-DIAG" not in message
     among_three = refuse(GOOD, *flags, ranks=3)
-    assert among_three.count(message.strip()) == 1
+    assert among_three.replace(" on any of the 3 ranks", "").count(message.strip()) == 1
     assert "MPI_ABORT" not in among_three
 
 
