@@ -68,8 +68,8 @@ Dataset dataset_from_memory(Comm& comm, Task task, const RowsInMemory& train, co
   if (!validation.labels.empty()) add(InputRole::validation, validation);
   if (!test.labels.empty()) add(InputRole::test, test);
   Log log;
-  return bin_tables({comm, data, log, options.threads}, tables,
-                    {{.task = task, .source = "the caller"}, options});
+  const TaskHint hint{.task = task, .source = "the caller"};
+  return bin_tables({comm, data, log, options.threads}, tables, {hint, options});
 }
 
 }  // namespace coppice

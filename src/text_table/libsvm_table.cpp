@@ -31,7 +31,7 @@ class LibsvmTable final : public FileTable {
     if (file_->index.rows > 0) {
       if (file_->has_labels) add("y");
       if (file_->has_queries) add("qid").is_index = true;
-      for (int64_t index = 0; index < file_->features; ++index) add("f" + std::to_string(index));
+      for (int64_t index = 0; index < file_->features; ++index) add(fmt::format("f{}", index));
     }
     return {file_->text.name, std::move(columns)};
   }
