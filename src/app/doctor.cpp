@@ -130,7 +130,7 @@ void execute(Comm& comm, const DoctorCommand& command, const Stopwatch& since_st
     refusal = error.what();
   }
   const std::vector<RankCheckup> ranks = gather(comm, examine(comm, command.threads, device.get()));
-  if (comm.is_root()) console.print("\n" + ranks_text(ranks));
+  if (comm.is_root()) console.print(fmt::format("\n{}", ranks_text(ranks)));
 
   test_collectives(comm, console);
   const SumSeconds seconds = comm.size() > 1 ? time_network(comm, device.get()) : SumSeconds();
