@@ -134,7 +134,7 @@ void execute(Comm& comm, const DoctorCommand& command, const Stopwatch& since_st
 
   test_collectives(comm, console);
   const SumSeconds seconds = comm.size() > 1 ? time_network(comm, device.get()) : SumSeconds();
-  console.print(comm.size() > 1 ? "\n" + network_text(seconds) + "\n"
+  console.print(comm.size() > 1 ? fmt::format("\n{}\n", network_text(seconds))
                                 : "With several ranks, it also times them.\n\n");
 
   for (const std::string& finding : diagnose(ranks, seconds)) log.warn(finding);
