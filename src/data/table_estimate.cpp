@@ -56,7 +56,7 @@ int64_t reader_bytes_of(const Table& table) {
   const int64_t as_floats = table.rows() * features * int64_t{sizeof(float)};
   // Readers of pieces keep a batch of each column, and the pages or text that it comes from.
   constexpr int64_t mib = 1 << 20;
-  return std::min(as_floats,
+  return std::min(as_floats / 8,
                   table.comes_in_pieces(0) ? std::min(32 * mib, features * mib / 2) + 16 * mib : 8 * mib);
 }
 

@@ -26,7 +26,7 @@ struct SampledRow {
 
 // Explaining a row takes a step for each node. Training a tree takes some for each row.
 int64_t sample_size(const Model& model, int64_t trained_rows) {
-  int64_t nodes = 1;
+  int64_t nodes = std::ssize(model.schema.feature_names);  // a row's values must be fetched, too
   for (const Tree& tree : model.trees) nodes += std::ssize(tree.nodes) * tree.width;
   constexpr int64_t unnoticed_steps = 1 << 20;
   const int64_t affordable = std::max(unnoticed_steps, trained_rows * std::ssize(model.trees) / 16) / nodes;

@@ -47,7 +47,10 @@ double sorted_share(const Job& job, const TableEstimate& table) {
 int64_t used_pool_bytes(const FitNeeds& needs, const StepLimits& steps, int64_t trees) {
   const int64_t nodes = trees * std::min<int64_t>(needs.leaves, int64_t{1} << 20) / 2 + 1;
   const int64_t built = std::min(steps.step_size, nodes * needs.histograms.largest);
-  const int64_t kept = std::min<int64_t>(steps.kept_count, nodes / 2) * steps.kept_size;
+  constexpr int planned_levels = 12;
+  const int64_t waiting =
+      int64_t{steps.kept_count} * std::clamp(needs.depth - 2, 1, planned_levels) / planned_levels;
+  const int64_t kept = std::min(waiting + needs.histograms.waiting, nodes / 2) * steps.kept_size;
   return (built + kept) * int64_t{sizeof(int64_t)};
 }
 
@@ -86,7 +89,10 @@ int64_t MemoryModel::fold_bytes_per_row() const {
 // A guess: how far trees grow depends on the labels. The run checks a forest's real size as it grows.
 int64_t MemoryModel::tree_bytes() const {
   const int64_t rows_per_leaf = !demands_.forest ? 32 : table_.schema.task == Task::regression ? 2 : 8;
-  const int64_t leaves = std::clamp<int64_t>(table_.train_rows / rows_per_leaf, 1, demands_.leaves);
+  // Whichever of the rows and the depth is tighter counts most, and no tree fills its last levels.
+  const double by_rows = static_cast<double>(table_.train_rows) / static_cast<double>(rows_per_leaf) + 1;
+  const double by_depth = 0.6 * static_cast<double>(demands_.leaves);
+  const int64_t leaves = 1 + std::llround(1 / (1 / by_rows + 1 / by_depth));
   return leaves * (2 * (int64_t{sizeof(TreeNode)} + 8) + 4);
 }
 
