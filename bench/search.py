@@ -43,10 +43,8 @@ def compare_memory(train: str, candidates: int) -> None:
 def show_overheads(name: str, job: Json, every: str) -> None:
     seconds = run_job(job | {"run": {"checkpoint_every": every}}).summary["seconds"]
     total = seconds["total"]
-    print(
-        f"{name}, {total:.1f} s: checkpoints every {every} take {seconds['checkpoint'] / total:.2%},", end=""
-    )
-    print(f" and the report {seconds['report'] / total:.2%}")
+    shares = ", ".join(f"{part} {seconds[part] / total:.2%}" for part in ("checkpoint", "report", "explain"))
+    print(f"{name}, {total:.1f} s, saved every {every}: {shares}")
 
 
 def main() -> None:
@@ -60,14 +58,15 @@ def main() -> None:
     )
     parser.add_argument("--every", default="1s", help="run.checkpoint_every")
     parser.add_argument(
-        "--repeats", type=int, default=3, help="one rank and the teams take turns, and the best counts"
+        "--repeats", type=int, default=3, help="one rank and the teams take turns, and the best counts; or 0"
     )
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:
         train = synthetic.dense(options.rows, 28).save(Path(scratch, "train.h5"))
         small = synthetic.dense(min(options.rows, 5000), 28).save(Path(scratch, "small.h5"))
-        compare_teams(grid_job(train, options.trees), options.repeats)
+        if options.repeats > 0:
+            compare_teams(grid_job(train, options.trees), options.repeats)
         compare_memory(small, options.candidates)
         whole = grid_job(train, options.trees)
         whole["data"]["test_size"], whole["search"]["refit"] = 0.2, True

@@ -126,7 +126,8 @@ class RunningJob {
             .keep_out_of_fold = std::bind_front(&ResultFiles::stage_out_of_fold, &*files_),
             .keep_final_fit =
                 [this](Comm& team, size_t search, const FinalFit& fit) {
-                  insight_seconds_ += fit.insight_seconds;
+                  view_seconds_ += fit.view_seconds;
+                  explain_seconds_ += fit.explain_seconds;
                   if (page_) page_->keep(search, fit);
                   return files_->stage_final_fit(team, search, fit);
                 }};
@@ -148,7 +149,8 @@ class RunningJob {
   }
 
   void publish(RunFacts& facts, const std::string& why) {
-    facts.report_seconds = insight_seconds_ + live_page_->seconds();
+    facts.report_seconds = view_seconds_ + live_page_->seconds();
+    facts.explain_seconds = explain_seconds_;
     files_->publish(facts, since_start_, [&] { return page_->of_ended(outcome_.status(), why, facts); });
   }
 
@@ -199,7 +201,8 @@ class RunningJob {
   std::optional<ResultFiles> files_;
   std::optional<ReportPage> page_;  // both on rank 0
   std::optional<LivePage> live_page_;
-  double insight_seconds_ = 0;
+  double view_seconds_ = 0;
+  double explain_seconds_ = 0;
 };
 
 }  // namespace

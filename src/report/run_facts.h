@@ -22,7 +22,8 @@ struct RunFacts {
   int rank_count = 1;
   std::vector<RankFacts> ranks;  // after a failure, of rank 0 alone
   double write_seconds = 0;
-  double report_seconds = 0;  // for report.html and feature_importance.csv; part of the phases
+  double report_seconds = 0;  // both are part of the phases
+  double explain_seconds = 0;
   double total_seconds = 0;
   std::vector<std::string> warnings;
 

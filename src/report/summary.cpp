@@ -129,11 +129,17 @@ void add_run(Json& json, const JobOutcome& outcome, const RunFacts& facts) {
   json["estimated_gpu_memory_bytes"] = outcome.estimated_gpu_bytes;
   json["histogram_pool_bytes"] = outcome.histogram_pool_bytes;
   json["communication"] = {{"collectives", traffic.collectives}, {"bytes", traffic.bytes}};
-  json["seconds"] = {{"sql", outcome.seconds.sql},       {"read", outcome.seconds.read},
-                     {"bin", outcome.seconds.bin},       {"search", outcome.seconds.search},
-                     {"refit", outcome.seconds.refit},   {"write", facts.write_seconds},
-                     {"report", facts.report_seconds},   {"checkpoint", outcome.checkpoint_seconds},
-                     {"communication", traffic.seconds}, {"total", facts.total_seconds}};
+  json["seconds"] = {{"sql", outcome.seconds.sql},
+                     {"read", outcome.seconds.read},
+                     {"bin", outcome.seconds.bin},
+                     {"search", outcome.seconds.search},
+                     {"refit", outcome.seconds.refit},
+                     {"write", facts.write_seconds},
+                     {"report", facts.report_seconds},
+                     {"explain", facts.explain_seconds},
+                     {"checkpoint", outcome.checkpoint_seconds},
+                     {"communication", traffic.seconds},
+                     {"total", facts.total_seconds}};
   json["warnings"] = facts.warnings;
   json["version"] = COPPICE_VERSION;
   json["numerics_version"] = numerics_version;

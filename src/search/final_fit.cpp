@@ -57,11 +57,12 @@ class FinalFitter {
     model.threshold = job_.threshold;
     model.job = remembered_job(job_, fit.link.task);
     if (fit.params.oob_score) result_.scores.oob_score = out_of_bag_score(fit, model);
-    const Stopwatch watch;
+    Stopwatch watch;
     if (folds_.rows.test > 0)
       result_.test_views = view_test_rows(comm_, threads_, table_.scored(fit.link, fit.margins, folds_.test));
+    result_.view_seconds = watch.lap();
     result_.explanation = explain(comm_, threads_, table_.training(), fit.rows.trained, model);
-    result_.insight_seconds = watch.seconds();
+    result_.explain_seconds = watch.lap();
     result_.model = std::move(model);
     return std::move(result_);
   }

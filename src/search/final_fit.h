@@ -16,8 +16,9 @@ struct FinalFit {
   FinalScores scores;
   PredictedRows test_rows;
   TestViews test_views;
-  Explanation explanation;     // on the team's first rank
-  double insight_seconds = 0;  // of those two
+  Explanation explanation;  // on the team's first rank
+  double view_seconds = 0;
+  double explain_seconds = 0;
 };
 
 // Has neither a value nor a failure if the job must stop.
