@@ -38,8 +38,10 @@ function numberAxis(name, [low, high], {log = false, margin = 0.05, whole = fals
 
 // Its values are positions among the labels.
 function labelAxis(name, labels) {
-  const every = Math.ceil(labels.length / 8);
-  const letters = Math.floor((48 * every) / labels.length);
+  const room = 36; // letters along the axis
+  const longest = Math.min(6, extent(labels.map(label => label.length))[1]);
+  const every = Math.max(1, Math.ceil((labels.length * (longest + 1)) / room));
+  const letters = Math.floor((room * every) / labels.length);
   return {
     name,
     share: position => (position + 0.5) / labels.length,

@@ -47,7 +47,7 @@ function densityCard(cells) {
   const most = extent(cells.map(cell => cell[2]))[1];
   const level = cell => (most > 1 ? Math.round((4 * Math.log(cell[2])) / Math.log(most)) : 2);
   return card("Predicted against actual, on the test rows", plot(numberAxis("actual", range), numberAxis("predicted", range),
-    (x, y) => [[0, 1, 2, 3, 4].map(i => dots(cells.filter(cell => level(cell) === i), x, y, series(0), 4, 0.2 * (i + 1))),
+    (x, y) => [[0, 1, 2, 3, 4].map(i => dots(cells.filter(cell => level(cell) === i), x, y, series(0), 4, 0.4 + 0.15 * i)),
       diagonal(x, y, ...range)]));
 }
 

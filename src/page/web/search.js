@@ -42,7 +42,7 @@ function foldSpread(candidate, [low, high]) {
 function leaderboardSection(report, search) {
   const candidates = search.candidates;
   if (candidates.length === 0) return null;
-  const scale = extent(candidates.slice(0, Math.max(15, candidates.length / 2)).flatMap(candidate => candidate.folds));
+  const scale = extent(candidates.slice(0, Math.min(100, Math.max(15, candidates.length / 2))).flatMap(candidate => candidate.folds));
   const numbers = (name, key, show = decimal, highFirst = true) => ({name, key, highFirst, show: row => show(key(row))});
   const has = field => candidates.some(candidate => candidate[field]);
   const columns = [
@@ -53,7 +53,7 @@ function leaderboardSection(report, search) {
     {name: "folds", key: row => extent(row.folds)[0], highFirst: true, show: row => foldSpread(row, scale)},
     ...search.scorers.slice(1).map((name, i) => numbers(name, row => row.means[i + 1])),
     has("train") && numbers("train", row => row.train),
-    has("rounds") && numbers("trees", row => row.rounds, rounds => count(Math.round(rounds))),
+    has("rounds") && numbers(report.model_type === "forest" ? "trees" : "rounds", row => row.rounds, rounds => count(Math.round(rounds))),
     numbers("fit time", row => row.seconds, duration, false),
     has("failure") && {name: "failure", isText: true, key: row => row.failure},
   ].filter(Boolean);
