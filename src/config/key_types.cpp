@@ -200,6 +200,7 @@ KeyType<std::vector<ColumnType>> column_types() {
   const auto read = [accepts](const Field& field) {
     if (!field.is_null() && !field.value.is(Kind::map)) field.expected(accepts);
     std::vector<ColumnType> types;
+    types.reserve(field.value.entries.size());
     for (const auto& [name, value] : field.value.entries) {
       types.push_back(
           read_column_type(name, {value, fmt::format("{} of {}", field.key, in_quotes(name.text))}));

@@ -1,4 +1,5 @@
 // From paths to a table: which files there are, who reads them, and the dictionaries of their categories.
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <filesystem>

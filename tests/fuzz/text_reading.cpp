@@ -45,7 +45,7 @@ std::string spelt_column(const FileTable& table, const CatalogColumn& column) {
     if (std::ssize(cells) != rows.size())
       throw std::logic_error("a read gives other rows than were asked for");
     for (int64_t row = 0; row < rows.size(); ++row)
-      line += (rows.begin + row == 0 ? " " : "|") + cells.spell(row);
+      line.append(1, rows.begin + row == 0 ? ' ' : '|').append(cells.spell(row));
     source->read_features(rows, buffers, [&](const Tile& tile) {
       as_dense_tiles(tile, 1, buffers.densified,
                      [&](const Tile& dense) { check_features(dense, cells, rows.begin); });

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from program import coppice, refuse, run, save_job
+import tables
+from program import EMULATED, coppice, refuse, run, save_job
 
 
 def plan(job, *flags, ranks=1):
@@ -106,3 +107,13 @@ def test_the_recommended_team_is_the_smallest_that_holds_the_rows():
     assert plan(job, "--ranks", "64", "--set", "run.ranks_per_fit=auto")["ranks_per_fit"] == team
     text, _ = coppice("plan", save_job(job), "--ranks", "64")
     assert re.search(rf"ranks_per_fit: {team}, as {64 // team} teams", text)
+
+
+@pytest.mark.parametrize("kind", ["boosting", "forest"])
+def test_the_estimate_of_gpu_memory_is_near_what_the_emulated_gpu_is_asked_for(kind):
+    train = tables.save("d.h5", **tables.make("binary", 3000))
+    job = tables.one_fit(train, kind, n_estimators=2, max_depth=3)
+    summary = run(job, device="cuda", program=EMULATED).summary
+    assert summary["estimated_gpu_memory_bytes"] == pytest.approx(
+        summary["gpu_peak_memory_bytes"][0], rel=0.25
+    )

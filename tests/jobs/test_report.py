@@ -137,3 +137,16 @@ def test_a_running_job_keeps_its_page_current_and_a_stopped_one_says_so():
     stopped = open_page(watched(Path("out/report.html").read_text(), "stopped.html"))
     assert stopped.texts["state"] == ["stopped"]
     assert "data-timer" not in stopped.markup
+
+
+def test_a_failed_job_says_why_and_keeps_its_leaderboard():
+    frame = table()
+    frame["wild"] = frame.value * 1e30
+    job = small_job(frame, label=["value", "wild"]) | {
+        "search": {"grid": {"learning_rate": [30, 50]}, "cv": 2}
+    }
+    coppice("run", save_job(job), "--output", "out", status=2)
+    page = open_page("out/report.html", "search=1")
+    assert page.texts["state"] == ["failed"]
+    assert any("diverged" in text for text in page.texts["leaderboard"])
+    assert {"done", "failed"} <= set(page.texts["searches"])
