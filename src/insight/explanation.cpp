@@ -38,7 +38,7 @@ std::vector<SampledRow> gather_sample(Comm& comm, const TrainingRows& rows, std:
                                       const Model& model) {
   const int64_t trained_rows = comm.sum(std::ranges::count(trained, 1));
   const int64_t wanted = sample_size(model, trained_rows);
-  const double limit = 0x1p32 * static_cast<double>(wanted + wanted / 4 + least_rows) /
+  const double limit = 0x1p32 * (1.25 * static_cast<double>(wanted) + least_rows) /
                        static_cast<double>(std::max<int64_t>(1, trained_rows));
   const uint64_t key = derive_key(0, Purpose::shap_sample);
   const SlabView slab = rows.slab.view();

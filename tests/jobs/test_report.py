@@ -145,7 +145,7 @@ def test_a_failed_job_says_why_and_keeps_its_leaderboard():
     job = small_job(frame, label=["value", "wild"]) | {
         "search": {"grid": {"learning_rate": [30, 50]}, "cv": 2}
     }
-    coppice("run", save_job(job), "--output", "out", status=2)
+    coppice("run", save_job(job), "--output", "out", "--set", "model.task=regression", status=2)
     page = open_page("out/report.html", "search=1")
     assert page.texts["state"] == ["failed"]
     assert any("diverged" in text for text in page.texts["leaderboard"])
