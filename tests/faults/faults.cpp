@@ -4,12 +4,14 @@
 //   kill   ends the process before the call
 //   tear   writes a part of the bytes, and then ends it
 //   fill   writes a part, and fails that call and all later ones that need room, as a full disk does
-//   pause  waits for any signal, if it can make the file $FAULT_MARK; so a test knows how far the job is
+//   pause  waits for any signal, if it can make the link $FAULT_MARK; so a test knows how far the job is
 //   pause_at_sync  does so at the first sync from that call on
 //
 // Each call is listed in $FAULT_LOG. SIGUSR2 makes a later allocation fail, and SIGURG only ends a pause.
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -50,11 +52,11 @@ void add_to_log(const std::string& line) {
   close(log);
 }
 
+// The mark leads to this thread's state, so that a test can wait until it sleeps and no signal is missed.
 void pause_once() {
-  const int mark = open(setting("FAULT_MARK").c_str(), O_WRONLY | O_CREAT | O_EXCL, 0666);
-  if (mark < 0) return;
-  close(mark);
-  pause();
+  std::string state = "/proc/";
+  state.append(std::to_string(gettid())).append("/stat");
+  if (symlink(state.c_str(), setting("FAULT_MARK").c_str()) == 0) pause();
 }
 
 // Whether the disk is full. `write_a_part` takes a number that says how much.
@@ -89,6 +91,9 @@ bool meets_full_disk(const char* call, const std::string& name) {
 extern "C" {
 
 ssize_t write(int file, const void* data, size_t size) {
+  // mpirun writes to a pipe from its signal handlers, where nothing may allocate.
+  struct stat facts{};
+  if (fstat(file, &facts) != 0 || !S_ISREG(facts.st_mode)) return syscall(SYS_write, file, data, size);
   const auto part = [&](size_t some) { return size > 0 && REAL(write)(file, data, some % size) > 0; };
   return meets_full_disk("write", path_of(file), part) ? -1 : REAL(write)(file, data, size);
 }

@@ -22,13 +22,18 @@ def fault(kind, at, folder):
         "FAULT_KIND": kind,
         "FAULT_AT": str(at),
         "FAULT_FOLDER": str(Path(folder).resolve()),
-        "FAULT_MARK": str(Path("paused").resolve()),
+        "FAULT_MARK": str(Path("paused").absolute()),
     }
 
 
 def pause_in_training(output):
-    """Rank 0 waits for a signal once some trees are saved, and makes the file `paused`."""
+    """Rank 0 waits for a signal once some trees are saved, and makes the link `paused`."""
     return fault("pause", 25, Path(output, "checkpoint"))
+
+
+def is_paused():
+    mark = Path("paused")
+    return mark.exists() and mark.read_text().rpartition(")")[2].split()[0] == "S"
 
 
 def search_job(folder, trees=40, **run):
@@ -79,7 +84,7 @@ def paused(job, ranks=2, environment=None):
         text=True,
     ) as process:
         try:
-            wait_for(lambda: Path("paused").exists() or process.poll() is not None, "the pause")
+            wait_for(lambda: is_paused() or process.poll() is not None, "the pause")
             assert process.poll() is None, process.stderr.read()
             yield Running(process)
         finally:

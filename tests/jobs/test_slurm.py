@@ -10,7 +10,7 @@ import pytest
 
 import tables
 from cluster import UnavailableError, running_cluster, wait_for
-from faults import finish, pause_in_training, search_job
+from faults import finish, is_paused, pause_in_training, search_job
 from program import COPPICE, EMULATED, ROOT, Results, save_job
 
 SMALL = ["--ntasks-per-node=1", "--cpus-per-task=1"]
@@ -38,7 +38,7 @@ def results(folder="out"):
 def submit_paused(slurm, job, *flags, launcher="srun"):
     environment = PROGRAM | pause_in_training("out") | {"LAUNCHER": launcher}
     submitted = slurm.submit(*SMALL, script("cpu"), save_job(job), "--output", "out", *flags, env=environment)
-    wait_for(lambda: Path("paused").exists() or submitted.facts()["JobState"] == "FAILED", "the pause")
+    wait_for(lambda: is_paused() or submitted.facts()["JobState"] == "FAILED", "the pause")
     return submitted
 
 
