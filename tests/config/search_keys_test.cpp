@@ -24,6 +24,7 @@ std::string refusal_of(const std::string& rest, const std::vector<std::string>& 
 
 std::vector<Params> all_params(const Job& job) {
   std::vector<Params> all;
+  all.reserve(job.candidate_count());
   for (std::int64_t i = 0; i < job.candidate_count(); ++i) all.push_back(job.candidate(i).params);
   return all;
 }

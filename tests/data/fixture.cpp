@@ -79,6 +79,7 @@ std::vector<float> features_of(const Table& table) {
 std::vector<std::string> spelt(const Table& table, size_t exact_column) {
   const Cells cells = table.read_cells(exact_column, {0, table.rows()});
   std::vector<std::string> texts;
+  texts.reserve(cells.size());
   for (size_t row = 0; row < cells.size(); ++row) texts.push_back(cells.spell(row));
   return texts;
 }
