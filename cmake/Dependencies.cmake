@@ -16,6 +16,9 @@ endif()
 
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
+if(fmt_VERSION VERSION_GREATER_EQUAL 12) # whose core.h otherwise lacks fmt::format
+  set_property(TARGET fmt::fmt APPEND PROPERTY INTERFACE_COMPILE_DEFINITIONS FMT_DEPRECATED_HEAVY_CORE)
+endif()
 find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
