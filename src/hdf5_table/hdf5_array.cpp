@@ -217,11 +217,15 @@ bool Hdf5Array::inflate_chunk(Extent start, std::byte* to, std::vector<std::byte
     if (H5Dget_chunk_storage_size(dataset_.id(), place.data(), &size) < 0) return false;
     if (size == 0 || size > 2 * chunk_bytes() + 1024) return false;
     uint32_t skipped_filters = 0;
-    if (H5Dread_chunk(dataset_.id(), H5P_DEFAULT, place.data(), &skipped_filters,
-                      room_for(compressed, size)) < 0 ||
-        skipped_filters != 0) {
-      return false;
-    }
+    void* const room = room_for(compressed, size);
+#if H5_VERSION_GE(2, 0, 0)
+    size_t room_bytes = size;
+    const herr_t status =
+        H5Dread_chunk2(dataset_.id(), H5P_DEFAULT, place.data(), &skipped_filters, room, &room_bytes);
+#else
+    const herr_t status = H5Dread_chunk(dataset_.id(), H5P_DEFAULT, place.data(), &skipped_filters, room);
+#endif
+    if (status < 0 || skipped_filters != 0) return false;
   }
   const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor);

@@ -1,6 +1,6 @@
 #include "model/xgboost_description.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <set>
