@@ -28,16 +28,13 @@ int64_t column_copy_bytes(const Slab& layout, int64_t rows) {
   return std::min(rows / 8 * bits, 32 * mebibyte + 12 * rows);
 }
 
-bool ranks_rows(Scorer scorer) {
-  return scorer == Scorer::roc_auc || scorer == Scorer::roc_auc_ovr || scorer == Scorer::average_precision;
-}
-
 // The largest share of the rows that is sorted for a score.
 double sorted_share(const Job& job, const TableEstimate& table) {
   const auto held_out = static_cast<double>(std::max(table.test_rows, table.validation_rows));
   double share = std::max(job.data.test_size.value_or(0), held_out / static_cast<double>(table.train_rows));
   if (table.schema.task != Task::binary) share = 0;
-  if (job.search && std::ranges::any_of(job.search->scoring, ranks_rows)) {
+  if (job.search &&
+      std::ranges::any_of(job.search->scoring, [](Scorer scorer) { return is_ranking(scorer); })) {
     share = std::max(share, job.search->return_train_score ? 1.0 : 1.0 / job.search->cv.folds);
   }
   return std::min(share, 1.0);
