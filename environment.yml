@@ -14,6 +14,7 @@ dependencies:
   - libhwy
   - xxhash
   - libdeflate
+  - libutf8proc
   - libparquet
   - duckdb-cli
   # For GPUs:

@@ -22,14 +22,16 @@ endif()
 find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-find_library(XXHASH_LIBRARY xxhash REQUIRED)
-add_library(xxHash::xxhash UNKNOWN IMPORTED)
-set_target_properties(xxHash::xxhash PROPERTIES IMPORTED_LOCATION "${XXHASH_LIBRARY}"
-                                                INTERFACE_INCLUDE_DIRECTORIES "${XXHASH_INCLUDE_DIR}")
-
-find_path(LIBDEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
-find_library(LIBDEFLATE_LIBRARY deflate REQUIRED)
-add_library(libdeflate::libdeflate UNKNOWN IMPORTED)
-set_target_properties(libdeflate::libdeflate PROPERTIES IMPORTED_LOCATION "${LIBDEFLATE_LIBRARY}"
-                                                        INTERFACE_INCLUDE_DIRECTORIES "${LIBDEFLATE_INCLUDE_DIR}")
+# For the libraries that install no CMake package everywhere.
+function(coppice_find_library target header library)
+  string(REGEX REPLACE ".*::" "" name "${target}")
+  string(TOUPPER "${name}" name)
+  find_path(${name}_INCLUDE_DIR ${header} REQUIRED)
+  find_library(${name}_LIBRARY ${library} REQUIRED)
+  add_library(${target} UNKNOWN IMPORTED)
+  set_target_properties(${target} PROPERTIES IMPORTED_LOCATION "${${name}_LIBRARY}"
+                                                        INTERFACE_INCLUDE_DIRECTORIES "${${name}_INCLUDE_DIR}")
+endfunction()
+coppice_find_library(xxHash::xxhash xxhash.h xxhash)
+coppice_find_library(libdeflate::libdeflate libdeflate.h deflate)
+coppice_find_library(utf8proc::utf8proc utf8proc.h utf8proc)

@@ -24,6 +24,7 @@ Commands:
   predict MODEL DATA --output FILE       Apply a model to rows
   convert DATA --output FILE.h5          Write any input as one HDF5 table
   export MODEL --output FILE.json        Write a model as XGBoost's JSON
+  encode MODEL DATA --output FILE        Write rows as the numbers that the exported model takes
   generate SHAPE --rows N --output PATH  Make synthetic data of any size
   doctor                                 Check the ranks, their GPUs and the network
 
@@ -173,21 +174,34 @@ Command parse_plan(std::span<const std::string> words) {
 constexpr const char* model_help = "A model.h5, or the folder that holds it";
 constexpr const char* data_help = "Files, folders or globs; or a JOB.yaml, for its data.train";
 
+void add_new_rows(CLI::App& app, NewRowsFlags& flags, const std::string& about_model) {
+  add_required(app, "MODEL", flags.model, about_model);
+  add_required(app, "DATA", flags.inputs, data_help);
+  add_required(app, "--output", flags.output, "The .csv, .h5 or .parquet file to write or replace", "FILE");
+  app.add_option("--keep", flags.keep, "Copy this column of the data to the output; repeatable")
+      ->option_text("COLUMN")
+      ->allow_extra_args(false);
+  app.add_flag("--after-sql", flags.after_sql, "The rows have been through the model's SQL step already");
+  add_overrides(app, flags.overrides, "A key of data, such as data.missing=[-999], in place of the model's");
+  add_threads(app, flags.threads);
+}
+
+Command parse_encode(std::span<const std::string> words) {
+  CLI::App app("Writes rows as the numbers that the model's export takes, in their order.", "coppice encode");
+  EncodeCommand encode;
+  add_new_rows(app, encode, model_help);
+  app.footer("Example:\n  coppice encode runs/first new.csv --output encoded.parquet");
+  if (auto print = parse(app, words, encode.quiet)) return *std::move(print);
+  return encode;
+}
+
 Command parse_predict(std::span<const std::string> words) {
   CLI::App app("Writes a model's predictions for some rows, in their order.", "coppice predict");
   PredictCommand predict;
   std::string device;
-  add_required(app, "MODEL", predict.model, std::string(model_help) + ", or a folder of several searches");
-  add_required(app, "DATA", predict.inputs, data_help);
-  add_required(app, "--output", predict.output, "The .csv, .h5 or .parquet file to write or replace", "FILE");
-  app.add_option("--keep", predict.keep, "Copy this column of the data to the output; repeatable")
-      ->option_text("COLUMN")
-      ->allow_extra_args(false);
+  add_new_rows(app, predict, std::string(model_help) + ", or a folder of several searches");
   app.add_flag("--shap", predict.shap, "Add each feature's exact SHAP value");
-  add_overrides(app, predict.overrides,
-                "A key of data, such as data.missing=[-999], in place of the model's");
   add_device(app, device, "auto or cpu: predictions are made on the CPU");
-  add_threads(app, predict.threads);
   app.footer(
       "Example:\n  mpirun -n 4 coppice predict runs/first new.parquet --keep id --output predictions.csv");
   if (auto print = parse(app, words, predict.quiet)) return *std::move(print);
@@ -215,6 +229,8 @@ Command parse_export(std::span<const std::string> words) {
   ExportCommand exported;
   add_required(app, "MODEL", exported.model, model_help);
   add_required(app, "--output", exported.output, "The file to write or replace", "FILE.json");
+  app.add_flag("--treelite", exported.for_treelite,
+               "Leave out the categories' values, which Treelite refuses");
   app.footer("Example:\n  coppice export runs/first --output model.json");
   if (auto print = parse(app, words, exported.quiet)) return *std::move(print);
   return exported;
@@ -264,10 +280,10 @@ Command parse_doctor(std::span<const std::string> words) {
   return doctor;
 }
 
-constexpr std::array<std::string_view, 7> commands = {"run",    "plan",     "predict", "convert",
-                                                      "export", "generate", "doctor"};
-constexpr std::array parsers = {parse_run,    parse_plan,     parse_predict, parse_convert,
-                                parse_export, parse_generate, parse_doctor};
+constexpr std::array<std::string_view, 8> commands = {"run",    "plan",   "predict",  "convert",
+                                                      "export", "encode", "generate", "doctor"};
+constexpr std::array parsers = {parse_run,    parse_plan,   parse_predict,  parse_convert,
+                                parse_export, parse_encode, parse_generate, parse_doctor};
 
 }  // namespace
 

@@ -24,16 +24,23 @@ struct PlanCommand {
   bool quiet = false;
 };
 
-struct PredictCommand {
+// Of the commands that read new rows for a model.
+struct NewRowsFlags {
   std::string model;
   std::vector<std::string> inputs;  // data, or one job file
   std::string output;
   std::vector<std::string> keep;
-  bool shap = false;
+  bool after_sql = false;
   std::vector<std::string> overrides;
   std::optional<int> threads;
   bool quiet = false;
 };
+
+struct PredictCommand : NewRowsFlags {
+  bool shap = false;
+};
+
+struct EncodeCommand : NewRowsFlags {};
 
 struct ConvertCommand {
   std::vector<std::string> inputs;  // data, or one job file
@@ -46,6 +53,7 @@ struct ConvertCommand {
 struct ExportCommand {
   std::string model;
   std::string output;
+  bool for_treelite = false;
   bool quiet = false;
 };
 
@@ -73,8 +81,8 @@ struct PrintCommand {
   std::string text;
 };
 
-using Command = std::variant<RunCommand, PlanCommand, PredictCommand, ConvertCommand, ExportCommand,
-                             GenerateCommand, DoctorCommand, PrintCommand>;
+using Command = std::variant<RunCommand, PlanCommand, PredictCommand, EncodeCommand, ConvertCommand,
+                             ExportCommand, GenerateCommand, DoctorCommand, PrintCommand>;
 
 // `words` follow the program's name. Throws InputError.
 Command parse_command_line(const std::vector<std::string>& words);

@@ -9,6 +9,7 @@ namespace coppice {
 
 void execute(Comm& comm, const RunCommand& command, const Stopwatch& since_start);
 void execute(Comm& comm, const PredictCommand& command, const Stopwatch& since_start);
+void execute(Comm& comm, const EncodeCommand& command, const Stopwatch& since_start);
 void execute(Comm& comm, const PlanCommand& command, const Stopwatch& since_start);
 void execute(Comm& comm, const ConvertCommand& command, const Stopwatch& since_start);
 void execute(Comm& comm, const ExportCommand& command, const Stopwatch& since_start);

@@ -21,13 +21,6 @@ Hardware hardware_for(Comm& comm, const Placement& placement, const Job& job) {
           .gpu_bytes = known > 0 ? std::optional(known) : std::nullopt};
 }
 
-JobInputs inputs_to_sample(const Reading& reading) {
-  JobInputs inputs{find_input(reading, InputRole::train, true)};
-  if (!reading.data.validation.empty()) inputs.validation = find_input(reading, InputRole::validation, true);
-  if (!reading.data.test.empty()) inputs.test = find_input(reading, InputRole::test, true);
-  return inputs;
-}
-
 }  // namespace
 
 void execute(Comm& comm, const PlanCommand& command, const Stopwatch& since_start) {
@@ -46,7 +39,7 @@ void execute(Comm& comm, const PlanCommand& command, const Stopwatch& since_star
                           console.progress(stage, fraction, [] { return std::string(); });
                         }};
   const JobPlan plan =
-      make_plan(reading, inputs_to_sample(reading), job, hardware, command.ranks.value_or(comm.size()));
+      make_plan(reading, find_inputs(reading, true), job, hardware, command.ranks.value_or(comm.size()));
   if (!comm.is_root()) return;
   if (command.json) {
     std::fputs(plan_json(plan, log.warnings()).c_str(), stdout);

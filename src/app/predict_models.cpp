@@ -1,6 +1,7 @@
 #include "app/predict_models.h"
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 
 #include "app/root_rank.h"
@@ -62,9 +63,35 @@ std::vector<fs::path> models_listed_in(const fs::path& list, Log& log) {
   return models;
 }
 
+DataSpec data_of(const Model& model) {
+  Log said_in_training;
+  return model.job.empty() ? DataSpec() : parse_job(model.job, "the model's job", {}, said_in_training).data;
+}
+
+bool is_of_libsvm(const Schema& schema, const DataSpec& data) {
+  if (data.format) return data.format == FileFormat::libsvm;
+  const auto names_other_format = [](const std::string& entry) {
+    return std::ranges::any_of(
+        std::array{".csv", ".tsv", ".parquet", ".pq", ".h5", ".hdf"},
+        [&](const char* ending) { return lower_case(entry).find(ending) != std::string::npos; });
+  };
+  return schema.label_name == "y" && schema.feature_names.front() == "f0" &&
+         schema.feature_names.back() == fmt::format("f{}", schema.feature_names.size() - 1) &&
+         std::ranges::none_of(data.train, names_other_format);
+}
+
+// A model of format 1 or 2 has no record of its inputs, but its job shows some of it.
+void recover_record(Schema& schema, const DataSpec& data) {
+  if (schema.inputs.knows_quantities) return;
+  schema.inputs.is_from_sql = data.sql_per_file.has_value();
+  schema.inputs.is_sparse = !data.sql_per_file && schema.categories.empty() && is_of_libsvm(schema, data) &&
+                            std::ranges::count(schema.missing, 0) == 0;
+}
+
 }  // namespace
 
-GivenModels load_models(Comm& comm, const std::string& given, int threads, Log& log) {
+GivenModels load_models(Comm& comm, const std::string& given, std::string_view one_for, int threads,
+                        Log& log) {
   GivenModels loaded;
   std::vector<fs::path> paths;
   on_root(comm, [&] {
@@ -72,6 +99,10 @@ GivenModels load_models(Comm& comm, const std::string& given, int threads, Log& 
     const fs::path list = path / searches_file_name;
     std::error_code ignored;
     loaded.are_searches = fs::exists(list, ignored);
+    if (loaded.are_searches && !one_for.empty()) {
+      throw InputError("{} holds several searches, and {} takes one model; give one of its subfolders",
+                       in_quotes(given), one_for);
+    }
     paths = loaded.are_searches
                 ? models_listed_in(list, log)
                 : std::vector{fs::is_directory(path, ignored) ? path / model_file_name : path};
@@ -88,6 +119,8 @@ GivenModels load_models(Comm& comm, const std::string& given, int threads, Log& 
     comm.broadcast(bytes);
     comm.agree([&] { loaded.models.push_back(parse_model(bytes, path, threads)); });
   }
+  loaded.trained_on = data_of(loaded.models.front());
+  for (Model& model : loaded.models) recover_record(model.schema, loaded.trained_on);
   return loaded;
 }
 

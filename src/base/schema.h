@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/input_record.h"
 #include "base/task.h"
 
 namespace coppice {
@@ -42,6 +43,7 @@ struct Schema {
   std::int64_t numbered_columns = 0;
   std::vector<Categories> categories;  // by ascending feature
   std::optional<Subset> subset;
+  InputRecord inputs;
 
   bool operator==(const Schema&) const = default;
 };

@@ -15,11 +15,9 @@
 
 namespace coppice {
 
-enum class FileFormat : std::uint8_t { hdf5, parquet, csv, libsvm };
+enum class FileFormat : std::uint8_t { hdf5, parquet, csv, libsvm, arrow };
 enum class TableFormat : std::uint8_t { csv, h5, parquet };  // of output; the names are the files' extensions
 inline constexpr std::array<std::string_view, 3> table_format_names = {"csv", "h5", "parquet"};
-
-enum class Encoding : std::uint8_t { utf8, utf16, utf16le, utf16be, latin1, windows1252 };
 
 struct ColumnType {
   enum class Kind : std::uint8_t { number, integer, text, date };
@@ -36,7 +34,7 @@ struct CsvSpec {
   std::optional<char> decimal;
   std::optional<bool> header;
   std::optional<std::int64_t> skip_rows;
-  std::optional<Encoding> encoding;
+  std::optional<std::string> encoding;
   std::optional<std::vector<std::string>> missing;
   std::vector<std::string> columns;
   std::vector<ColumnType> types;  // a name wins over a pattern, and else the first that matches

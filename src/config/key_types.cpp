@@ -145,34 +145,7 @@ KeyType<char> decimal_mark() {
   return {std::string(accepts), read, character_value};
 }
 
-KeyType<Encoding> encoding() {
-  static constexpr std::array<std::string_view, 6> names = {"utf-8",    "utf-16",  "utf-16le",
-                                                            "utf-16be", "latin-1", "windows-1252"};
-  // Without case, hyphens and underscores, which Python and iconv let vary too.
-  static constexpr std::array<std::pair<std::string_view, Encoding>, 10> spellings = {{
-      {"utf8", Encoding::utf8},
-      {"utf8sig", Encoding::utf8},
-      {"ascii", Encoding::utf8},
-      {"utf16", Encoding::utf16},
-      {"utf16le", Encoding::utf16le},
-      {"utf16be", Encoding::utf16be},
-      {"latin1", Encoding::latin1},
-      {"iso88591", Encoding::latin1},
-      {"windows1252", Encoding::windows1252},
-      {"cp1252", Encoding::windows1252},
-  }};
-  auto type = choice<Encoding>(names);
-  type.shape = json_shape::suggesting(names);
-  type.read = [](const Field& field) {
-    std::string bare = lower_case(field.text());
-    std::erase_if(bare, [](char character) { return character == '-' || character == '_'; });
-    for (const auto& [spelling, meant] : spellings) {
-      if (spelling == bare) return meant;
-    }
-    field.expected(listed(names));
-  };
-  return type;
-}
+KeyType<std::string> encoding() { return text("an encoding's name"); }
 
 // An empty list is not the default.
 KeyType<std::optional<std::vector<std::string>>> missing_words() {

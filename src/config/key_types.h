@@ -74,7 +74,7 @@ KeyType<std::optional<TableFormat>> predictions_format();
 
 KeyType<char> separator();
 KeyType<char> decimal_mark();
-KeyType<Encoding> encoding();
+KeyType<std::string> encoding();
 KeyType<std::optional<std::vector<std::string>>> missing_words();
 KeyType<std::vector<ColumnType>> column_types();
 

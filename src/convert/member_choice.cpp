@@ -29,7 +29,7 @@ ChosenMember single_member(const CatalogColumn& column, Form form) {
   return {{.form = form,
            .name = column.name,
            .dataset = column.dataset,
-           .is_date = column.is_date,
+           .is_date = column.measure.quantity == Quantity::date,
            .is_index = column.is_index}};
 }
 
@@ -95,7 +95,7 @@ std::vector<ChosenMember> choose_members(const Catalog& catalog, const FoundFile
     members[known->second].features.push_back(column.name);
     // A matrix holds float32, which is not enough for a label or an id.
     if (roles.contains(column.name) && singles.insert(column.name).second) {
-      members.push_back({{.name = column.name, .is_date = column.is_date}});
+      members.push_back({{.name = column.name, .is_date = column.measure.quantity == Quantity::date}});
     }
   }
   for (const auto& [name, member] : matrix_members) name_columns(members[member]);

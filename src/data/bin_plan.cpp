@@ -109,7 +109,6 @@ class alignas(64) FeatureValues {
     const int64_t zeros = zero == values.end() ? 0 : counts[zero - values.begin()];
     profile.share_nonzero =
         static_cast<double>(rows_ - zeros) / static_cast<double>(std::max<int64_t>(rows_, 1));
-    if (!values.empty()) profile.largest_magnitude = std::max(-values.front(), values.back());
     return profile;
   }
 
@@ -141,7 +140,7 @@ BinPlan share_plans(Comm& comm, const BinPlan& mine) {
     writer.put_all(mine.upper_edges[feature]);
     writer.put(mine.profiles[feature]);
   }
-  BinPlan all;
+  BinPlan all{.suspects = all_gather_joined(comm, mine.suspects)};
   for (const Bytes& part : comm.all_gather(writer.take())) {
     for (ByteReader reader(part); !reader.done();) {
       all.upper_edges.push_back(reader.get_all<float>());
@@ -160,6 +159,7 @@ BinPlan plan_bins(Comm& comm, Survey survey, int64_t global_rows, std::span<cons
   BinPlan mine{std::vector<std::vector<float>>(owned.size()), std::vector<FeatureProfile>(owned.size())};
   const int64_t first = owned.data() - survey.features.data();
   std::vector<FeatureValues> by_worker(threads);
+  std::vector<std::vector<float>> suspects(owned.size());
   parallel_for(threads, std::ssize(owned), [&](int64_t index, int worker) {
     FeatureSurvey& feature = owned[index];
     FeatureValues& values = by_worker[worker];
@@ -172,7 +172,12 @@ BinPlan plan_bins(Comm& comm, Survey survey, int64_t global_rows, std::span<cons
                                             : edges_between_codes(coded.front().code_count);
     mine.profiles[index] = values.profile(mine.upper_edges[index]);
     mine.profiles[index].categorical = !coded.empty();
+    if (coded.empty()) suspects[index] = suspect_values(values.present());
   });
+  for (size_t index = 0; index < owned.size(); ++index) {
+    for (const float value : suspects[index])
+      mine.suspects.push_back({static_cast<int32_t>(first + index), value});
+  }
   return share_plans(comm, mine);
 }
 

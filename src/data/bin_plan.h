@@ -6,6 +6,7 @@
 
 #include "base/schema.h"
 #include "comm/comm.h"
+#include "data/origins.h"
 #include "data/survey.h"
 
 namespace coppice {
@@ -16,13 +17,13 @@ struct FeatureProfile {
   float commonest_value = 0;   // of those with that code
   double share_elsewhere = 0;  // of rows, with any other code
   double share_nonzero = 0;
-  float largest_magnitude = 0;
   bool categorical = false;
 };
 
 struct BinPlan {
   std::vector<std::vector<float>> upper_edges;
   std::vector<FeatureProfile> profiles;
+  std::vector<SuspectValue> suspects;  // ascending
 };
 
 // Collective. Each rank works out the edges of some features, so none gathers the whole sample. A

@@ -3,11 +3,13 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
 #include "data/first_pass.h"
+#include "data/origins.h"
 #include "data/routes.h"
 #include "data/second_pass.h"
 #include "data/slab_builder.h"
@@ -54,8 +56,9 @@ void check_totals(const Reading& reading, std::string_view key, const RoleCoding
   for (size_t label = 0; label < coding.labels.size(); ++label) {
     const std::string name = in_quotes(coding.labels[label].schema.label_name);
     if (totals.labelled[label] == 0) {
-      throw InputError("the label {} is missing in every row of {}{}; give rows with labels", name, key,
-                       data.for_each ? " that a search uses" : "");
+      throw InputError("the label {} is missing in every row of {}{}; {}", name, key,
+                       data.for_each ? " that a search uses" : "",
+                       key == "data.test" ? unlabelled_test_advice : "give rows with labels");
     }
     if (data.weight && totals.weighed[label] == 0) {
       throw InputError(
@@ -65,35 +68,39 @@ void check_totals(const Reading& reading, std::string_view key, const RoleCoding
   }
 }
 
-void warn_of_rounded_targets(const RoleCoding& coding, const std::vector<RoleTotals>& totals, Log& log) {
+// Targets are float32, which must keep a thousand steps of their range apart.
+void check_targets_fit(const RoleCoding& coding, const std::vector<RoleTotals>& totals) {
   for (size_t label = 0; label < coding.labels.size(); ++label) {
     TargetRounding rounding;
     for (const RoleTotals& of_table : totals) rounding.include(of_table.roundings[label]);
     const double range = rounding.high - rounding.low;
     if (range <= 0 || rounding.error * 1000 <= range) continue;
-    log.warn(
-        fmt::format("targets are float32, which moves those of {} by up to {:.3g} in a range of {:.3g}; "
-                    "subtract an offset "
-                    "from them",
-                    in_quotes(coding.labels[label].schema.label_name), rounding.error, range));
+    throw InputError(
+        "the label {} lies so far from zero that float32 would move it by up to {:.3g} in a range of {:.3g}; "
+        "subtract {} from it, and add that to the predictions",
+        in_quotes(coding.labels[label].schema.label_name), rounding.error, range,
+        number_text(std::floor(rounding.low)));
   }
 }
 
-void warn_of_rounded_integers(const Table& table, const BinPlan& plan, Log& log) {
-  constexpr float last_consecutive_integer = 0x1p24F;
-  std::vector<std::string> names;
-  for (size_t feature = 0; feature < plan.profiles.size(); ++feature) {
-    if (plan.profiles[feature].largest_magnitude >= last_consecutive_integer &&
-        table.holds_integers(feature)) {
-      names.push_back(table.feature_names()[feature]);
-    }
+// Collective. Returns whether any feature got one.
+bool give_origins(const Reading& reading, JobTables& tables, const BinPlan& plan) {
+  const Table& train = tables.front().table;
+  const std::vector<FeatureScale> scales =
+      scales_with_origins(reading, train, plan.suspects, plan.upper_edges);
+  if (scales == train.inputs().scales) return false;
+  for (JobTable& input : tables) input.table.set_scales(scales);
+  return true;
+}
+
+// A kept column's times, if every input has the same.
+Measure kept_measure(const JobTables& tables, size_t index) {
+  Measure measure = tables.front().table.measure(tables.front().roles.kept[index]);
+  for (const JobTable& input : tables) {
+    if (!input.roles.kept.empty())
+      measure = common_measure(measure, input.table.measure(input.roles.kept[index]));
   }
-  if (names.empty()) return;
-  log.warn(
-      fmt::format("features are float32, which merges neighbouring integers past 2^24, as in {}; subtract an "
-                  "offset if they "
-                  "must stay apart",
-                  some_names(names)));
+  return measure;
 }
 
 RankReading reading_of(const Table& table, int rank) {
@@ -141,7 +148,7 @@ void take_columns(const DataSpec& data, RoleCoding coding, HeldColumns held, Dat
 
 }  // namespace
 
-Dataset bin_tables(const Reading& reading, const JobTables& tables, const BinRequest& request) {
+Dataset bin_tables(const Reading& reading, JobTables& tables, const BinRequest& request) {
   Stopwatch stopwatch;
   const Table& train = tables.front().table;
   const int max_bins = value_bins_for(request.options.max_bin);
@@ -151,26 +158,38 @@ Dataset bin_tables(const Reading& reading, const JobTables& tables, const BinReq
     coding = choose_coding(reading, tables, survey_labels(reading, tables.front()), request);
   Findings findings = survey_tables(reading, tables, max_bins, !request.labels_first);
   if (!request.labels_first) coding = choose_coding(reading, tables, findings, request);
-  Dataset dataset{.schema = {.feature_names = train.feature_names(),
-                             .numbered_columns = train.numbered_columns(),
-                             .categories = train.categories()},
+  Dataset dataset{.catalog = train.catalog(),
                   .reading = reading_of(train, reading.comm.rank()),
                   .read_seconds = stopwatch.lap()};
-
-  BinPlan plan = plan_bins(reading.comm, std::move(findings.survey), train.rows(), train.categories(),
-                           max_bins, reading.threads);
+  const auto plan_from_survey = [&] {
+    return plan_bins(reading.comm, std::move(findings.survey), train.rows(), train.categories(), max_bins,
+                     reading.threads);
+  };
+  BinPlan plan = plan_from_survey();
+  if (give_origins(reading, tables, plan)) {
+    findings = survey_tables(reading, tables, max_bins, false);
+    plan = plan_from_survey();
+  }
   return_freed_memory();
-  warn_of_rounded_integers(train, plan, reading.log);
+  dataset.schema = {.feature_names = train.feature_names(),
+                    .numbered_columns = train.numbered_columns(),
+                    .categories = train.categories(),
+                    .inputs = train.inputs()};
+  dataset.schema.inputs.is_sparse = findings.is_sparse;
+  dataset.schema.inputs.gapped = std::move(findings.gapped);
+  dataset.is_read_anew = train.is_read_anew();
+  for (size_t index = 0; index < coding.kept_kinds.size(); ++index)
+    dataset.kept_measures.push_back(kept_measure(tables, index));
   dataset.slab = lay_out_slab(plan, findings.has_missing, request.options.form);
   HeldColumns held = bin_and_deal_rows(reading, tables, plan, coding, routing, dataset);
   for (size_t index = 0; index < tables.size(); ++index) {
     check_totals(reading, tables[index].key(), coding, held.totals[index]);
   }
-  warn_of_rounded_targets(coding, held.totals, reading.log);
+  check_targets_fit(coding, held.totals);
 
   dataset.upper_edges = std::move(plan.upper_edges);
   dataset.content_digest =
-      digest_of(train, request.features_hash.value_or(findings.features_hash), held.totals);
+      digest_of(train, request.features_hash().value_or(findings.features_hash), held.totals);
   agree_on_memory_too(reading.comm,
                       [&] { take_columns(reading.data, std::move(coding), std::move(held), dataset); });
   return_freed_memory();

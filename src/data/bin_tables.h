@@ -12,12 +12,14 @@ struct BinRequest {
   TaskHint hint;
   BinOptions options;  // but Reading::threads counts, and `admit` is not called
   std::function<void(Task)> check_task = [](Task) {};  // called for each label; it may throw InputError
-  std::optional<uint64_t> features_hash;               // to stand in for that of these tables
+  // It may give a hash to stand in for that of these tables, which have their origins by then.
+  std::function<std::optional<uint64_t>()> features_hash = [] { return std::nullopt; };
   // The labels are read ahead of the features, so that a wrong task shows early. Text would be parsed again.
   bool labels_first = false;
 };
 
-// Collective. Streams the rows twice, for the edges and to bin them. Throws InputError on all ranks.
-Dataset bin_tables(const Reading& reading, const JobTables& tables, const BinRequest& request);
+// Collective. Streams the rows twice, for the edges and to bin them, and once more if it gives the tables
+// origins. Throws InputError on all ranks.
+Dataset bin_tables(const Reading& reading, JobTables& tables, const BinRequest& request);
 
 }  // namespace coppice

@@ -11,6 +11,7 @@
 #include "data/first_pass.h"
 #include "data/input_union.h"
 #include "data/table_estimate.h"
+#include "data/text_record.h"
 
 namespace coppice {
 namespace {
@@ -26,7 +27,9 @@ std::optional<uint64_t> hash_unpooled(const Reading& reading, const JobInputs& i
   Log silent;
   const Reading again{reading.comm,         reading.data,    silent,          reading.threads,
                       reading.memory_bytes, reading.scratch, reading.progress};
-  return hash_features(again, open_job_tables(again, inputs, job, max_codes));
+  JobTables tables = open_job_tables(again, inputs, job, max_codes);
+  for (JobTable& input : tables) input.table.set_scales(train.inputs().scales);
+  return hash_features(again, tables);
 }
 
 }  // namespace
@@ -52,6 +55,7 @@ void Dataset::choose_search(size_t search) {
   chosen.feature_names = std::move(schema.feature_names);
   chosen.numbered_columns = schema.numbered_columns;
   chosen.categories = std::move(schema.categories);
+  chosen.inputs = std::move(schema.inputs);
   if (!searches.subsets.empty()) chosen.subset = searches.subsets[subset];
   schema = std::move(chosen);
   unlabelled_rows = searches.unlabelled_rows[search];
@@ -66,10 +70,12 @@ void Dataset::choose_search(size_t search) {
   }
 }
 
-JobInputs find_inputs(const Reading& reading) {
-  JobInputs inputs{find_input(reading, InputRole::train)};
-  if (!reading.data.validation.empty()) inputs.validation = find_input(reading, InputRole::validation);
-  if (!reading.data.test.empty()) inputs.test = find_input(reading, InputRole::test);
+JobInputs find_inputs(const Reading& reading, bool first_file_only) {
+  JobInputs inputs{find_input(reading, InputRole::train, first_file_only)};
+  const Reading later = after_training(reading, inputs.train.text.value_or(TextRecord()));
+  if (!reading.data.validation.empty())
+    inputs.validation = find_input(later, InputRole::validation, first_file_only);
+  if (!reading.data.test.empty()) inputs.test = find_input(later, InputRole::test, first_file_only);
   for (const std::optional<Input>* held_out : {&inputs.validation, &inputs.test}) {
     if (held_out->has_value())
       warn_of_shared_files(inputs.train.files, (*held_out)->files, (*held_out)->key, reading.log);
@@ -80,7 +86,7 @@ JobInputs find_inputs(const Reading& reading) {
 Dataset load_dataset(const Reading& reading, const JobInputs& inputs, const Job& job,
                      const BinOptions& options) {
   const Stopwatch stopwatch;
-  const JobTables tables = open_job_tables(reading, inputs, job, options.max_bin);
+  JobTables tables = open_job_tables(reading, inputs, job, options.max_bin);
   BinRequest request{job.task_hint, options, [&](Task task) { check_job_fits_task(job, task); }};
   request.labels_first = std::ranges::all_of(inputs.train.files, [](const FoundFile& file) {
     return file.format == FileFormat::parquet || file.format == FileFormat::hdf5;
@@ -88,7 +94,7 @@ Dataset load_dataset(const Reading& reading, const JobInputs& inputs, const Job&
   if (options.admit) {
     request.options.team_ranks = options.admit(estimate_table(reading, tables, job, options.max_bin));
   }
-  request.features_hash = hash_unpooled(reading, inputs, job, tables.front().table);
+  request.features_hash = [&] { return hash_unpooled(reading, inputs, job, tables.front().table); };
   Dataset dataset = bin_tables(reading, tables, request);
   dataset.read_seconds = stopwatch.seconds() - dataset.bin_seconds;
   return dataset;

@@ -63,11 +63,15 @@ struct Dataset {
   std::vector<int64_t> groups;  // whole numbers as they are, and anything else as a hash
   std::vector<double> times;
   std::vector<int32_t> fold_numbers;
-  std::vector<Cells> kept;  // data.keep, by slab row, of the inputs whose predictions are written
+  std::vector<Cells> kept;             // data.keep, by slab row, of the inputs whose predictions are written
+  std::vector<Measure> kept_measures;  // beside them: the times that their text stands for
+  Catalog catalog;                     // of the first training file
 
   // Of every row's features, weight, group, time and fold number. Labels are left out, so that a job may gain
   // some. It does not depend on ranks, threads, max_bin or the files' format.
   std::string content_digest;
+  // Whether a checkpoint whose models were of format 2 may have another digest for these same files.
+  bool is_read_anew = false;
   RankReading reading;
   SearchColumns searches;  // empty without a label list or data.for_each
 
@@ -100,7 +104,7 @@ struct JobInputs {
 
 // Both are collective, and throw InputError on all ranks. The rows are streamed twice: for the edges, and to
 // bin them.
-JobInputs find_inputs(const Reading& reading);
+JobInputs find_inputs(const Reading& reading, bool first_file_only = false);  // as in find_input
 Dataset load_dataset(const Reading& reading, const JobInputs& inputs, const Job& job,
                      const BinOptions& options);
 

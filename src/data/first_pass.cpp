@@ -75,6 +75,7 @@ class FeatureNotes {
     Lane& lane = lanes_[index];
     lane.missing.resize(factors_.size());
     flag_missing(tile, lane.missing);
+    lane.is_sparse = lane.is_sparse || (input == InputRole::train && tile.is_sparse());
     lane.hash += hash_rows(tile, factors_, mix64(static_cast<uint64_t>(input) + 1));
   }
 
@@ -90,12 +91,14 @@ class FeatureNotes {
     }
     comm.max(std::span(findings.has_missing));
     findings.features_hash = sum_hashes(comm, hash);
+    findings.is_sparse = comm.max(int64_t{std::ranges::any_of(lanes_, &Lane::is_sparse)}) != 0;
   }
 
  private:
   struct alignas(64) Lane {
     std::vector<uint32_t> missing;
     uint64_t hash = 0;
+    bool is_sparse = false;
   };
 
   std::vector<uint32_t> factors_;
@@ -114,6 +117,7 @@ void note_features(const Reading& reading, const JobTable& input, FeatureNotes& 
     input.table.stream_features(step, buffers, note, TileForm::as_stored);
   };
   run_pass(reading, input.table, pass);
+  input.table.report_unseen(reading.comm, input.key(), reading.log);
 }
 
 // The distinct values of the labels, and of data.for_each.
@@ -185,6 +189,11 @@ Findings survey_tables(const Reading& reading, const JobTables& tables, int max_
   FeatureNotes notes(train.table, reading.threads);
   SurveyTaker taker(std::ssize(train.table.feature_names()), train.table.rows(), max_bins, reading.threads);
   Findings findings = survey_train(reading, train, pass_over(reading, train), taker, notes, with_labels);
+  notes.gather(reading.comm, findings);
+  for (int32_t feature = 0; findings.is_sparse && feature < std::ssize(findings.has_missing); ++feature) {
+    if (findings.has_missing[feature] != 0) findings.gapped.push_back(feature);
+  }
+  if (tables.size() == 1) return findings;
   for (const JobTable& input : std::span(tables).subspan(1)) note_features(reading, input, notes);
   notes.gather(reading.comm, findings);
   return findings;

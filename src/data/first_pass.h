@@ -16,6 +16,8 @@ struct Findings {
   DistinctValues subsets;
   std::vector<int64_t> has_missing;  // by feature: 1 if a row of any input lacks it
   uint64_t features_hash = 0;
+  bool is_sparse = false;       // some rows of data.train left their zeros out
+  std::vector<int32_t> gapped;  // if so: the features that some row of data.train lacks
 };
 
 // All are collective, and throw InputError on all ranks.

@@ -10,6 +10,7 @@
 #include "data/input_union.h"
 #include "data/open_table.h"
 #include "data/table_parts.h"
+#include "data/text_record.h"
 #include "sql/sql_step.h"
 
 namespace coppice {
@@ -41,8 +42,9 @@ void note_placement(const Reading& reading, const Input& input) {
 
 void apply_sql(const Reading& reading, Input& input) {
   const Stopwatch stopwatch;
-  SqlResults results =
-      run_sql_step(reading, input.files, describe_files(reading, input.files, {.for_sql = true}));
+  const FileTables tables = describe_files(reading, input.files, {.for_sql = true});
+  input.text = settled_text(reading.comm, input.files, tables);
+  SqlResults results = run_sql_step(reading, input.files, tables);
   input.files = std::move(results.files);
   input.scratch = std::move(results.scratch);
   input.folder_columns.clear();

@@ -14,6 +14,7 @@ struct FolderColumn {
   // The job's own path spells the folder out, as in runs/seed=3/train.csv, and it does not tell the files
   // apart. Then the column is there only for those who name it.
   bool is_incidental = false;
+  bool is_plain = true;  // its numbers spell its values exactly, as they do not 007 or a date
 };
 
 struct Input {
@@ -22,6 +23,7 @@ struct Input {
   std::vector<FolderColumn> folder_columns;
   std::shared_ptr<void> scratch;  // keeps the SQL step's results
   double sql_seconds = 0;
+  std::optional<TextRecord> text;  // after an SQL step: what the files before it settled
   // With `first_file_only`: the bytes of all files over those of the ones that are here.
   double scale = 1;
 };

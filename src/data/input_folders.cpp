@@ -83,7 +83,8 @@ Cells one_cell(const std::string& value, CellKind kind) {
 
 struct Constant {
   CatalogColumn column;
-  Cells value;  // one
+  Cells value;     // one
+  Cells verbatim;  // the same, for a copy
 };
 
 // A column that is asked for is a constant, or else the inner source's column `inner`.
@@ -92,14 +93,15 @@ struct Origin {
   size_t inner = 0;
 };
 
-std::vector<Origin> route(const std::vector<std::string>& names, std::span<const Constant> constants,
-                          std::vector<std::string>& inner_names) {
+std::vector<Origin> route(const std::vector<std::string>& names, std::span<const uint8_t> verbatim,
+                          std::span<const Constant> constants, std::vector<std::string>& inner_names) {
   std::vector<Origin> origins;
   for (const std::string& name : names) {
+    const bool is_verbatim = !verbatim.empty() && verbatim[origins.size()] != 0;
     const auto constant =
         std::ranges::find_if(constants, [&](const Constant& one) { return one.column.name == name; });
     if (constant != constants.end()) {
-      origins.push_back({constant->value});
+      origins.push_back({is_verbatim ? constant->verbatim : constant->value});
     } else {
       origins.push_back({std::nullopt, inner_names.size()});
       inner_names.push_back(name);
@@ -114,8 +116,11 @@ class FolderSource final : public RowSource {
                const ColumnRequest& request)
       : words_(request.features.size()), constant_row_(request.features.size()) {
     ColumnRequest inner{.missing = request.missing};
-    features_ = route(request.features, constants, inner.features);
-    exact_ = route(request.exact, constants, inner.exact);
+    features_ = route(request.features, {}, constants, inner.features);
+    exact_ = route(request.exact, request.verbatim, constants, inner.exact);
+    for (size_t column = 0; column < exact_.size(); ++column) {
+      if (!exact_[column].constant) inner.verbatim.push_back(request.is_verbatim(column) ? 1 : 0);
+    }
     for (size_t feature = 0; feature < features_.size(); ++feature) {
       const bool as_words = !request.as_words.empty() && request.as_words[feature] != 0;
       if (const std::optional<Cells>& constant = features_[feature].constant) {
@@ -139,11 +144,6 @@ class FolderSource final : public RowSource {
   CellKind kind(size_t exact_column) const override {
     const Origin& origin = exact_.at(exact_column);
     return origin.constant ? origin.constant->kind : inner_->kind(origin.inner);
-  }
-
-  bool holds_integers(size_t feature) const override {
-    const Origin& origin = features_.at(feature);
-    return origin.constant ? origin.constant->kind == CellKind::int64 : inner_->holds_integers(origin.inner);
   }
 
   void read_features(RowRange rows, ReadBuffers& buffers, const TileSink& sink) const override {
@@ -243,6 +243,8 @@ class FolderTable final : public FileTable {
     return std::make_unique<FolderSource>(*inner_, own, not_in(own), request);
   }
 
+  TextRecord text_record() const override { return inner_->text_record(); }
+
  private:
   std::vector<Constant> not_in(const Catalog& own) const {
     std::vector<Constant> constants = constants_;
@@ -284,8 +286,12 @@ std::vector<FolderColumn> find_folder_columns(std::span<FoundFile> files,
   columns.reserve(seen.size());
   for (const Seen& column : seen) {
     const bool tells_files_apart = column.files == files.size() && column.values.size() > 1;
-    columns.push_back(
-        {column.key, kind_of(column.values), written.contains(column.key) && !tells_files_apart});
+    const CellKind kind = kind_of(column.values);
+    const auto is_spelt_back = [&](const std::string& value) {
+      return one_cell(value, kind).spell(0) == value;
+    };
+    columns.push_back({column.key, kind, written.contains(column.key) && !tells_files_apart,
+                       kind == CellKind::boolean || std::ranges::all_of(column.values, is_spelt_back)});
   }
   return columns;
 }
@@ -302,9 +308,10 @@ std::shared_ptr<const FileTable> with_folder_columns(std::shared_ptr<const FileT
     constants.push_back({{.name = key,
                           .dataset = key,
                           .content = is_text ? CatalogColumn::Content::text : CatalogColumn::Content::numbers,
-                          .is_date = !is_text && days_of(value).has_value(),
+                          .measure = {!is_text && days_of(value) ? Quantity::date : Quantity::number},
                           .is_index = column.is_incidental},
-                         one_cell(value, is_text ? CellKind::text : column.kind)});
+                         one_cell(value, is_text ? CellKind::text : column.kind),
+                         one_cell(value, is_text || !column.is_plain ? CellKind::text : column.kind)});
   }
   return std::make_shared<FolderTable>(std::move(table), std::move(constants));
 }

@@ -6,14 +6,18 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "data/open_table.h"
+#include "data/text_record.h"
 
 namespace coppice {
 namespace {
 
-size_t add_column(Roles& roles, const std::string& name) {
-  const auto position = static_cast<size_t>(std::ranges::find(roles.names, name) - roles.names.begin());
-  if (position == roles.names.size()) roles.names.push_back(name);
-  return position;
+size_t add_column(Roles& roles, const std::string& name, CellUse use = CellUse::role) {
+  for (size_t position = 0; position < roles.names.size(); ++position) {
+    if (roles.names[position] == name && roles.uses[position] == use) return position;
+  }
+  roles.names.push_back(name);
+  roles.uses.push_back(use);
+  return roles.names.size() - 1;
 }
 
 std::optional<size_t> add_if_named(Roles& roles, const std::optional<std::string>& name) {
@@ -26,7 +30,8 @@ Roles roles_in(InputRole input, const Job& job) {
   const bool writes_validation =
       job.search && job.search->oof_predictions && job.search->cv.kind == FoldKind::validation;
   if (input != InputRole::validation || writes_validation) {
-    for (const std::string& name : job.data.keep) roles.kept.push_back(add_column(roles, name));
+    for (const std::string& name : job.data.keep)
+      roles.kept.push_back(add_column(roles, name, CellUse::copy));
   }
   if (input != InputRole::train) return roles;
   roles.group = add_if_named(roles, job.data.group);
@@ -50,13 +55,16 @@ JobTable open_train(const Reading& reading, const Input& input, const Job& job, 
   const TableRequest request{.exact = roles.names,
                              .missing = data.missing,
                              .label = data.label,
+                             .uses = roles.uses,
                              .max_category_codes = value_bins_for(max_bin)};
   for (const std::string& label : data.label_list) {
     if (std::ranges::count(data.features, label) == 0) continue;
     throw InputError("data.features lists the label {}; take it out", in_quotes(label));
   }
-  const FeatureChoice choice{
-      data.features, data.drop, data.label, {roles.names.begin() + 1, roles.names.end()}};
+  FeatureChoice choice{
+      data.features, data.drop, data.label, {roles.names.begin() + 1, roles.names.end()}, data.categorical};
+  std::erase_if(choice.categorical,
+                [&](const std::string& name) { return std::ranges::count(data.label_list, name) > 0; });
   return with_rows({InputRole::train, open_table(reading, input, request, choice), std::move(roles)}, data,
                    data.train);
 }
@@ -69,11 +77,15 @@ JobTable open_like(const JobTable& train, const Reading& reading, const Input& i
                        .missing = job.data.missing,
                        .label = job.data.label,
                        .numbered_columns = train.table.numbered_columns(),
-                       .categories = train.table.categories()};
+                       .categories = train.table.categories(),
+                       .inputs = train.table.inputs(),
+                       .uses = roles.uses};
+  if (role == InputRole::test) request.lacks_label = unlabelled_test_advice;
   for (size_t column = 0; column < roles.names.size(); ++column) {  // they are the first of train's
-    if (train.table.kind(column) == CellKind::text) request.text_columns.push_back(roles.names[column]);
+    if (roles.uses[column] == CellUse::role) request.trained[column] = train.table.as_trained(column);
   }
-  return with_rows({role, open_table(reading, input, request), std::move(roles)}, job.data,
+  Table table = open_table(after_training(reading, train.table.inputs().text), input, request);
+  return with_rows({role, std::move(table), std::move(roles)}, job.data,
                    role == InputRole::test ? job.data.test : job.data.validation);
 }
 

@@ -12,7 +12,8 @@ namespace coppice {
 
 // The columns that a table is asked for as Cells, and each role's position among them.
 struct Roles {
-  std::vector<std::string> names;  // each once
+  std::vector<std::string> names;  // each once for its roles, and once more if it is kept
+  std::vector<CellUse> uses;       // beside them
   std::vector<size_t> labels;
   std::optional<size_t> weight;
   std::optional<size_t> for_each;
@@ -24,6 +25,10 @@ struct Roles {
 
 // Those that every input has. The first label is column 0, and the weight follows the labels.
 Roles common_roles(const DataSpec& data);
+
+inline constexpr std::string_view unlabelled_test_advice =
+    "data.test is for rows to be scored, so take it out of the job, and apply the model to them with coppice "
+    "predict";
 
 struct JobTable {
   InputRole role;

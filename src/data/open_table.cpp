@@ -6,23 +6,39 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "comm/bytes.h"
+#include "data/expected_columns.h"
 #include "data/input_folders.h"
 #include "data/input_formats.h"
 #include "data/input_union.h"
 #include "data/table_categories.h"
 #include "data/table_parts.h"
+#include "data/text_record.h"
 #include "source/data_limits.h"
-#include "source/numbers.h"
+#include "text_table/missing_words.h"
 
 namespace coppice {
 namespace {
 
-ColumnHints hints_of(const TableRequest& request) {
-  ColumnHints hints{.label = request.label, .wanted = request.features, .texts = request.text_columns};
+ColumnHints hints_of(const TableRequest& request, const CsvSpec& csv) {
+  ColumnHints hints{.label = request.label, .wanted = request.features};
   hints.wanted.insert(hints.wanted.end(), request.exact.begin(), request.exact.end());
+  for (const auto& [column, trained] : request.trained) {
+    if (trained.is_text || trained.quantity == Quantity::duration)
+      hints.texts.push_back(request.exact[column]);
+  }
   std::vector<bool> is_text(request.features.size());
-  for (const Categories& categories : request.categories)
+  const MissingWords missing(csv.missing);
+  for (const Categories& categories : request.categories) {
     is_text.at(categories.feature) = categories.are_text;
+    for (const std::string& value : categories.values) {
+      if (missing.among_text({value}))
+        hints.known_words.emplace_back(request.features[categories.feature], value);
+    }
+  }
+  // A text file spells its durations out, and they are read once the column is known to be text.
+  for (const FeatureScale& scale : request.inputs ? request.inputs->scales : std::vector<FeatureScale>()) {
+    if (scale.quantity == Quantity::duration) is_text.at(scale.feature) = true;
+  }
   for (size_t feature = 0; feature < is_text.size(); ++feature) {
     (is_text[feature] ? hints.texts : hints.numbers).push_back(request.features[feature]);
   }
@@ -146,6 +162,9 @@ void check_no_extra_features(const Catalog& catalog, std::span<const std::string
 std::vector<uint8_t> named_categorical(const Catalog& catalog, std::span<const std::string> features,
                                        std::span<const std::string> entries) {
   std::unordered_set<std::string_view> names;
+  for (const CatalogColumn& column : catalog.columns()) {
+    if (column.is_category) names.insert(column.name);
+  }
   for (const size_t position : catalog.match("data.categorical", entries)) {
     names.insert(catalog.columns()[position].name);
   }
@@ -156,54 +175,50 @@ std::vector<uint8_t> named_categorical(const Catalog& catalog, std::span<const s
 }
 
 // Collective. A pass over the categorical features alone.
-std::vector<Categories> learn_categories(const Reading& reading, const DescribedInput& described,
-                                         const ColumnRequest& columns, std::span<const uint8_t> are_text,
-                                         int most_codes) {
-  PartsRequest request;
+AgreedCategories learn_categories(const Reading& reading, const TableParts& parts,
+                                  const TableRequest& request, std::span<const uint8_t> are_named) {
   std::vector<int32_t> features;
-  std::vector<uint8_t> chosen_are_text;
-  for (int32_t feature = 0; feature < std::ssize(are_text); ++feature) {
-    if (are_text[feature] == 0 && columns.as_words[feature] == 0) continue;
+  std::vector<std::string> names;
+  std::vector<uint8_t> are_text;
+  for (int32_t feature = 0; feature < std::ssize(are_named); ++feature) {
+    const bool is_text = parts.sort(feature) == Sort::text;
+    if (!is_text && are_named[feature] == 0) continue;
     features.push_back(feature);
-    chosen_are_text.push_back(are_text[feature]);
-    request.columns.features.push_back(columns.features[feature]);
+    names.push_back(request.features[feature]);
+    are_text.push_back(is_text ? 1 : 0);
   }
   if (features.empty()) return {};
-  request.columns.as_words.assign(features.size(), 1);
-  request.expected.assign(features.size(), Expected::text_like_numbers);
-  Log said_already;
-  const Table words(inspect_parts(reading.comm, described, request, said_already).files,
-                    request.columns.features, {}, {.ranks = reading.comm.size()});
-  std::vector<Categories> all =
-      agree_on_categories(reading, words, chosen_are_text, columns.missing, most_codes);
-  for (size_t i = 0; i < all.size(); ++i) all[i].feature = features[i];
-  return all;
+  const Table words(parts.files({.features = features, .are_words = true}), names, {}, {reading.comm.size()});
+  AgreedCategories agreed =
+      agree_on_categories(reading, words, are_text, request.missing, request.max_category_codes);
+  for (size_t i = 0; i < features.size(); ++i) agreed.categories[i].feature = features[i];
+  return agreed;
 }
 
-// Postcodes that were text in training may well be numbers in another file. Towns may not.
-Expected expected_of(const Categories& categories) {
-  if (!categories.are_text) return Expected::numbers;
-  const auto is_like_number = [](const std::string& value) {
-    return parse_whole<double>(value) || value == "true" || value == "false";
-  };
-  return std::ranges::any_of(categories.values, is_like_number) ? Expected::text_like_numbers
-                                                                : Expected::text;
+// The first file's columns, with the types that they turned out to have.
+Catalog as_read(const Catalog& first, const TableParts& parts, const TableRequest& request) {
+  if (!has_rows(first)) return first;
+  std::vector<CatalogColumn> columns = first.columns();
+  std::vector<size_t> positions = first.find_features(request.features);
+  std::ranges::copy(first.find_exact(request.exact), std::back_inserter(positions));
+  for (size_t column = 0; column < positions.size(); ++column) {
+    CatalogColumn& listed = columns[positions[column]];
+    const Sort sort = parts.sort(column);
+    if (listed.content != CatalogColumn::Content::text || sort == Sort::text) continue;
+    listed.content = CatalogColumn::Content::numbers;
+    listed.measure = {static_cast<Quantity>(sort)};
+  }
+  return {first.file(), std::move(columns), first.advice()};
 }
 
-Table table_of(const Reading& reading, TableParts parts, const TableRequest& request,
-               std::vector<Categories> categories) {
-  for (const Categories& one : categories) parts.holds_integers[one.feature] = 0;
-  return {std::move(parts.files),
-          request.features,
-          std::move(parts.kinds),
-          {reading.comm.size(), std::move(categories), request.missing, std::move(parts.holds_integers)}};
-}
-
-PartsRequest parts_request(const TableRequest& request, Expected expected) {
-  const size_t features = request.features.size();
-  return {{request.features, std::vector<uint8_t>(features), request.exact, request.missing},
-          std::vector(features, expected),
-          request.numbered_columns};
+// Whether the job's or the file's marks on a column change the choice of features or of categories.
+bool has_marked_columns(const Catalog& catalog, const FeatureChoice& choice) {
+  return std::ranges::any_of(catalog.columns(), [&](const CatalogColumn& column) {
+    const bool is_named_index = column.is_index && !column.name.starts_with("__") && column.name != "column0";
+    return column.is_category || is_named_index ||
+           (std::ranges::count(choice.categorical, column.name) > 0 &&
+            std::ranges::count(choice.other_roles, column.name) > 0);
+  });
 }
 
 }  // namespace
@@ -225,30 +240,48 @@ Catalog common_catalog(const Reading& reading, const Input& input) {
 }
 
 Table open_table(const Reading& reading, const Input& input, const TableRequest& request) {
-  PartsRequest asked = parts_request(request, Expected::numbers);
-  for (const Categories& categories : request.categories) {
-    asked.columns.as_words.at(categories.feature) = 1;
-    asked.expected[categories.feature] = expected_of(categories);
-  }
-  const DescribedInput described = describe(reading, input, hints_of(request));
-  return table_of(reading, inspect_parts(reading.comm, described, asked, reading.log), request,
-                  request.categories);
+  const DescribedInput described = describe(reading, input, hints_of(request, reading.data.csv));
+  const auto parts = std::make_shared<const TableParts>(reading.comm, described,
+                                                        like_training(request, reading.data), reading.log);
+  const InputRecord inputs = request.inputs.value_or(InputRecord());
+  ColumnChoice columns = parts->all_columns();
+  columns.scales = inputs.scales;
+  return {parts->files(std::move(columns)),
+          request.features,
+          parts->exact_kinds(),
+          {reading.comm.size(), request.categories, request.missing, inputs, parts}};
 }
 
 Table open_table(const Reading& reading, const Input& input, TableRequest request,
                  const FeatureChoice& choice) {
-  const DescribedInput described = describe(reading, input, hints_of(request));
+  const DescribedInput described = describe(reading, input, hints_of(request, reading.data.csv));
   const Catalog first = first_catalog(reading.comm, described, reading.log);
-  if (has_rows(first)) request.features = choose_features(first, request, choice, reading.log);
-  PartsRequest asked = parts_request(request, Expected::anything);
+  std::vector<uint8_t> are_named;
   if (has_rows(first)) {
-    asked.columns.as_words = named_categorical(first, request.features, reading.data.categorical);
+    request.features = choose_features(first, request, choice, reading.log);
+    are_named = named_categorical(first, request.features, reading.data.categorical);
   }
+  PartsRequest asked = for_training(request, reading.data);
+  asked.columns.as_words = are_named;
   asked.check = [&](const Catalog& catalog) { check_no_extra_features(catalog, request.features, choice); };
-  TableParts parts = inspect_parts(reading.comm, described, asked, reading.log);
-  std::vector<Categories> categories =
-      learn_categories(reading, described, asked.columns, parts.are_text, request.max_category_codes);
-  return table_of(reading, std::move(parts), request, std::move(categories));
+  const auto parts =
+      std::make_shared<const TableParts>(reading.comm, described, std::move(asked), reading.log);
+  AgreedCategories agreed = learn_categories(reading, *parts, request, are_named);
+
+  InputRecord inputs{
+      .is_from_sql = reading.data.sql_per_file.has_value(),
+      .text = input.text ? *input.text : settled_text(reading.comm, input.files, described.tables)};
+  for (int32_t feature = 0; feature < std::ssize(are_named); ++feature) {
+    const Sort sort = parts->sort(feature);
+    if (sort != Sort::numbers && sort != Sort::text)
+      inputs.scales.push_back({feature, static_cast<Quantity>(sort)});
+  }
+  return {parts->files(parts->all_columns()),
+          request.features,
+          parts->exact_kinds(),
+          {reading.comm.size(), std::move(agreed.categories), request.missing, std::move(inputs), parts,
+           as_read(first, *parts, request),
+           agreed.has_trimmed || parts->converts_times() || has_marked_columns(first, choice)}};
 }
 
 }  // namespace coppice

@@ -8,7 +8,10 @@
 #include <optional>
 
 #include "base/error.h"
-#include "data/table_categories.h"
+#include "base/text.h"
+#include "comm/bytes.h"
+#include "data/category_coder.h"
+#include "data/table_parts.h"
 #include "data/table_runs.h"
 #include "source/data_limits.h"
 #include "source/dense_tiles.h"
@@ -91,7 +94,8 @@ Table::Table(std::vector<TableFile> files, std::vector<std::string> feature_name
       feature_names_(std::move(feature_names)),
       kinds_(std::move(kinds)),
       traits_(std::move(traits)),
-      open_files_(std::make_unique<OpenFiles>()) {
+      open_files_(std::make_unique<OpenFiles>()),
+      dictionaries_(std::make_unique<Dictionaries>(std::move(traits_.categories), traits_.missing)) {
   std::erase_if(files_, [](const TableFile& file) { return file.shape.rows == 0; });
   for (const TableFile& file : files_) {
     if (file.shape.rows > max_rows - rows()) {
@@ -116,8 +120,64 @@ int64_t Table::numbered_columns() const {
              : std::ranges::max_element(files_, {}, &TableFile::numbered_columns)->numbered_columns;
 }
 
-bool Table::holds_integers(size_t feature) const {
-  return !traits_.holds_integers.empty() && traits_.holds_integers.at(feature) != 0;
+const std::vector<Categories>& Table::categories() const { return dictionaries_->categories(); }
+
+FeatureScale Table::scale_of(int32_t feature) const {
+  const std::vector<FeatureScale>& scales = traits_.inputs.scales;
+  const auto found = std::ranges::lower_bound(scales, feature, {}, &FeatureScale::feature);
+  return found != scales.end() && found->feature == feature ? *found : FeatureScale{feature};
+}
+
+Table Table::features_as_cells(Comm& comm, const std::vector<int32_t>& features) const {
+  return {traits_.parts->files({.exact = features}),
+          {},
+          traits_.parts->feature_kinds(comm, features),
+          {traits_.ranks}};
+}
+
+void Table::set_scales(std::vector<FeatureScale> scales) {
+  ColumnChoice choice = traits_.parts->all_columns();
+  choice.scales = scales;
+  traits_.inputs.scales = std::move(scales);
+  traits_.is_read_anew = true;
+  open_files_ = std::make_unique<OpenFiles>();
+  files_ = traits_.parts->files(std::move(choice));
+  std::erase_if(files_, [](const TableFile& file) { return file.shape.rows == 0; });
+}
+
+TrainedColumn Table::as_trained(size_t exact_column) const {
+  const Sort sort = traits_.parts->sort(feature_names_.size() + exact_column);
+  return sort == Sort::text ? TrainedColumn{.is_text = true}
+                            : TrainedColumn{.quantity = static_cast<Quantity>(sort)};
+}
+
+Measure Table::measure(size_t exact_column) const {
+  return is_of_files() ? traits_.parts->measure(feature_names_.size() + exact_column) : Measure();
+}
+
+void Table::report_unseen(Comm& comm, std::string_view where, Log& log) const {
+  if (categories().empty()) return;
+  ByteWriter writer;
+  for (const auto& [feature, words] : dictionaries_->take_unseen()) {
+    writer.put(feature);
+    writer.put(words.cells);
+    writer.put_text(words.example);
+  }
+  std::map<int32_t, UnseenWords> unseen;
+  for (const Bytes& part : comm.all_gather(writer.take())) {
+    for (ByteReader reader(part); !reader.done();) {
+      UnseenWords& words = unseen[reader.get<int32_t>()];
+      const auto cells = reader.get<int64_t>();
+      words.include(cells, reader.get_text());
+    }
+  }
+  for (const auto& [feature, words] : unseen) {
+    log.warn(
+        fmt::format("{} has a category that training never saw, such as {}, in {} of {} in {}; it counts as "
+                    "missing there",
+                    in_quotes(feature_names_[feature]), in_quotes(words.example), count_text(words.cells),
+                    count_text(rows(), "row"), where));
+  }
 }
 
 bool Table::is_everywhere() const {
@@ -162,9 +222,9 @@ void Table::stream_uncoded(RowRange rows, ReadBuffers& buffers, const TileSink& 
 }
 
 void Table::stream_features(RowRange rows, ReadBuffers& buffers, const TileSink& sink, TileForm form) const {
-  Recoder recoder(traits_.categories, traits_.missing);
+  CategoryCoder coder(*dictionaries_);
   stream_uncoded(rows, buffers, [&](const Tile& tile) {
-    if (!tile.words.empty()) return sink(recoder.recode(tile));
+    if (!tile.words.empty()) return sink(coder.recode(tile));
     if (form == TileForm::as_stored) return sink(tile);
     as_dense_tiles(tile, std::ssize(feature_names_), buffers.densified, sink);
   });

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,15 +17,34 @@
 
 namespace coppice {
 
+class Dictionaries;
+class TableParts;
+
+// What a column that is read as Cells is for.
+enum class CellUse : uint8_t {
+  as_read,
+  role,  // text is trimmed, and read as times if it is ISO 8601, unless it was text in training
+  copy,  // as the file has it, with times as ISO text
+};
+
+// One of those columns in the training rows.
+struct TrainedColumn {
+  bool is_text = false;
+  Quantity quantity = Quantity::number;
+};
+
 struct TableRequest {
   std::vector<std::string> features;  // by name, in the order wanted
   std::vector<std::string> exact;     // columns to read as Cells, such as those of --keep
   std::vector<double> missing;        // numbers that mean missing in the features
   std::string label;                  // need not be there; if it is, its length shows which way round rows go
   int64_t numbered_columns = 0;       // as in Schema, if the training rows had any
-  // With `features`: those of the training rows. Other features must be numbers.
+  // With `features`: those of the training rows. Other features must not be text.
   std::vector<Categories> categories;
-  std::vector<std::string> text_columns;  // exact columns that were text in training
+  std::optional<InputRecord> inputs;        // with it, the rows must mean what the training rows meant
+  std::vector<CellUse> uses;                // by exact column, or empty
+  std::map<size_t, TrainedColumn> trained;  // by exact column, where it is known
+  std::string lacks_label;  // what to do about a file without the first exact column, if that is the label
   // With a FeatureChoice, the categories come from the rows, and have at most so many codes.
   int max_category_codes = 255;
 };
@@ -54,11 +75,14 @@ struct TableTraits {
   int ranks = 1;  // among which read_runs shares the rows
   std::vector<Categories> categories;
   std::vector<double> missing;
-  std::vector<uint8_t> holds_integers;  // by feature, or empty
+  InputRecord inputs;
+  std::shared_ptr<const TableParts> parts;  // null unless the table is of files
+  Catalog catalog;                          // of the first file, if the features were chosen from it
+  bool is_read_anew = false;                // as in Dataset
 };
 
-// No call on a table is collective, and any thread may make one. A read that fails throws InputError on this
-// rank alone, so read inside Comm::agree.
+// Unless it says so, no call on a table is collective, and any thread may make one. A read that fails throws
+// InputError on this rank alone, so read inside Comm::agree.
 class Table {
  public:
   Table(std::vector<TableFile> files, std::vector<std::string> feature_names, std::vector<CellKind> kinds,
@@ -72,7 +96,21 @@ class Table {
   CellKind kind(size_t exact_column) const { return kinds_.at(exact_column); }  // it holds every file's
 
   // A categorical feature's values in a tile are its codes, and tiles have no words.
-  const std::vector<Categories>& categories() const { return traits_.categories; }
+  const std::vector<Categories>& categories() const;
+  const InputRecord& inputs() const { return traits_.inputs; }
+  FeatureScale scale_of(int32_t feature) const;
+  const Catalog& catalog() const { return traits_.catalog; }
+  bool is_read_anew() const { return traits_.is_read_anew; }
+
+  // These are for a table of files. The one with `comm` is collective.
+  bool is_of_files() const { return traits_.parts != nullptr; }
+  Table features_as_cells(Comm& comm, const std::vector<int32_t>& features) const;
+  void set_scales(std::vector<FeatureScale> scales);  // not while it is being read
+  TrainedColumn as_trained(size_t exact_column) const;
+  Measure measure(size_t exact_column) const;  // of a copy whose text stands for times
+
+  // Collective. Says how many cells of each feature, of those read since the last call, were no category.
+  void report_unseen(Comm& comm, std::string_view where, Log& log) const;
 
   bool is_everywhere() const;  // every rank can read every row
   // Ascending, and they cover the rows. Each rank can read its own, and they are as even as the files' places
@@ -81,8 +119,7 @@ class Table {
   // The names of the files that hold these rows, each once.
   std::vector<std::string> file_names(RowRange rows) const;
 
-  int64_t numbered_columns() const;           // of each file that has any
-  bool holds_integers(size_t feature) const;  // in any file
+  int64_t numbered_columns() const;  // of each file that has any
 
   // Cuts rows into blocks that are cheap to read: whole chunks or pieces of one file, and at least `min_rows`
   // rows where the file has them.
@@ -118,6 +155,7 @@ class Table {
   TableTraits traits_;
   std::vector<ReadRun> read_runs_;
   std::unique_ptr<OpenFiles> open_files_;
+  std::unique_ptr<const Dictionaries> dictionaries_;  // they take the traits' categories
 };
 
 // Collective. Checks every file for the columns asked for. Throws InputError on all ranks.

@@ -3,7 +3,6 @@
 #include <xxhash.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <numeric>
 #include <unordered_map>
@@ -11,32 +10,15 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "comm/bytes.h"
+#include "data/category_coder.h"
 #include "data/routes.h"
 #include "data/table_pass.h"
 #include "source/data_limits.h"
-#include "source/numbers.h"
 
 namespace coppice {
 namespace {
 
-constexpr size_t max_known_words = 4096;
-constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
-
 using Counts = std::unordered_map<std::string, int64_t>;
-
-// One spelling for a number of any type, or none if it means missing. Whole numbers keep all their digits, so
-// that ids stay apart. The others are rounded to float32, like every feature.
-std::string number_category(const std::string& word, std::span<const double> missing) {
-  const bool is_boolean = word == "true" || word == "false";
-  const double value = is_boolean ? (word == "true" ? 1 : 0) : parse_whole<double>(word).value_or(NAN);
-  const auto rounded = static_cast<float>(value);
-  const auto means_missing = [&](double number) { return static_cast<float>(number) == rounded; };
-  if (std::isnan(value) || std::ranges::any_of(missing, means_missing)) return "";
-  if (value == 0) return "0";
-  if (parse_whole<int64_t>(word) || parse_whole<uint64_t>(word)) return word;
-  if (value == std::trunc(value) && std::abs(value) < 0x1p64) return fmt::format("{:.0f}", value);
-  return number_text(rounded + 0.0F);
-}
 
 void check_count(const std::string& name, size_t values) {
   if (values <= max_category_count) return;
@@ -109,13 +91,15 @@ void take_counts(std::vector<Bytes> messages, const Take& take) {
 // Collective. A word's hash names the rank that adds up its counts, so no rank gets a word from all ranks
 // unless it owns it.
 std::vector<Counts> sum_at_owners(Comm& comm, std::vector<Tally> tallies, std::span<const uint8_t> are_text,
-                                  std::span<const double> missing) {
+                                  std::span<const double> missing, bool& has_trimmed) {
   std::vector<ByteWriter> writers(comm.size());
   for (size_t feature = 0; feature < are_text.size(); ++feature) {
     Counts own;
     for (Tally& tally : tallies) {
       for (const auto& [word, count] : std::exchange(tally.counts[feature], {})) {
-        own[are_text[feature] != 0 ? word : number_category(word, missing)] += count;
+        std::string value = category_spelling(word, are_text[feature] != 0, missing);
+        has_trimmed = has_trimmed || (are_text[feature] != 0 && value != word);
+        own[std::move(value)] += count;
       }
     }
     own.erase("");
@@ -187,12 +171,14 @@ void report_pooling(const std::string& name, const CountedWords& words, int most
 
 }  // namespace
 
-std::vector<Categories> agree_on_categories(const Reading& reading, const Table& table,
-                                            std::span<const uint8_t> are_text,
-                                            std::span<const double> missing, int most_codes) {
+AgreedCategories agree_on_categories(const Reading& reading, const Table& table,
+                                     std::span<const uint8_t> are_text, std::span<const double> missing,
+                                     int most_codes) {
   Comm& comm = reading.comm;
-  std::vector<CountedWords> words = gather_sums(
-      comm, sum_at_owners(comm, count_own_rows(reading, table), are_text, missing), table.feature_names());
+  bool has_trimmed = false;
+  std::vector<CountedWords> words =
+      gather_sums(comm, sum_at_owners(comm, count_own_rows(reading, table), are_text, missing, has_trimmed),
+                  table.feature_names());
   std::vector<Categories> all;
   all.reserve(words.size());
   for (size_t feature = 0; feature < words.size(); ++feature) {
@@ -200,44 +186,7 @@ std::vector<Categories> agree_on_categories(const Reading& reading, const Table&
     all.push_back(dictionary_of(std::move(words[feature]), most_codes));
     all.back().are_text = are_text[feature] != 0;
   }
-  return all;
-}
-
-float Recoder::code_of(const std::string& word, const Categories* categories) const {
-  if (categories == nullptr) return not_a_number;
-  const std::string& value = categories->are_text ? word : number_category(word, missing_);
-  const auto found = std::ranges::lower_bound(categories->values, value);
-  if (found == categories->values.end() || *found != value) return not_a_number;
-  return categories->codes[found - categories->values.begin()];
-}
-
-Tile Recoder::recode(const Tile& tile) {
-  const size_t width = tile.words.size();
-  values_.assign(tile.values, tile.values + tile.rows.size() * width);
-  known_.resize(width);
-  ++tiles_;
-  for (size_t feature = 0; feature < width; ++feature) {
-    if (tile.words[feature] == nullptr) continue;
-    const std::vector<std::string>& words = *tile.words[feature];
-    const auto found = std::ranges::lower_bound(categories_, feature, {}, &Categories::feature);
-    const Categories* categories =
-        found != categories_.end() && std::cmp_equal(found->feature, feature) ? &*found : nullptr;
-    std::vector<Known>& known = known_[feature];
-    known.resize(std::max(known.size(), std::min(max_known_words, std::bit_ceil(words.size()))));
-
-    for (size_t cell = feature; cell < values_.size(); cell += width) {
-      if (std::isnan(values_[cell])) continue;
-      const auto position = static_cast<size_t>(values_[cell]);
-      Known& slot = known[position & (known.size() - 1)];
-      if (slot.tile != tiles_ || slot.position != position) {  // the list may have changed between tiles
-        if (slot.word != words[position]) slot = {words[position], code_of(words[position], categories)};
-        slot.tile = tiles_;
-        slot.position = position;
-      }
-      values_[cell] = slot.code;
-    }
-  }
-  return {tile.rows, values_.data()};
+  return {std::move(all), comm.max(int64_t{has_trimmed}) != 0};
 }
 
 }  // namespace coppice

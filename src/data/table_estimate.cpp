@@ -38,6 +38,7 @@ Schema guess_schema(const JobTable& train, Findings& findings, const Job& job) {
   schema.feature_names = train.table.feature_names();
   schema.numbered_columns = train.table.numbered_columns();
   schema.categories = train.table.categories();
+  schema.inputs = train.table.inputs();
   schema.missing = job.data.missing;
   return schema;
 }

@@ -19,8 +19,9 @@ struct Hdf5Field {
 
   std::string member;  // of the compound. An array in it gives several fields
   std::size_t offset = 0;
-  bool is_index = false;  // as in CatalogColumn
-  bool is_date = false;
+  bool is_index = false;  // these three as in CatalogColumn
+  bool is_category = false;
+  Measure measure;
 
   // For numbers and enumerations.
   NumberType type = NumberType::f32;
@@ -28,6 +29,7 @@ struct Hdf5Field {
   std::map<std::int64_t, std::string> enum_names;
   std::vector<std::int64_t> missing_integers;
   std::vector<double> missing_reals;
+  Cells coded_numbers{.kind = CellKind::text};  // unless it is text: what pandas' category codes stand for
   // The value is (stored * scale + shift) / ticks_per_day.
   double scale = 1;
   double shift = 0;
@@ -42,6 +44,7 @@ struct Hdf5Field {
     return content == CatalogColumn::Content::numbers || !enum_names.empty();
   }
   bool is_rescaled() const { return scale != 1 || shift != 0 || ticks_per_day != 1; }
+  bool is_coded() const { return coded_numbers.kind != CellKind::text; }
   bool is_byte() const { return type == NumberType::u8 && kind == CellKind::int64; }
   std::size_t bytes() const { return text_bytes > 0 ? text_bytes : bytes_of(type); }
 };

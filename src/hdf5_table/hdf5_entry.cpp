@@ -54,7 +54,16 @@ void read_meaning(const Handle& dataset, Hdf5Field& field) {
   field.scale = find_number<double>(dataset, "scale_factor").value_or(1);
   field.shift = find_number<double>(dataset, "add_offset").value_or(0);
   if (field.is_rescaled()) field.kind = CellKind::float64;
-  field.is_date = find_text(dataset, "units") == "days since 1970-01-01";
+  field.is_category = is_flagged(dataset, "is_category");
+  const std::optional<std::string> units = find_text(dataset, "units");
+  const TimeUnit unit = field.kind == CellKind::int64 ? TimeUnit::day : TimeUnit::microsecond;
+  if (units == "days since 1970-01-01") field.measure = {Quantity::date, unit};
+  if (units == "days since midnight") field.measure = {Quantity::time, unit};
+  // Elsewhere a count of days is the number that a text file would have.
+  if (units == "days" && hdf5::has_attribute(Handle(H5Iget_file_id(dataset.id()), "find a dataset's file"),
+                                             "coppice_table_version")) {
+    field.measure = {Quantity::duration, unit};
+  }
 }
 
 void read_names(const Handle& object, Hdf5Entry& entry) {

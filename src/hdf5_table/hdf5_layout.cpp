@@ -218,8 +218,9 @@ class ColumnLister {
                        .rows = rows,
                        .content = field.content,
                        .problem = field.problem,
-                       .is_date = field.is_date,
-                       .is_index = field.is_index},
+                       .measure = field.measure,
+                       .is_index = field.is_index,
+                       .is_category = field.is_category},
                       place});
   }
 

@@ -25,10 +25,15 @@ void read_times_as_days(std::string_view type, Hdf5Field& field) {
   const bool is_date = type.starts_with("datetime64");
   if ((!is_date && !type.starts_with("timedelta64")) || field.kind != CellKind::int64) return;
   const auto has_unit = [&](std::string_view unit) { return type.find(unit) != std::string_view::npos; };
-  field.ticks_per_day = 86'400 * (has_unit("[s") ? 1 : has_unit("[ms") ? 1e3 : has_unit("[us") ? 1e6 : 1e9);
+  using enum TimeUnit;
+  const TimeUnit unit = has_unit("[s")    ? second
+                        : has_unit("[ms") ? millisecond
+                        : has_unit("[us") ? microsecond
+                                          : nanosecond;
+  field.measure = {is_date ? Quantity::date : Quantity::duration, unit};
+  field.ticks_per_day = static_cast<double>(ticks_per_day(unit));
   field.missing_integers = {std::numeric_limits<int64_t>::min()};
   field.kind = CellKind::float64;
-  field.is_date = is_date;
 }
 
 // PyTables pickles what is not plain text, such as None.
@@ -140,15 +145,13 @@ class FrameReader {
     return entry;
   }
 
-  // An index with a name is a column like any other, as it is in Parquet.
   std::optional<Hdf5Entry> index_entry(const std::string& path) const {
     if (!hdf5::has_child(group_, path)) return std::nullopt;
     const Handle dataset = hdf5::open_dataset(group_, path);
     Hdf5Entry entry = dataset_entry(path, dataset);
-    const auto name = own_name(dataset);
-    entry.name = name.value_or("index");
+    entry.name = own_name(dataset).value_or("index");
     entry.dataset.clear();
-    entry.fields.at(0).is_index = !name;
+    entry.fields.at(0).is_index = true;
     read_times_as_days(find_text(dataset, "kind").value_or(""), entry.fields[0]);
     return entry;
   }
@@ -166,6 +169,7 @@ class FrameReader {
           "the columns of {} in the dataset 'table' have names of several levels or of an unusual type",
           in_quotes(member)));
     }
+    const Names levels = pickled_names(find_text(group_, "levels").value_or("")).value_or(Names());
     const bool is_category = find_text(table, member + "_meta") == "category";
     const std::string type = find_text(table, member + "_dtype").value_or("");
     const std::string missing_text =
@@ -173,6 +177,7 @@ class FrameReader {
     for (size_t i = 0; i < fields.size(); ++i) {
       fields[i].name = (*names)[i];
       fields[i].missing_text = missing_text;
+      fields[i].is_index = std::ranges::count(levels, fields[i].name) > 0;
       if (type == "bool" && fields[i].kind == CellKind::int64) fields[i].kind = CellKind::boolean;
       read_times_as_days(type, fields[i]);
       if (is_category) name_categories(member, fields[i]);
@@ -183,6 +188,18 @@ class FrameReader {
   void name_categories(const std::string& member, Hdf5Field& field) const {
     try {
       const Hdf5Array array(hdf5::open_dataset(group_, fmt::format("meta/{}/meta/table", member)));
+      const Hdf5Field& values = array.element().fields.back();
+      if (values.content == CatalogColumn::Content::numbers) {
+        const int64_t count = array.shape()[0];
+        std::vector<std::byte> bytes(count * array.element().bytes);
+        ReadBuffers buffers;
+        array.read({{0, 0}, array.shape()}, bytes.data(), buffers);
+        field.coded_numbers = to_cells(
+            {values.type, bytes.data() + values.offset, array.element().bytes, static_cast<size_t>(count)});
+        field.kind = field.coded_numbers.kind;
+        field.is_category = true;
+        return;
+      }
       int64_t code = 0;
       for (std::string& name : array.read_texts({{0, 0}, array.shape()}, "values")) {
         field.enum_names[code++] = std::move(name);
@@ -191,7 +208,7 @@ class FrameReader {
       field.kind = CellKind::text;
       field.content = CatalogColumn::Content::text;
     } catch (const hdf5::Error&) {
-      make_unreadable(field, "a pandas category whose values are not text");
+      make_unreadable(field, "a pandas category whose values are neither text nor numbers");
     }
   }
 

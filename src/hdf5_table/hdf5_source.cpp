@@ -70,14 +70,18 @@ class Hdf5Source final : public RowSource {
       add_feature(locate(layout, all[feature]), feature,
                   !request.as_words.empty() && request.as_words[feature] != 0);
     }
-    for (const size_t position : exact) exact_.push_back(locate(layout, position));
+    for (const size_t position : exact) {
+      Column column = locate(layout, position);
+      if (request.is_verbatim(exact_.size()))
+        column.place.field = stores_[column.store].add_as_ticks(column.place.field);
+      exact_.push_back(column);
+    }
     all.insert(all.end(), exact.begin(), exact.end());
     shape_ = plan_reads(layout.catalog.common_rows(all));
   }
 
   SourceShape shape() const override { return shape_; }
   CellKind kind(size_t exact_column) const override { return field_of(exact_.at(exact_column)).kind; }
-  bool holds_integers(size_t feature) const override { return holds_integers_.at(feature); }
 
   void read_features(RowRange rows, ReadBuffers& buffers, const TileSink& sink) const override {
     Workspace& work = workspace_in(buffers);
@@ -118,7 +122,6 @@ class Hdf5Source final : public RowSource {
   void add_feature(const Column& column, int64_t feature, bool as_words) {
     const Hdf5Store& store = stores_[column.store];
     const Hdf5Field& field = field_of(column);
-    holds_integers_.push_back(field.kind == CellKind::int64 || field.kind == CellKind::uint64);
     feature_stores_.resize(stores_.size());
     FeatureStore& use = feature_stores_[column.store];
     use.is_read = use.is_read || store.is_in_blocks(column.place.field);
@@ -263,7 +266,6 @@ class Hdf5Source final : public RowSource {
   std::map<size_t, size_t> store_by_entry_;
   std::vector<Stretch> stretches_;
   std::vector<Decoded> decoded_;
-  std::vector<bool> holds_integers_;
   std::vector<Column> exact_;
   SourceShape shape_;
 };

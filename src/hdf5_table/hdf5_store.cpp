@@ -31,6 +31,15 @@ Hdf5Store::Hdf5Store(const Hdf5Layout& layout, ColumnPlace place)
   }
 }
 
+size_t Hdf5Store::add_as_ticks(size_t field) {
+  if (entry_.fields[field].ticks_per_day == 1) return field;
+  Hdf5Field ticks = entry_.fields[field];
+  ticks.ticks_per_day = 1;
+  ticks.kind = CellKind::int64;
+  entry_.fields.push_back(std::move(ticks));
+  return entry_.fields.size() - 1;
+}
+
 int64_t Hdf5Store::columns() const {
   return matrix_ ? entry_.shape[1] : stored_width() * (is_plain() ? 1 : 8);
 }

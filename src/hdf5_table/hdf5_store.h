@@ -22,6 +22,7 @@ class Hdf5Store {
   const Hdf5Field& field(std::size_t field) const { return entry_.fields[field]; }
   bool is_plain() const { return entry_.form == Hdf5Entry::Form::plain; }
   bool is_transposed() const { return transposed_; }
+  std::size_t add_as_ticks(std::size_t field);  // returns a field that has its times as they are stored
   std::int64_t columns() const;  // along the axis that does not count rows; of packed bits, eight to a byte
 
   // What a block of whole rows costs.

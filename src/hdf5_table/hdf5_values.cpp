@@ -14,6 +14,21 @@ std::string_view text_at(const Hdf5Field& field, const StoredNumbers& stored, si
   return text == field.missing_text ? std::string_view() : text;
 }
 
+Cells decoded_numbers(const Cells& known, const Cells& codes) {
+  Cells cells = Cells::missing(known.kind, codes.size());
+  for (size_t row = 0; row < codes.size(); ++row) {
+    const auto code = static_cast<size_t>(codes.integers[row]);
+    if (code >= known.size()) continue;
+    if (known.holds_reals()) {
+      cells.reals[row] = known.reals[code];
+    } else {
+      cells.integers[row] = known.integers[code];
+      cells.absent[row] = 0;
+    }
+  }
+  return cells;
+}
+
 // An enumeration's are still its integers.
 Cells numbers_of(const Hdf5Field& field, const StoredNumbers& stored) {
   Cells cells = to_cells(stored);
@@ -24,6 +39,7 @@ Cells numbers_of(const Hdf5Field& field, const StoredNumbers& stored) {
       cells.absent[row] |= cells.integers[row] == marker ? 1 : 0;
   }
   if (field.kind == CellKind::boolean) cells.kind = field.kind;
+  if (field.is_coded()) return decoded_numbers(field.coded_numbers, cells);
   if (!field.is_rescaled()) return cells;
   Cells rescaled{.kind = CellKind::float64, .reals = std::vector<double>(stored.count)};
   for (size_t row = 0; row < stored.count; ++row) {
@@ -63,7 +79,7 @@ StoredNumbers as_stored(NumberType type, const std::vector<Number>& numbers) {
 
 bool is_plain_number(const Hdf5Field& field) {
   return field.content == CatalogColumn::Content::numbers && field.missing_integers.empty() &&
-         field.missing_reals.empty() && !field.is_rescaled();
+         field.missing_reals.empty() && !field.is_rescaled() && !field.is_coded();
 }
 
 Cells decode_cells(const Hdf5Field& field, const StoredNumbers& stored) {

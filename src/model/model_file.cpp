@@ -10,6 +10,7 @@
 #include "model/category_arrays.h"
 #include "model/checked_hdf5.h"
 #include "model/digest.h"
+#include "model/input_arrays.h"
 #include "model/tree_arrays.h"
 
 namespace coppice {
@@ -76,6 +77,7 @@ void write_description(const Handle& file, const Model& model, const std::string
     checked_hdf5::write_text_list(file, "subset", std::array{schema.subset->column, schema.subset->value});
   checked_hdf5::write_array(file, "missing", schema.missing, 1);
   checked_hdf5::write_array(file, "intercept", model.intercept, 1);
+  write_input_record(file, schema);
 }
 
 template <class Choice>
@@ -148,6 +150,9 @@ Model read_contents(const Handle& file, int threads) {
   model.intercept = read_array<float>(file, "intercept");
   model.job = read_text(file, "job");
   check_description(model);
+  model.schema.inputs = hdf5::read_attribute<int64_t>(file, "format_version") >= 3
+                            ? read_input_record(file, model.schema)
+                            : InputRecord{.knows_quantities = false};
 
   read_trees(file, model, threads);
   if (model.type == ModelType::forest && model.trees.empty())

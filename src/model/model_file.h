@@ -1,4 +1,4 @@
-// model.h5, whose layout is in docs/output.md. Every later version reads every earlier format.
+// model.h5, whose layout is in docs/model.md. Every later version reads every earlier format.
 #pragma once
 
 #include <filesystem>
@@ -9,7 +9,7 @@
 
 namespace coppice {
 
-inline constexpr int model_format_version = 2;
+inline constexpr int model_format_version = 3;
 
 // The file appears whole or not at all. Returns the model's digest, which it records.
 std::string write_model(const std::filesystem::path& path, const Model& model, int threads);

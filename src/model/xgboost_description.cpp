@@ -2,8 +2,10 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <charconv>
 #include <cmath>
-#include <set>
+#include <numeric>
 
 #include "base/text.h"
 
@@ -60,12 +62,20 @@ std::string category_codes(const Schema& schema) {
   return fmt::format("{{{}}}", fmt::join(features, ","));
 }
 
-std::string attribute_of(const Model& model) {
+std::string origins_of(const Schema& schema) {
+  std::vector<std::string> origins;
+  for (const FeatureScale& scale : schema.inputs.scales) {
+    if (scale.origin != 0)
+      origins.push_back(json_text(schema.feature_names[scale.feature]) + ":" + number_text(scale.origin));
+  }
+  return origins.empty() ? "" : fmt::format(R"(,"origins":{{{}}})", fmt::join(origins, ","));
+}
+
+std::string attribute_of(const Model& model, std::span<const std::string> columns) {
   const Schema& schema = model.schema;
-  std::string json =
-      fmt::format(R"({{"features":{},"categories":{},"missing":{},"label":{},"classes":{})",
-                  json_list(schema.feature_names), category_codes(schema), missing_numbers(schema),
-                  json_text(schema.label_name), json_list(schema.classes));
+  std::string json = fmt::format(R"({{"features":{},"categories":{},"missing":{},"label":{},"classes":{}{})",
+                                 json_list(columns), category_codes(schema), missing_numbers(schema),
+                                 json_text(schema.label_name), json_list(schema.classes), origins_of(schema));
   if (schema.task == Task::binary) {
     json += fmt::format(R"(,"positive_class":{},"threshold":{})",
                         json_text(schema.classes[schema.positive_class]), number_text(model.threshold));
@@ -73,27 +83,84 @@ std::string attribute_of(const Model& model) {
   return json + '}';
 }
 
-}  // namespace
-
-std::vector<std::string> xgboost_feature_names(std::span<const std::string> names) {
-  std::set<std::string, std::less<>> taken(names.begin(), names.end());
-  std::vector<std::string> allowed;
-  for (const std::string& name : names) {
-    std::string& changed = allowed.emplace_back();
-    for_each_character(name, [&](std::string_view bytes, bool plain) {
-      changed += plain && bytes != "[" && bytes != "]" && bytes != "<" ? bytes : "_";
-    });
-    while (changed != name && !taken.insert(changed).second) changed += '_';
+std::vector<std::string_view> values_by_code(const Categories& categories) {
+  std::vector<std::string_view> values(categories.code_count);
+  std::vector<bool> is_placed(values.size());
+  for (size_t i = 0; i < categories.values.size(); ++i) {
+    const size_t code = categories.codes[i];
+    (is_placed[code] ? values.emplace_back() : values[code]) = categories.values[i];
+    is_placed[code] = true;
   }
-  return allowed;
+  return values;
 }
 
-std::string xgboost_description(const Model& model) {
-  std::vector<std::string> types(model.schema.feature_names.size(), "float");
+// None unless all are. XGBoost takes no categories of other numbers.
+std::optional<std::vector<int64_t>> as_integers(std::span<const std::string_view> values) {
+  std::vector<int64_t> integers;
+  for (const std::string_view value : values) {
+    const auto [end, error] = std::from_chars(value.begin(), value.end(), integers.emplace_back());
+    if (error != std::errc() || end != value.end()) return std::nullopt;
+  }
+  return integers;
+}
+
+template <class Value>
+void append_order(const std::vector<Value>& values, std::vector<int32_t>& order) {
+  const auto first = order.insert(order.end(), values.size(), 0);
+  std::iota(first, order.end(), 0);
+  std::sort(first, order.end(), [&](int32_t a, int32_t b) { return values[a] < values[b]; });
+}
+
+// XGBoost searches a feature's values in `order`, and its text is of signed bytes.
+std::string encoding_of(const Categories& categories, std::vector<int32_t>& order) {
+  constexpr int int64_type = 15;
+  const std::vector<std::string_view> values = values_by_code(categories);
+  if (const auto integers = categories.are_text ? std::nullopt : as_integers(values)) {
+    append_order(*integers, order);
+    return fmt::format(R"({{"type":{},"values":[{}]}})", int64_type, fmt::join(*integers, ","));
+  }
+  std::vector<std::vector<int>> texts;
+  std::vector<size_t> offsets = {0};
+  std::vector<int> bytes;
+  for (const std::string_view value : values) {
+    for (const char byte : value) bytes.push_back(static_cast<int8_t>(byte));  // NOLINT(*-signed-char-misuse)
+    texts.emplace_back(bytes.end() - std::ssize(value), bytes.end());
+    offsets.push_back(bytes.size());
+  }
+  append_order(texts, order);
+  return fmt::format(R"({{"offsets":[{}],"values":[{}]}})", fmt::join(offsets, ","), fmt::join(bytes, ","));
+}
+
+}  // namespace
+
+std::string xgboost_categories(const Schema& schema) {
+  std::vector<std::string> encodings;
+  std::vector<size_t> segments;
+  std::vector<int32_t> order;
+  if (!schema.categories.empty()) {
+    segments.push_back(0);
+    auto next = schema.categories.begin();
+    for (int32_t feature = 0; feature < std::ssize(schema.feature_names); ++feature) {
+      const bool is_category = next != schema.categories.end() && next->feature == feature;
+      encodings.push_back(is_category ? encoding_of(*next++, order) : R"({"offsets":[],"values":[]})");
+      segments.push_back(order.size());
+    }
+  }
+  return fmt::format(R"({{"enc":[{}],"feature_segments":[{}],"sorted_idx":[{}]}})", fmt::join(encodings, ","),
+                     fmt::join(segments, ","), fmt::join(order, ","));
+}
+
+std::string xgboost_description(const Model& model, std::span<const XgboostFeature> features) {
+  std::vector<std::string> columns;
+  std::vector<std::string> names;
+  for (const XgboostFeature& feature : features) {
+    columns.push_back(feature.column);
+    names.push_back(feature.name);
+  }
+  std::vector<std::string> types(features.size(), "float");
   for (const Categories& categories : model.schema.categories) types[categories.feature].assign(1, 'c');
   return fmt::format(R"("attributes":{{"coppice":{}}},"feature_names":{},"feature_types":{})",
-                     json_text(attribute_of(model)),
-                     json_list(xgboost_feature_names(model.schema.feature_names)), json_list(types));
+                     json_text(attribute_of(model, columns)), json_list(names), json_list(types));
 }
 
 }  // namespace coppice

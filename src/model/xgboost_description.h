@@ -1,19 +1,19 @@
-// What an exported model says of its columns and classes, in the JSON that XGBoost reads.
+// What an exported model says of its columns: their names and types, their categories, and the attribute
+// `coppice`.
 #pragma once
 
 #include <span>
 #include <string>
-#include <vector>
 
-#include "model/model.h"
+#include "model/xgboost_features.h"
 
 namespace coppice {
 
-// With an underscore for each of [ ] <, control characters and invalid bytes, and more until all differ.
-std::vector<std::string> xgboost_feature_names(std::span<const std::string> names);
+// Members of `learner`, as JSON.
+std::string xgboost_description(const Model& model, std::span<const XgboostFeature> features);
 
-// The learner's members "attributes", "feature_names" and "feature_types". docs/export.md describes the
-// attribute.
-std::string xgboost_description(const Model& model);
+// The object `cats`, by which XGBoost finds the code of a pandas category. The first value with each code has
+// it there too, and the others that share the last code follow.
+std::string xgboost_categories(const Schema& schema);
 
 }  // namespace coppice

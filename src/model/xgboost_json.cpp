@@ -58,21 +58,40 @@ struct XgboostNode {
   float weight = 0;     // the mean of the leaves below
   float gain = 0;
   float cover = 0;
-  const CodeSet* right_categories = nullptr;
+  std::vector<int32_t> right_categories;
+};
+
+// What a split needs to know of its feature.
+struct FeatureFacts {
+  bool missing_is_zero = false;
+  const Categories* categories = nullptr;
 };
 
 // XGBoost takes no infinite threshold. So a split of all values from the missing ones is turned round, to
-// send all values right.
-bool is_turned(const TreeNode& node) {
-  return !node.categorical && std::isinf(node.threshold) && node.threshold > 0;
+// send all values right. The values that share a code each have their own there, and whatever a split does
+// not list goes left. So a split is also turned round rather than list them all.
+bool is_turned(const Tree& tree, const TreeNode& node, const Categories* categories) {
+  if (!node.categorical) return std::isinf(node.threshold) && node.threshold > 0;
+  return std::ssize(categories->values) > categories->code_count &&
+         tree.sets[node.set].has(categories->code_count - 1);
+}
+
+std::vector<int32_t> right_categories(const CodeSet& set, bool turned, const Categories& categories) {
+  std::vector<int32_t> codes;
+  for (int32_t code = 0; code < categories.code_count; ++code) {
+    if (set.has(code) != turned) codes.push_back(code);
+  }
+  // XGBoost refuses an empty list, so it gets a code that no value has.
+  if (codes.empty()) codes.push_back(static_cast<int32_t>(categories.values.size()));
+  return codes;
 }
 
 // Nor does it take infinite values, so users clip those, and the largest floats must go the same way.
-float first_value_right(const TreeNode& node) {
-  return is_turned(node) ? -largest : std::nextafter(std::max(node.threshold, -largest), largest);
+float first_value_right(const TreeNode& node, bool turned) {
+  return turned ? -largest : std::nextafter(std::max(node.threshold, -largest), largest);
 }
 
-std::vector<XgboostNode> convert(const Part& part) {
+std::vector<XgboostNode> convert(const Part& part, std::span<const FeatureFacts> features) {
   const Tree& tree = *part.tree;
   std::vector<XgboostNode> nodes(tree.nodes.size());
   std::vector<int32_t> places(nodes.size());
@@ -86,16 +105,18 @@ std::vector<XgboostNode> convert(const Part& part) {
       node.condition = node.weight = static_cast<float>(value / part.divisor) + part.shift;
       continue;
     }
-    const bool turned = is_turned(ours);
+    const FeatureFacts& feature = features[ours.feature];
+    const bool turned = is_turned(tree, ours, feature.categories);
+    const bool absent_goes_left = feature.missing_is_zero ? 0 <= ours.threshold : ours.missing_left;
     node.left = ours.left;
     node.right = ours.left + 1;
     node.feature = ours.feature;
-    node.default_left = ours.missing_left != turned ? 1 : 0;
+    node.default_left = absent_goes_left != turned ? 1 : 0;
     node.categorical = ours.categorical ? 1 : 0;
     if (ours.categorical) {
-      node.right_categories = &tree.sets[ours.set];
+      node.right_categories = right_categories(tree.sets[ours.set], turned, *feature.categories);
     } else {
-      node.condition = first_value_right(ours);
+      node.condition = first_value_right(ours, turned);
     }
     places[node.left] = turned ? node.right : node.left;
     places[node.right] = turned ? node.left : node.right;
@@ -116,14 +137,12 @@ void append_categories(std::string& json, std::span<const XgboostNode> nodes) {
   std::vector<int32_t> starts;
   std::vector<int32_t> sizes;
   for (int32_t i = 0; i < std::ssize(nodes); ++i) {
-    if (nodes[i].right_categories == nullptr) continue;
+    const std::vector<int32_t>& right = nodes[i].right_categories;
+    if (right.empty()) continue;
     owners.push_back(i);
     starts.push_back(static_cast<int32_t>(codes.size()));
-    for (int32_t code = 0; code < no_category; ++code) {
-      if (nodes[i].right_categories->has(code)) codes.push_back(code);
-    }
-    if (std::ssize(codes) == starts.back()) codes.push_back(no_category);  // XGBoost refuses an empty list
-    sizes.push_back(static_cast<int32_t>(codes.size()) - starts.back());
+    sizes.push_back(static_cast<int32_t>(right.size()));
+    codes.insert(codes.end(), right.begin(), right.end());
   }
   append_list(json, "categories", codes);
   append_list(json, "categories_nodes", owners);
@@ -131,8 +150,8 @@ void append_categories(std::string& json, std::span<const XgboostNode> nodes) {
   append_list(json, "categories_sizes", sizes);
 }
 
-std::string tree_json(const Part& part, size_t id, size_t features) {
-  const std::vector<XgboostNode> nodes = convert(part);
+std::string tree_json(const Part& part, size_t id, std::span<const FeatureFacts> features) {
+  const std::vector<XgboostNode> nodes = convert(part, features);
   std::string json = fmt::format(R"({{"id":{},)", id);
   append_list(json, "base_weights", nodes, &XgboostNode::weight);
   append_categories(json, nodes);
@@ -147,7 +166,7 @@ std::string tree_json(const Part& part, size_t id, size_t features) {
   append_list(json, "sum_hessian", nodes, &XgboostNode::cover);
   json += fmt::format(
       R"("tree_param":{{"num_deleted":"0","num_feature":"{}","num_nodes":"{}","size_leaf_vector":"1"}}}})",
-      features, nodes.size());
+      features.size(), nodes.size());
   return json;
 }
 
@@ -184,14 +203,16 @@ std::vector<Part> parts_of(const Model& model) {
   return parts;
 }
 
-std::string rounds_json(const Model& model, std::span<const Part> parts) {
+std::string rounds_json(const Model& model, std::span<const Part> parts, bool with_category_values) {
   const size_t parallel = model.type == ModelType::forest ? model.trees.size() : 1;
   std::vector<int32_t> round_starts;
   for (size_t start = 0; start <= parts.size(); start += parallel * model.link().outputs())
     round_starts.push_back(static_cast<int32_t>(start));
-  std::string json = fmt::format(R"("cats":{{"enc":[],"feature_segments":[],"sorted_idx":[]}},)"
-                                 R"("gbtree_model_param":{{"num_parallel_tree":"{}","num_trees":"{}"}},)",
-                                 parallel, parts.size());
+  std::string json =
+      fmt::format(R"("cats":{},)"
+                  R"("gbtree_model_param":{{"num_parallel_tree":"{}","num_trees":"{}"}},)",
+                  with_category_values ? xgboost_categories(model.schema) : xgboost_categories({}), parallel,
+                  parts.size());
   append_list(json, "iteration_indptr", round_starts);
   append_list(json, "tree_info", parts, &Part::output);
   return json;
@@ -216,13 +237,20 @@ std::string objective_json(const Model& model) {
 
 }  // namespace
 
-void write_xgboost_json(const Model& model, const std::function<void(std::string_view)>& write) {
+void write_xgboost_json(const Model& model, bool with_category_values,
+                        const std::function<void(std::string_view)>& write) {
   check_rounds(model);
   const std::vector<Part> parts = parts_of(model);
+  const std::vector<XgboostFeature> features = xgboost_features(model);
+  std::vector<FeatureFacts> facts;
+  facts.reserve(features.size());
+  for (const XgboostFeature& feature : features) facts.push_back({feature.missing_is_zero});
+  for (const Categories& categories : model.schema.categories)
+    facts[categories.feature].categories = &categories;
   write(fmt::format(R"({{"learner":{{{},"gradient_booster":{{"model":{{{}"trees":[)",
-                    xgboost_description(model), rounds_json(model, parts)));
+                    xgboost_description(model, features), rounds_json(model, parts, with_category_values)));
   for (size_t id = 0; id < parts.size(); ++id)
-    write(tree_json(parts[id], id, model.schema.feature_names.size()) + (id + 1 < parts.size() ? "," : ""));
+    write(tree_json(parts[id], id, facts) + (id + 1 < parts.size() ? "," : ""));
   write(fmt::format(R"(]}},"name":"gbtree"}},{}}},"version":[3,2,0]}})", objective_json(model)));
 }
 

@@ -10,6 +10,8 @@ namespace coppice {
 
 // Calls `write` with one piece of the text after another. Throws InputError if the trees are not in the
 // rounds that training gives.
-void write_xgboost_json(const Model& model, const std::function<void(std::string_view)>& write);
+// XGBoost needs the categories' values to read pandas' own, and Treelite refuses them.
+void write_xgboost_json(const Model& model, bool with_category_values,
+                        const std::function<void(std::string_view)>& write);
 
 }  // namespace coppice

@@ -108,8 +108,9 @@ ParquetLayout::ParquetLayout(const std::string& path, std::string name, bool unp
         column.content = CatalogColumn::Content::text;
       }
       column.numbered = stored.is_list() || layout.bits > 0;
-      column.is_date = stored.meaning == Meaning::time;
-      column.is_index = is_nameless_index(stored.name);
+      column.measure = stored.measure;
+      column.is_index = stored.is_index || is_nameless_index(stored.name);
+      column.is_category = stored.is_category && column.content == CatalogColumn::Content::numbers;
     }
     if (column.numbered) column.dataset = stored.name;
     for (int64_t index = 0; index < (column.numbered ? layout.columns() : 1); ++index) {

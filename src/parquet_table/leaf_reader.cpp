@@ -59,10 +59,10 @@ Cells pick_cells(Cells& from, std::span<const int64_t> positions) {
 
 }  // namespace
 
-LeafReader::LeafReader(const ParquetLayout& layout, int group, int leaf)
+LeafReader::LeafReader(const ParquetLayout& layout, int group, int leaf, const ParquetLeaf* stored)
     : layout_(&layout),
       leaf_(leaf),
-      stored_(&layout.file().leaves()[leaf]),
+      stored_(stored != nullptr ? stored : &layout.file().leaves()[leaf]),
       shape_(layout.of_leaf(leaf)),
       group_rows_{layout.file().group_starts()[group], layout.file().group_starts()[group + 1]},
       row_(group_rows_.begin) {

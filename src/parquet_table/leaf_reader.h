@@ -22,7 +22,8 @@ struct LeafMemory {
 // Rows count from the file's first. A fault is an InputError, after which the reader is of no use.
 class LeafReader {
  public:
-  LeafReader(const ParquetLayout& layout, int group, int leaf);
+  // `stored`, which outlives it, stands in for the file's own description of the leaf.
+  LeafReader(const ParquetLayout& layout, int group, int leaf, const ParquetLeaf* stored = nullptr);
 
   // Both fill [row][column of the leaf].
   void read_numbers(RowRange rows, std::span<const double> missing, LeafMemory& memory, float* to);

@@ -42,14 +42,6 @@ StoredNumbers integers_to_reals(Stored stored, ParquetValues values, std::vector
                                  : converted<int64_t>(NumberType::f64, values, memory, convert);
 }
 
-// Whole days first, so that one instant is the same number in every unit.
-double days_of(int64_t ticks, int64_t ticks_per_day) {
-  const int64_t rest = ticks % ticks_per_day;
-  const int64_t days = ticks / ticks_per_day - (rest < 0 ? 1 : 0);
-  return static_cast<double>(days) +
-         static_cast<double>(rest < 0 ? rest + ticks_per_day : rest) / static_cast<double>(ticks_per_day);
-}
-
 double days_of_int96(Int96 time) {
   constexpr double julian_day_of_1970 = 2'440'588;
   constexpr double nanoseconds_per_day = 86'400e9;
@@ -177,6 +169,11 @@ CellKind kind_of_leaf(const ParquetLeaf& leaf) {
   return leaf.stored == Stored::bytes ? CellKind::text : cell_kind_of(plain_type(leaf));
 }
 
+ParquetLeaf as_ticks(ParquetLeaf leaf) {
+  if (leaf.meaning == Meaning::time && leaf.stored != Stored::int96) leaf.meaning = Meaning::plain;
+  return leaf;
+}
+
 ParquetValues one_of(const ParquetLeaf& leaf, ParquetValues values, int64_t index) {
   size_t bytes = bytes_of(plain_type(leaf));
   if (leaf.stored == Stored::int96) bytes = sizeof(Int96);
@@ -188,9 +185,8 @@ StoredNumbers leaf_numbers(const ParquetLeaf& leaf, ParquetValues values, std::v
   if (leaf.meaning == Meaning::decimal) return decimals(leaf, values, memory);
   if (leaf.stored == Stored::int96) return converted<Int96>(NumberType::f64, values, memory, days_of_int96);
   if (leaf.meaning == Meaning::time) {
-    return integers_to_reals(leaf.stored, values, memory, [per_day = leaf.ticks_per_day](int64_t ticks) {
-      return days_of(ticks, per_day);
-    });
+    return integers_to_reals(leaf.stored, values, memory,
+                             [unit = leaf.measure.unit](int64_t ticks) { return days_of(ticks, unit); });
   }
   if (leaf.meaning == Meaning::half) {
     return converted<std::string_view>(NumberType::f16, values, memory, [](std::string_view bytes) {

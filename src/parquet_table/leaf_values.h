@@ -11,6 +11,9 @@ namespace coppice {
 
 CellKind kind_of_leaf(const ParquetLeaf& leaf);
 
+// With its times as the integers that are stored. Those of INT96 stay days, as they may not fit.
+ParquetLeaf as_ticks(ParquetLeaf leaf);
+
 ParquetValues one_of(const ParquetLeaf& leaf, ParquetValues values, int64_t index);
 
 // Not for text. The result points into `values` or into `memory`. Whole decimals come as int64, unless one

@@ -16,7 +16,12 @@ struct Selection {
         features(positions_of(request.features)),
         exact(positions_of(request.exact)),
         plan(layout, features, request.as_words),
-        missing(request.missing) {}
+        missing(request.missing) {
+    for (size_t column = 0; column < exact.size(); ++column) {
+      const ParquetLeaf& stored = layout.file().leaves()[layout.column(exact[column]).leaf];
+      exact_leaves.push_back(request.is_verbatim(column) ? as_ticks(stored) : stored);
+    }
+  }
 
   std::vector<size_t> positions_of(std::span<const std::string> names) const {
     return layout.rows() == 0 ? std::vector<size_t>() : layout.catalog().find_exact(names);
@@ -27,6 +32,7 @@ struct Selection {
   std::vector<size_t> exact;
   StripePlan plan;
   std::vector<double> missing;
+  std::vector<ParquetLeaf> exact_leaves;
 };
 
 // Where one thread stands in a row group.
@@ -52,11 +58,12 @@ class ParquetSource : public RowSource {
     return starts;
   }
 
-  CellKind kind(size_t exact_column) const override { return kind_at(selection_->exact, exact_column); }
-
-  bool holds_integers(size_t feature) const override {
-    const CellKind kind = kind_at(selection_->features, feature);
-    return kind == CellKind::int64 || kind == CellKind::uint64;
+  CellKind kind(size_t exact_column) const override {
+    const ParquetLayout& layout = selection_->layout;
+    if (layout.rows() == 0) return CellKind::boolean;
+    const int leaf = layout.column(selection_->exact[exact_column]).leaf;
+    return layout.of_leaf(leaf).bits > 0 ? CellKind::int64
+                                         : kind_of_leaf(selection_->exact_leaves[exact_column]);
   }
 
   void read_features(RowRange rows, ReadBuffers& buffers, const TileSink& sink) const override {
@@ -72,7 +79,8 @@ class ParquetSource : public RowSource {
     in_each_group(rows, buffers, [&](Cursor& cursor, RowRange part) {
       const auto [leaf, column] = selection_->layout.column(selection_->exact[exact_column]);
       std::optional<LeafReader>& reader = cursor.exact[exact_column];
-      if (!reader) reader.emplace(selection_->layout, cursor.group, leaf);
+      if (!reader)
+        reader.emplace(selection_->layout, cursor.group, leaf, &selection_->exact_leaves[exact_column]);
       cells.append(reader->read_cells(part, column, cursor.memory));
       if (part.end == group_starts()[cursor.group + 1]) reader->chunk().park();
     });
@@ -81,13 +89,6 @@ class ParquetSource : public RowSource {
 
  private:
   std::span<const int64_t> group_starts() const { return selection_->layout.file().group_starts(); }
-
-  CellKind kind_at(std::span<const size_t> positions, size_t index) const {
-    const ParquetLayout& layout = selection_->layout;
-    if (layout.rows() == 0) return CellKind::boolean;
-    const int leaf = layout.column(positions[index]).leaf;
-    return layout.of_leaf(leaf).bits > 0 ? CellKind::int64 : kind_of_leaf(layout.file().leaves()[leaf]);
-  }
 
   Cursor& cursor_at(int group, ReadBuffers& buffers) const {
     using Kept = std::shared_ptr<Cursor>;

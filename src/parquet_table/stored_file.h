@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/measure.h"
+
 namespace coppice {
 
 // A column of the file's schema.
@@ -25,7 +27,9 @@ struct ParquetLeaf {
   int fixed_bytes = 0;  // of bytes that all have one length
   int integer_bits = 0;
   int decimal_scale = 0;
-  int64_t ticks_per_day = 1;
+  Measure measure;        // of a time
+  bool is_index = false;  // these two as in CatalogColumn
+  bool is_category = false;
   int16_t value_level = 0;    // the definition level of a value that is there
   int16_t element_level = 0;  // of a list: that of an element, null or not. Else zero
 

@@ -29,7 +29,7 @@ std::string role_of(const std::string& name, bool is_feature, const Job& job) {
 std::string type_of(const CatalogColumn& column) {
   if (column.content == CatalogColumn::Content::unreadable) return "unreadable";
   if (column.content == CatalogColumn::Content::text) return "text";
-  return column.is_date ? "date" : "number";
+  return std::string(name_of(column.measure.quantity));
 }
 
 std::vector<PlannedColumn> describe_columns(const Catalog& catalog, const Schema& schema, const Job& job) {

@@ -18,6 +18,7 @@ void check_of_one_job(const Schema& first, const Schema& other) {
   const auto column_of = [](const Schema& schema) { return schema.subset.value_or(Subset()).column; };
   if (other.feature_names != first.feature_names) refuse_mixture("features");
   if (other.categories != first.categories) refuse_mixture("categories");
+  if (other.inputs != first.inputs) refuse_mixture("inputs");
   if (column_of(other) != column_of(first)) refuse_mixture("data.for_each");
 }
 
@@ -63,6 +64,9 @@ ModelSet::ModelSet(std::vector<Model> models, Options options)
                                          [](const auto& same) { return same[0]->schema.label_name; });
     (known == by_label.end() ? by_label.emplace_back() : *known).push_back(&model);
   }
+  subset_values_.resize(subset_of_value_.size());
+  for (const auto& [value, subset] : subset_of_value_) subset_values_[subset] = value;
+  subset_spellings_.emplace(subset_values_);
   for (const auto& same : by_label)
     add_label(same, by_label.size() > 1 ? same[0]->schema.label_name + "_" : "");
   if (!options.shap) models_.clear();
@@ -98,12 +102,7 @@ std::optional<std::string> ModelSet::subset_column() const {
   return schema_.subset ? std::optional(schema_.subset->column) : std::nullopt;
 }
 
-bool ModelSet::subsets_are_text() const {
-  std::vector<std::string> values;
-  values.reserve(subset_of_value_.size());
-  for (const auto& [value, subset] : subset_of_value_) values.push_back(value);
-  return cells_spelt_as(values).kind == CellKind::text;
-}
+bool ModelSet::subsets_are_text() const { return cells_spelt_as(subset_values_).kind == CellKind::text; }
 
 std::vector<std::vector<int64_t>> ModelSet::rows_by_subset(int64_t rows, const Cells& subsets) const {
   if (!schema_.subset) {
@@ -113,8 +112,10 @@ std::vector<std::vector<int64_t>> ModelSet::rows_by_subset(int64_t rows, const C
   }
   std::vector<std::vector<int64_t>> by_subset(subset_of_value_.size());
   for (int64_t row = 0; row < rows; ++row) {
-    const auto known = subset_of_value_.find(subsets.spell(row));
-    if (known != subset_of_value_.end()) by_subset[known->second].push_back(row);
+    const std::string value = subsets.spell(row);
+    const auto known = subset_of_value_.find(value);
+    const auto subset = known != subset_of_value_.end() ? known->second : subset_spellings_->find(value);
+    if (subset) by_subset[*subset].push_back(row);
   }
   return by_subset;
 }
@@ -134,8 +135,8 @@ void ModelSet::explain(const Member& member, std::span<const float> values, std:
   }
 }
 
-int64_t ModelSet::predict(std::span<const float> rows, const Cells& subsets,
-                          std::vector<Cells>& columns) const {
+int64_t ModelSet::apply(std::span<const float> rows, const Cells& subsets,
+                        std::vector<Cells>& columns) const {
   const int64_t features = std::ssize(schema_.feature_names);
   const int64_t count = std::ssize(rows) / features;
   const std::vector<std::vector<int64_t>> by_subset = rows_by_subset(count, subsets);

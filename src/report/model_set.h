@@ -8,13 +8,15 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/spelling.h"
 #include "model/predictor.h"
 #include "model/shap.h"
 #include "report/prediction_columns.h"
+#include "report/row_transform.h"
 
 namespace coppice {
 
-class ModelSet {
+class ModelSet final : public RowTransform {
  public:
   struct Options {
     TableFormat format = TableFormat::csv;
@@ -25,17 +27,12 @@ class ModelSet {
   // There is at least one model. Throws InputError if they are not of one job.
   ModelSet(std::vector<Model> models, Options options);
 
-  const Schema& schema() const { return schema_; }  // of the first model; all have its features
-  TableFormat format() const { return options_.format; }
-  const std::vector<OutputColumn>& columns() const { return columns_; }
-
-  // The column whose values choose the model.
-  std::optional<std::string> subset_column() const;
-  bool subsets_are_text() const;
-
-  // Adds the columns of some rows, [row][feature], and returns how many rows lack a model. `subsets` are
-  // their cells of subset_column(), if there is one. Several threads may call at once.
-  int64_t predict(std::span<const float> rows, const Cells& subsets, std::vector<Cells>& columns) const;
+  TableFormat format() const override { return options_.format; }
+  const std::vector<OutputColumn>& columns() const override { return columns_; }
+  std::optional<std::string> subset_column() const override;
+  bool subsets_are_text() const override;
+  int64_t apply(std::span<const float> rows, const Cells& subsets,
+                std::vector<Cells>& columns) const override;
 
  private:
   struct Member {
@@ -61,6 +58,8 @@ class ModelSet {
   std::vector<Model> models_;  // kept only for the explainers
   Schema schema_;
   std::unordered_map<std::string, size_t> subset_of_value_;
+  std::vector<std::string> subset_values_;
+  std::optional<Spellings> subset_spellings_;  // of those
   std::vector<Label> labels_;
   std::vector<OutputColumn> columns_;
 };

@@ -42,7 +42,7 @@ struct Lane {
 // One rank's blocks. In a step each lane reads a slice, and then all threads share the slices' rows.
 class RankPredictor {
  public:
-  RankPredictor(const ModelSet& models, const Table& table, const PredictSettings& settings,
+  RankPredictor(const RowTransform& models, const Table& table, const PredictSettings& settings,
                 std::vector<RowRange> blocks, int64_t slice_rows)
       : models_(models),
         table_(table),
@@ -144,12 +144,12 @@ class RankPredictor {
     for (size_t c = 0; c < settings_.kept_columns; ++c) columns.push_back(cells_of(c));
     const size_t features = table_.feature_names().size();
     rows_without_model_ +=
-        models_.predict(std::span(lane.values).subspan(first * features, rows.size() * features),
-                        models_.subset_column() ? cells_of(settings_.subset_column) : Cells(), columns);
+        models_.apply(std::span(lane.values).subspan(first * features, rows.size() * features),
+                      models_.subset_column() ? cells_of(settings_.subset_column) : Cells(), columns);
     return {models_.format(), std::move(columns)};
   }
 
-  const ModelSet& models_;
+  const RowTransform& models_;
   const Table& table_;
   const PredictSettings& settings_;
   std::vector<RowRange> blocks_;
@@ -189,8 +189,8 @@ void write_rows(Comm& comm, std::span<const ReadRun> blocks, RowRange rows, Rank
 
 }  // namespace
 
-int64_t predict_table(Comm& comm, const ModelSet& models, const Table& table, const PredictSettings& settings,
-                      const PredictionSink& sink) {
+int64_t predict_table(Comm& comm, const RowTransform& models, const Table& table,
+                      const PredictSettings& settings, const PredictionSink& sink) {
   constexpr size_t cell_bytes = 24;
   const auto row_bytes = static_cast<int64_t>(table.feature_names().size() * sizeof(float) +
                                               (settings.kept_columns + models.columns().size()) * cell_bytes);

@@ -5,7 +5,7 @@
 
 #include "comm/comm.h"
 #include "data/table.h"
-#include "report/model_set.h"
+#include "report/row_transform.h"
 
 namespace coppice {
 
@@ -24,7 +24,7 @@ struct PredictSettings {
 
 // Collective. The table has the models' features. Returns how many rows lack a model. Throws InputError on
 // all ranks if any cannot read its rows.
-int64_t predict_table(Comm& comm, const ModelSet& models, const Table& table, const PredictSettings& settings,
-                      const PredictionSink& sink);
+int64_t predict_table(Comm& comm, const RowTransform& models, const Table& table,
+                      const PredictSettings& settings, const PredictionSink& sink);
 
 }  // namespace coppice

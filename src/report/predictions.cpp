@@ -28,6 +28,7 @@ void set_kept_kinds(Comm& comm, const PredictedRows& rows, std::span<OutputColum
   }
   comm.max(kinds);
   for (size_t c = 0; c < kept.size(); ++c) kept[c].kind = static_cast<CellKind>(kinds[c]);
+  for (size_t c = 0; c < rows.kept_measures.size(); ++c) kept[c].measure = rows.kept_measures[c];
 }
 
 std::vector<Cells> cells_of_rows(const PredictionColumns& predicted, const PredictedRows& rows, int64_t begin,

@@ -38,6 +38,7 @@ PredictedRows RowCollector::take(bool with_folds) {
   for (int output = 0; output < predicted.links.front().outputs(); ++output) {
     for (const Row& row : rows_) predicted.margins.push_back(margins_[row.first_margin + output]);
   }
+  predicted.kept_measures = data_.kept_measures;
   for (const Cells& column : data_.kept) {
     Cells& cells = predicted.kept.emplace_back(Cells{.kind = column.kind});
     for (const Row& row : rows_) append_cell(cells, column, row.local_row);

@@ -51,7 +51,10 @@ void Catalog::write(ByteWriter& writer) const {
     writer.put(column.rows);
     writer.put(column.content);
     writer.put_text(column.problem);
-    for (const bool flag : {column.numbered, column.is_date, column.is_index}) writer.put(flag);
+    writer.put(column.numbered);
+    writer.put(column.measure);
+    writer.put(column.is_index);
+    writer.put(column.is_category);
   }
   writer.put_text(advice_);
 }
@@ -67,6 +70,7 @@ Catalog Catalog::read(ByteReader& reader) {
               reader.get<CatalogColumn::Content>(),
               reader.get_text(),
               reader.get<bool>(),
+              reader.get<Measure>(),
               reader.get<bool>(),
               reader.get<bool>()};
   }
@@ -199,15 +203,18 @@ std::vector<bool> Catalog::excluded_by(const FeatureChoice& choice, bool with_ro
   const auto exclude = [&](const std::vector<size_t>& positions) {
     for (const size_t position : positions) excluded[position] = true;
   };
+  if (with_roles) {
+    for (size_t position = 0; position < columns_.size(); ++position)
+      excluded[position] = columns_[position].is_index;
+    for (const bool in_matrix : {false, true}) {
+      for (const std::string& name : choice.other_roles) exclude(named(name, in_matrix));
+    }
+    for (const std::string& name : choice.categorical) {
+      for (const size_t position : named(name, true)) excluded[position] = false;
+    }
+    for (const bool in_matrix : {false, true}) exclude(named(choice.label, in_matrix));
+  }
   for (const std::string& entry : choice.drop) exclude(matching(entry));
-  if (!with_roles) return excluded;
-  for (size_t position = 0; position < columns_.size(); ++position) {
-    if (columns_[position].is_index) excluded[position] = true;
-  }
-  for (const bool in_matrix : {false, true}) {
-    exclude(named(choice.label, in_matrix));
-    for (const std::string& name : choice.other_roles) exclude(named(name, in_matrix));
-  }
   return excluded;
 }
 

@@ -7,6 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/measure.h"
+
 namespace coppice {
 
 class ByteReader;
@@ -22,8 +24,9 @@ struct CatalogColumn {
   Content content = Content::numbers;
   std::string problem;    // if unreadable, what it is instead: "a 3-D dataset"
   bool numbered = false;  // it has no name but its index in a 2-D dataset
-  bool is_date = false;   // its numbers are days since 1970, with a fraction for the time of day
-  bool is_index = false;  // such as pandas' nameless index: no feature, unless data.features names it
+  Measure measure;
+  bool is_index = false;     // such as pandas' index: no feature, unless data.features names it
+  bool is_category = false;  // numbers that the file itself marks as categories
 };
 
 // data.features and data.drop.
@@ -32,6 +35,7 @@ struct FeatureChoice {
   std::vector<std::string> drop;
   std::string label;
   std::vector<std::string> other_roles;  // no features, unless `features` names them
+  std::vector<std::string> categorical;  // a column that is named here exactly is a feature beside its role
 };
 
 // Its functions return positions in columns(), and throw InputError.

@@ -3,10 +3,12 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "base/input_record.h"
 #include "base/log.h"
 #include "comm/comm.h"
 #include "config/job.h"
@@ -14,6 +16,12 @@
 #include "source/row_source.h"
 
 namespace coppice {
+
+// How training read its text files. What a later file shows by itself wins, and so does Reading::data.
+struct TextMemory {
+  TextRecord settled;  // empty in a model of format 1 or 2
+  CsvSpec stated;      // by the model's job; empty for that job's own data.test and data.validation
+};
 
 // What the steps of reading share.
 struct Reading {
@@ -25,6 +33,8 @@ struct Reading {
   std::string scratch;       // for the SQL step, with ${NAME} not yet expanded; empty: a temporary folder
   // Called by the main thread of any rank.
   std::function<void(std::string_view stage, double fraction)> progress = [](std::string_view, double) {};
+  std::optional<TextMemory> trained;  // none while data.train is read
+  bool is_for_prediction = false;     // then every row counts, even one whose cells are all empty
 };
 
 // A file that at least one rank can see. Only `path` differs between ranks.
@@ -47,7 +57,9 @@ struct ColumnHints {
   std::vector<std::string> wanted;   // the features and exact columns, as far as they are known
   std::vector<std::string> texts;    // columns that were text in training, whatever they look like here
   std::vector<std::string> numbers;  // and those that were not
-  bool for_sql = false;              // undeclared dates, and digits with a leading zero, are text
+  std::vector<std::pair<std::string, std::string>>
+      known_words;       // columns' categories that look missing, as NA
+  bool for_sql = false;  // undeclared dates, and digits with a leading zero, are text
 };
 
 struct ColumnRequest {
@@ -55,6 +67,11 @@ struct ColumnRequest {
   std::vector<uint8_t> as_words;      // by feature, or empty: see Tile::words. Text features have it set
   std::vector<std::string> exact;     // columns to read as Cells
   std::vector<double> missing;        // numbers that mean missing in the features
+  // By exact column, or empty. It is copied to an output, so it comes as the file has it. In a text file that
+  // is text, if it has dates or digits that a number would lose. Elsewhere a time is ticks of Measure::unit.
+  std::vector<uint8_t> verbatim;
+
+  bool is_verbatim(size_t exact_column) const { return !verbatim.empty() && verbatim[exact_column] != 0; }
 };
 
 // One file seen as a table. It is small and holds nothing open. Any thread may use it, and a failure is an
@@ -69,6 +86,9 @@ class FileTable {
   // It has no columns if the file holds nothing, and such a file need not have the right ones.
   virtual Catalog catalog(Log& log) const = 0;
   virtual std::unique_ptr<RowSource> open(const ColumnRequest& request) const = 0;
+
+  // What a text format settled. That of an input's first file with rows stands for the input.
+  virtual TextRecord text_record() const { return {}; }
 };
 
 // Each format has a collective function of this type. It is given all of an input's files of that format, and

@@ -71,7 +71,6 @@ class RowSource {
   // block_rows. A piece is best read by one thread, from its start.
   virtual std::vector<std::int64_t> piece_starts() const { return {}; }
   virtual CellKind kind(std::size_t exact_column) const = 0;
-  virtual bool holds_integers(std::size_t /*feature*/) const { return false; }
 
   // The rows lie within one block or piece. With the same buffers, a read of the same rows as the last, or of
   // those that follow, does not start the piece again. Tiles come in order, in bounded memory.

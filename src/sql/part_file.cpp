@@ -100,7 +100,7 @@ std::vector<PartColumn> copied_columns(const FoundFile& file, const FileTable& t
     const CatalogColumn& column = catalog.columns()[position];
     if (column.is_index || column.name.empty()) continue;
     request.exact.push_back(column.name);
-    are_dates.push_back(column.is_date);
+    are_dates.push_back(column.measure.quantity == Quantity::date);
   }
   if (request.exact.empty()) return {};
 

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "base/measure.h"
 #include "config/job.h"
 #include "table_writer/row_batch.h"
 
@@ -14,6 +15,7 @@ namespace coppice {
 struct OutputColumn {
   std::string name;
   CellKind kind = CellKind::float64;
+  Measure measure;  // if its text is time_text's, which Parquet stores as times again
 };
 
 // The file appears whole at `finish`, or not at all. Calls throw std::system_error if the system refuses.

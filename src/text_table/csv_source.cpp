@@ -154,11 +154,6 @@ class CsvSource final : public RowSource {
   std::vector<int64_t> piece_starts() const override { return file_->index.piece_starts(); }
   CellKind kind(size_t exact_column) const override { return exact_.at(exact_column).type().kind; }
 
-  bool holds_integers(size_t feature) const override {
-    const CsvColumnType& type = features_.at(feature).type();
-    return type.kind == CellKind::int64 || type.kind == CellKind::uint64 || !type.exact_fault.empty();
-  }
-
   void read_features(RowRange rows, ReadBuffers& buffers, const TileSink& sink) const override {
     const size_t width = features_.size();
     std::vector<TextCell> cells;

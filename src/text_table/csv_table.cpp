@@ -45,7 +45,7 @@ class CsvTable final : public FileTable {
                         .rows = file_->index.rows,
                         .content = type.kind == CellKind::text ? CatalogColumn::Content::text
                                                                : CatalogColumn::Content::numbers,
-                        .is_date = type.is_date,
+                        .measure = {type.is_date ? Quantity::date : Quantity::number},
                         .is_index = only_nameless_so_far});
     }
     return {std::move(positions), std::move(listed)};

@@ -6,9 +6,9 @@
 #include <string>
 #include <string_view>
 
-namespace coppice {
+#include "base/input_record.h"
 
-enum DateOrder : unsigned char { day_first, month_first, year_first, date_order_count };
+namespace coppice {
 
 // What a text means in each order. A spelling that shows its own order means the same in all.
 using DateReadings = std::array<std::optional<double>, date_order_count>;

@@ -9,6 +9,8 @@
 
 namespace coppice {
 
+enum class Encoding : std::uint8_t { utf8, utf16, utf16le, utf16be, latin1, windows1252 };
+
 inline constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
 
 // The encoding of a file that starts with `head`; never Encoding::utf16. A byte-order mark wins over what

@@ -48,10 +48,6 @@ class LibsvmSource final : public RowSource {
   SourceShape shape() const override { return file_->index.shape(); }
   std::vector<int64_t> piece_starts() const override { return file_->index.piece_starts(); }
   CellKind kind(size_t exact_column) const override { return kind_of(exact_.at(exact_column)); }
-  bool holds_integers(size_t feature) const override {
-    return kind_of(features_.at(feature)) == CellKind::int64;
-  }
-
   void read_features(RowRange rows, ReadBuffers& buffers, const TileSink& sink) const override {
     std::vector<int64_t> starts;
     std::vector<int32_t> features;

@@ -49,7 +49,7 @@ bool is_binary(std::string_view head) {
 }  // namespace
 
 TextFile inspect_text_file(const std::string& path, const std::string& name,
-                           std::optional<Encoding> declared) {
+                           const std::optional<std::string>& declared) {
   TextFile file{path, name};
   std::string head = head_of(file);
   file.form.compression = compression_of(head);
@@ -58,7 +58,7 @@ TextFile inspect_text_file(const std::string& path, const std::string& name,
     head = head_of(file);
   }
   refuse_foreign_format(name, head);
-  file.form.encoding = encoding_of(head, declared);
+  file.form.encoding = encoding_of(head, declared ? std::optional(Encoding::latin1) : std::nullopt);
   if (is_binary(file.form.is_utf16() ? head_of(file) : head)) {
     throw InputError(
         "{} is not HDF5, Parquet or text, or it is damaged; if it is text, say how it is encoded with "

@@ -9,6 +9,7 @@
 
 #include "config/job.h"
 #include "text_table/arrow_parts.h"
+#include "text_table/encodings.h"
 
 namespace coppice {
 
@@ -28,7 +29,7 @@ struct TextFile {
 
 // Throws InputError if the file is no text, and says what it is instead.
 TextFile inspect_text_file(const std::string& path, const std::string& name,
-                           std::optional<Encoding> declared);
+                           const std::optional<std::string>& declared);
 
 // Damage is a LineFault of line 0.
 class TextStream {

@@ -33,9 +33,10 @@ void check_features(const Tile& tile, const Cells& cells, int64_t first_row) {
 std::string spelt_column(const FileTable& table, const CatalogColumn& column) {
   const uint8_t is_text = column.content == CatalogColumn::Content::text ? 1 : 0;
   const auto source = table.open({.features = {column.name}, .as_words = {is_text}, .exact = {column.name}});
-  std::string line =
-      fmt::format("{}{} {}:", column.name, column.is_index ? " (index)" : "",
-                  column.is_date ? "date" : kind_names.at(static_cast<size_t>(source->kind(0))));
+  std::string line = fmt::format("{}{} {}:", column.name, column.is_index ? " (index)" : "",
+                                 column.measure.quantity == Quantity::date
+                                     ? "date"
+                                     : kind_names.at(static_cast<size_t>(source->kind(0))));
   std::vector<int64_t> starts = source->piece_starts();
   starts.push_back(source->shape().rows);
   ReadBuffers buffers;

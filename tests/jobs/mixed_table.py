@@ -64,9 +64,8 @@ class Exported:
         rows.loc[::9, "town"], rows.loc[::11, "zip"] = "Elsewhere", 7
         rows.to_parquet("new.parquet")
         self.new = Path("new.parquet")
-        names = {}
-        exec(doc_snippets()[0], names)
-        self.x = names["prepare"](rows, self.booster)
+        coppice("encode", self.fitted.folder, self.new, "--output", "encoded.parquet")
+        self.x = pd.read_parquet("encoded.parquet").to_numpy()
         self.columns = {"binary": ["proba_bad"], "regression": ["prediction"]}.get(
             task, ["proba_low", "proba_mid", "proba_top"]
         )

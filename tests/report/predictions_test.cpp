@@ -5,6 +5,7 @@
 #include "../model/sample_models.h"
 #include "base/error.h"
 #include "files.h"
+#include "report/model_set.h"
 #include "report/predict_table.h"
 #include "report/prediction_columns.h"
 #include "report/row_order.h"

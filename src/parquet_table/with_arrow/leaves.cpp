@@ -2,7 +2,17 @@
 
 #include <parquet/schema.h>
 
+#include <arrow/io/memory.h>
+#include <arrow/ipc/dictionary.h>
+#include <arrow/ipc/reader.h>
+#include <arrow/type.h>
+#include <arrow/util/base64.h>
+#include <arrow/util/key_value_metadata.h>
+#include <parquet/exception.h>
+#include <parquet/metadata.h>
 #include <algorithm>
+
+#include "parquet_table/with_arrow/arrow_schema.h"
 
 namespace coppice {
 namespace {
@@ -25,13 +35,16 @@ Stored stored_as(parquet::Type::type type) {
   // clang-format on
 }
 
-int64_t ticks_per_day(const parquet::LogicalType& type) {
-  using Unit = parquet::LogicalType::TimeUnit;
-  if (type.is_date()) return 1;
-  const auto unit = type.is_time() ? static_cast<const parquet::TimeLogicalType&>(type).time_unit()
-                                   : static_cast<const parquet::TimestampLogicalType&>(type).time_unit();
-  constexpr int64_t milliseconds = 86'400'000;
-  return unit == Unit::MILLIS ? milliseconds : milliseconds * (unit == Unit::MICROS ? 1000 : 1'000'000);
+Measure measure_of(const parquet::LogicalType& type) {
+  const auto measure = [](Quantity quantity, const auto& time) -> Measure {
+    using Unit = parquet::LogicalType::TimeUnit;
+    if (time.time_unit() == Unit::MILLIS) return {quantity, TimeUnit::millisecond};
+    return {quantity, time.time_unit() == Unit::MICROS ? TimeUnit::microsecond : TimeUnit::nanosecond};
+  };
+  if (type.is_date()) return {Quantity::date, TimeUnit::day};
+  if (type.is_time()) return measure(Quantity::time, static_cast<const parquet::TimeLogicalType&>(type));
+  const auto& stamp = static_cast<const parquet::TimestampLogicalType&>(type);
+  return {Quantity::date, measure(Quantity::date, stamp).unit, stamp.is_adjusted_to_utc()};
 }
 
 void set_meaning(ParquetLeaf& leaf, const parquet::LogicalType& type) {
@@ -44,9 +57,10 @@ void set_meaning(ParquetLeaf& leaf, const parquet::LogicalType& type) {
     leaf.decimal_scale = static_cast<const parquet::DecimalLogicalType&>(type).scale();
   } else if (type.is_date() || type.is_time() || type.is_timestamp()) {
     leaf.meaning = Meaning::time;
-    leaf.ticks_per_day = ticks_per_day(type);
+    leaf.measure = measure_of(type);
   } else if (leaf.stored == Stored::int96) {
     leaf.meaning = Meaning::time;
+    leaf.measure = {Quantity::date, TimeUnit::microsecond};
   } else if (type.is_float16()) {
     leaf.meaning = Meaning::half;
   } else if (type.is_string() || type.is_enum() || type.is_JSON()) {
@@ -91,8 +105,6 @@ void describe_collection(ParquetLeaf& leaf, std::span<const Node* const> below, 
   }
 }
 
-}  // namespace
-
 ParquetLeaf describe_leaf(const parquet::ColumnDescriptor& column) {
   ParquetLeaf leaf{.stored = stored_as(column.physical_type()), .value_level = column.max_definition_level()};
   if (column.physical_type() == parquet::Type::FIXED_LEN_BYTE_ARRAY) leaf.fixed_bytes = column.type_length();
@@ -107,6 +119,50 @@ ParquetLeaf describe_leaf(const parquet::ColumnDescriptor& column) {
     break;
   }
   return leaf;
+}
+
+using ArrowTypes = std::map<std::string, std::shared_ptr<arrow::DataType>>;  // by the names of leaves
+
+void add_types(const std::string& name, const std::shared_ptr<arrow::DataType>& type, ArrowTypes& types) {
+  if (type->num_fields() == 0) types[name] = type;
+  for (const auto& field : type->fields()) {
+    add_types(type->id() == arrow::Type::STRUCT ? name + "." + field->name() : name, field->type(), types);
+  }
+}
+
+// Parquet has neither durations nor categories, so Arrow's writers store their own schema beside its.
+ArrowTypes stored_arrow_types(const arrow::KeyValueMetadata* metadata) {
+  ArrowTypes types;
+  if (metadata == nullptr || !metadata->Contains("ARROW:schema")) return types;
+  const arrow::Result<std::string> decoded(arrow::util::base64_decode(*metadata->Get("ARROW:schema")));
+  PARQUET_THROW_NOT_OK(decoded.status());
+  arrow::io::BufferReader stream(std::make_shared<arrow::Buffer>(*decoded));
+  arrow::ipc::DictionaryMemo dictionaries;
+  PARQUET_ASSIGN_OR_THROW(const auto schema, arrow::ipc::ReadSchema(&stream, &dictionaries));
+  for (const auto& field : schema->fields()) add_types(field->name(), field->type(), types);
+  return types;
+}
+
+}  // namespace
+
+std::vector<ParquetLeaf> describe_leaves(const parquet::FileMetaData& file) {
+  ArrowTypes types = stored_arrow_types(file.key_value_metadata().get());
+  std::map<std::string, PandasColumn> of_pandas = pandas_columns(file.key_value_metadata().get());
+  std::vector<ParquetLeaf> leaves;
+  for (int index = 0; index < file.num_columns(); ++index) {
+    ParquetLeaf& leaf = leaves.emplace_back(describe_leaf(*file.schema()->Column(index)));
+    const PandasColumn& marks = of_pandas[leaf.root];
+    const std::shared_ptr<arrow::DataType>& type = types[leaf.name];
+    leaf.is_index = marks.is_index;
+    leaf.is_category = marks.is_category || (type && type->id() == arrow::Type::DICTIONARY);
+    if (type && type->id() == arrow::Type::DURATION && leaf.stored == Stored::int64) {
+      leaf.meaning = Meaning::time;
+      leaf.measure = coppice::measure_of(*type);
+    }
+    if (marks.is_duration && leaf.measure.quantity == Quantity::time)
+      leaf.measure.quantity = Quantity::duration;  // fastparquet's way
+  }
+  return leaves;
 }
 
 }  // namespace coppice

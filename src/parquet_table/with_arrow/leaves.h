@@ -4,11 +4,11 @@
 #include "parquet_table/stored_file.h"
 
 namespace parquet {
-class ColumnDescriptor;
+class FileMetaData;
 }
 
 namespace coppice {
 
-ParquetLeaf describe_leaf(const parquet::ColumnDescriptor& column);
+std::vector<ParquetLeaf> describe_leaves(const parquet::FileMetaData& file);
 
 }  // namespace coppice

@@ -277,9 +277,7 @@ class ArrowParquet : public StoredParquet {
     metadata_ =
         parquet::ParquetFileReader::Open(file_, parquet::ReaderProperties(arrow::system_memory_pool()))
             ->metadata();
-    for (int leaf = 0; leaf < metadata_->num_columns(); ++leaf) {
-      leaves_.push_back(describe_leaf(*metadata_->schema()->Column(leaf)));
-    }
+    leaves_ = describe_leaves(*metadata_);
     for (int group = 0; group < metadata_->num_row_groups(); ++group) {
       const int64_t rows = metadata_->RowGroup(group)->num_rows();
       if (rows < 0 || rows > max_rows) throw std::runtime_error("a row group has an impossible length");

@@ -3,13 +3,59 @@
 #include <parquet/column_writer.h>
 #include <parquet/file_writer.h>
 
+#include <arrow/ipc/writer.h>
+#include <arrow/type.h>
+#include <arrow/util/base64.h>
+#include <arrow/util/key_value_metadata.h>
+#include <parquet/arrow/schema.h>
 #include <algorithm>
 #include <array>
 
+#include "base/time_text.h"
 #include "table_writer/column_file.h"
 
 namespace coppice {
 namespace {
+
+// Parquet counts no time in seconds, and a day is a date.
+Measure stored_measure(Measure measure) {
+  const bool is_date = measure.quantity == Quantity::date && measure.unit == TimeUnit::day;
+  if (!is_date)
+    measure.unit = std::max(
+        measure.unit, measure.quantity == Quantity::time ? TimeUnit::microsecond : TimeUnit::millisecond);
+  return measure;
+}
+
+Cells as_ticks(const Cells& texts, Measure measure) {
+  Cells ticks = Cells::missing(CellKind::int64, texts.size());
+  for (size_t row = 0; row < texts.size(); ++row) {
+    if (texts.is_missing(row)) continue;
+    const std::optional<int64_t> read = parse_ticks(texts.texts[row], measure);
+    if (!read) throw std::range_error(texts.texts[row] + " is beyond the range of its column's unit");
+    ticks.integers[row] = *read;
+    ticks.absent[row] = 0;
+  }
+  return ticks;
+}
+
+// Only Arrow's own schema, stored beside Parquet's, can say that a column is a duration.
+std::shared_ptr<const arrow::KeyValueMetadata> schema_with_durations(const parquet::schema::NodePtr& root,
+                                                                     std::span<const Measure> measures) {
+  if (std::ranges::count(measures, Quantity::duration, &Measure::quantity) == 0) return nullptr;
+  parquet::SchemaDescriptor described;
+  described.Init(root);
+  std::shared_ptr<arrow::Schema> schema;
+  PARQUET_THROW_NOT_OK(parquet::arrow::FromParquetSchema(&described, &schema));
+  arrow::FieldVector fields = schema->fields();
+  for (size_t column = 0; column < fields.size(); ++column) {
+    if (measures[column].quantity != Quantity::duration) continue;
+    const int unit = static_cast<int>(measures[column].unit) - static_cast<int>(TimeUnit::second);
+    fields[column] = fields[column]->WithType(arrow::duration(static_cast<arrow::TimeUnit::type>(unit)));
+  }
+  PARQUET_ASSIGN_OR_THROW(const auto bytes, arrow::ipc::SerializeSchema(arrow::Schema(fields)));
+  const arrow::Result<std::string> encoded(arrow::util::base64_encode(bytes->ToString()));
+  return arrow::key_value_metadata({"ARROW:schema"}, {*encoded});
+}
 
 parquet::schema::NodePtr field_for(const OutputColumn& column) {
   using parquet::LogicalType;
@@ -19,6 +65,15 @@ parquet::schema::NodePtr field_for(const OutputColumn& column) {
     return parquet::schema::PrimitiveNode::Make(column.name, parquet::Repetition::OPTIONAL,
                                                 std::move(meaning), stored);
   };
+  const Measure measure = stored_measure(column.measure);
+  const auto unit = measure.unit == TimeUnit::nanosecond    ? LogicalType::TimeUnit::NANOS
+                    : measure.unit == TimeUnit::microsecond ? LogicalType::TimeUnit::MICROS
+                                                            : LogicalType::TimeUnit::MILLIS;
+  if (measure.unit == TimeUnit::day) return field(Type::INT32, LogicalType::Date());
+  if (measure.quantity == Quantity::date)
+    return field(Type::INT64, LogicalType::Timestamp(measure.has_zone, unit));
+  if (measure.quantity == Quantity::time) return field(Type::INT64, LogicalType::Time(false, unit));
+  if (measure.quantity == Quantity::duration) return field(Type::INT64);
   // clang-format off
   switch (column.kind) {
     case CellKind::boolean: return field(Type::BOOLEAN);
@@ -49,6 +104,8 @@ void write_values(parquet::ColumnWriter* writer, const Cells& cells, const std::
 }
 
 void write_column(parquet::ColumnWriter* writer, const Cells& cells) {
+  if (writer->type() == parquet::Type::INT32)
+    return write_values<parquet::Int32Type>(writer, cells, cells.integers);
   // clang-format off
   switch (cells.kind) {
     case CellKind::boolean: return write_values<parquet::BooleanType>(writer, cells, cells.integers);
@@ -70,18 +127,26 @@ class ParquetColumns : public ColumnFile {
     parquet::schema::NodeVector fields;
     for (const OutputColumn& column : columns) {
       fields.push_back(field_for(column));
+      measures_.push_back(stored_measure(column.measure));
       const bool rarely_repeats = column.kind == CellKind::float32 || column.kind == CellKind::float64;
       if (rarely_repeats) properties.disable_dictionary(column.name);
     }
     const auto schema = std::static_pointer_cast<parquet::schema::GroupNode>(
         parquet::schema::GroupNode::Make("schema", parquet::Repetition::REQUIRED, fields));
     PARQUET_ASSIGN_OR_THROW(stream_, arrow::io::FileOutputStream::Open(path));
-    writer_ = parquet::ParquetFileWriter::Open(stream_, schema, properties.build());
+    writer_ = parquet::ParquetFileWriter::Open(stream_, schema, properties.build(),
+                                               schema_with_durations(schema, measures_));
   }
 
   void write_group(std::span<const Cells> columns) override {
     parquet::RowGroupWriter* group = writer_->AppendRowGroup();
-    for (const Cells& cells : columns) write_column(group->NextColumn(), cells);
+    for (size_t column = 0; column < columns.size(); ++column) {
+      if (measures_[column].quantity == Quantity::number) {
+        write_column(group->NextColumn(), columns[column]);
+      } else {
+        write_column(group->NextColumn(), as_ticks(columns[column], measures_[column]));
+      }
+    }
     group->Close();
   }
 
@@ -91,6 +156,7 @@ class ParquetColumns : public ColumnFile {
   }
 
  private:
+  std::vector<Measure> measures_;
   std::shared_ptr<arrow::io::FileOutputStream> stream_;
   std::unique_ptr<parquet::ParquetFileWriter> writer_;
 };

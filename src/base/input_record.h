@@ -1,0 +1,46 @@
+// What a model's inputs meant in training, beyond their names and categories.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/measure.h"
+
+namespace coppice {
+
+// A feature that is not a plain number as it stands. Trees see its value less the origin.
+struct FeatureScale {
+  std::int32_t feature = 0;
+  Quantity quantity = Quantity::number;
+  double origin = 0;
+
+  bool operator==(const FeatureScale&) const = default;
+};
+
+enum DateOrder : unsigned char { day_first, month_first, year_first, date_order_count };
+
+// What the text files of training settled. It breaks ties in later files.
+struct TextRecord {
+  std::optional<char> decimal_mark;
+  std::map<std::string, DateOrder> date_orders;  // by column
+  std::vector<std::string> headerless_columns;   // all of them in order, if the rows had no header
+  std::optional<int> first_index;                // of LIBSVM: 0 or 1
+
+  bool operator==(const TextRecord&) const = default;
+};
+
+struct InputRecord {
+  bool knows_quantities = true;      // models of formats 1 and 2 do not
+  std::vector<FeatureScale> scales;  // by ascending feature
+  bool is_sparse = false;            // the rows left their zeros out
+  std::vector<std::int32_t> gapped;  // if so: the features that had missing values too, ascending
+  bool is_from_sql = false;
+  TextRecord text;
+
+  bool operator==(const InputRecord&) const = default;
+};
+
+}  // namespace coppice
