@@ -22,7 +22,7 @@ coppice_layer(src/checkpoint PUBLIC coppice_comm PRIVATE xxHash::xxhash)
 coppice_layer(src/source PUBLIC coppice_config coppice_comm PRIVATE hwy::hwy)
 coppice_layer(src/hdf5_table PUBLIC coppice_source PRIVATE coppice_hdf5 hwy::hwy libdeflate::libdeflate)
 coppice_arrow_layer(src/parquet_table PUBLIC coppice_source PRIVATE nlohmann_json::nlohmann_json)
-coppice_arrow_layer(src/text_table PUBLIC coppice_source)
+coppice_arrow_layer(src/text_table PUBLIC coppice_source PRIVATE $<TARGET_NAME_IF_EXISTS:LibArchive::LibArchive>)
 coppice_arrow_layer(src/table_writer PUBLIC coppice_source PRIVATE coppice_hdf5)
 coppice_layer(src/sql PUBLIC coppice_source PRIVATE coppice_table_writer coppice_parquet_table coppice_text_table coppice_checkpoint)
 coppice_layer(src/data PUBLIC coppice_source

@@ -16,6 +16,7 @@ dependencies:
   - libdeflate
   - libutf8proc
   - libparquet
+  - libarchive
   - duckdb-cli
   # For GPUs:
   # - cuda-version=13.0

@@ -27,3 +27,8 @@ elseif(COPPICE_ARROW AND NOT COPPICE_ARROW STREQUAL "AUTO")
 else()
   message(STATUS "Building without Apache Arrow: the program reads and writes no Parquet, and reads no CSV")
 endif()
+
+# Only compressed text needs it, which a build without Arrow does not read.
+if(TARGET coppice_arrow)
+  find_package(LibArchive REQUIRED)
+endif()

@@ -6,6 +6,7 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 include(../../cmake/Dependencies.cmake)
 include(../../cmake/Arrow.cmake)
+find_package(LibArchive REQUIRED) # before Arrow is there to ask for it
 if(NOT MPIEXEC_EXECUTABLE)
   message(FATAL_ERROR "Could not find mpirun")
 endif()

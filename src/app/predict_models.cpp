@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
+#include <set>
 
 #include "app/root_rank.h"
 #include "base/error.h"
@@ -80,12 +81,30 @@ bool is_of_libsvm(const Schema& schema, const DataSpec& data) {
          std::ranges::none_of(data.train, names_other_format);
 }
 
+// Of a job that gave each column of its headerless files a role, if only that of being dropped.
+std::vector<std::string> headerless_columns_of(const Schema& schema, const DataSpec& data) {
+  std::set<std::string> names(schema.feature_names.begin(), schema.feature_names.end());
+  for (const std::vector<std::string>& more : {data.labels(), data.drop, data.keep})
+    names.insert(more.begin(), more.end());
+  for (const auto& role : {data.weight, data.group, data.time, data.for_each}) {
+    if (role) names.insert(*role);
+  }
+  std::vector<std::string> columns;
+  while (names.erase(fmt::format("column{}", columns.size())) > 0)
+    columns.push_back(fmt::format("column{}", columns.size()));
+  return names.empty() ? columns : std::vector<std::string>();
+}
+
 // A model of format 1 or 2 has no record of its inputs, but its job shows some of it.
 void recover_record(Schema& schema, const DataSpec& data) {
   if (schema.inputs.knows_quantities) return;
   schema.inputs.is_from_sql = data.sql_per_file.has_value();
   schema.inputs.is_sparse = !data.sql_per_file && schema.categories.empty() && is_of_libsvm(schema, data) &&
                             std::ranges::count(schema.missing, 0) == 0;
+  if (data.sql_per_file || !data.features.empty()) return;
+  TextRecord& text = schema.inputs.text;
+  text.headerless_columns = headerless_columns_of(schema, data);
+  if (data.drop.empty() && is_of_libsvm(schema, data)) text.index_count = std::ssize(schema.feature_names);
 }
 
 }  // namespace

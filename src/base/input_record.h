@@ -28,6 +28,10 @@ struct TextRecord {
   std::map<std::string, DateOrder> date_orders;  // by column
   std::vector<std::string> headerless_columns;   // all of them in order, if the rows had no header
   std::optional<int> first_index;                // of LIBSVM: 0 or 1
+  std::optional<char> separator;
+  std::vector<std::string> renamed_header;  // that the job gave other names, or passed over
+  std::int64_t index_count = 0;             // of LIBSVM: one more than the largest
+  std::vector<double> index_shares;  // by index, for the first ones: the share of the rows that have it
 
   bool operator==(const TextRecord&) const = default;
 };

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/decoding.h"
 #include "base/text.h"
 #include "config/units.h"
 
@@ -145,7 +146,17 @@ KeyType<char> decimal_mark() {
   return {std::string(accepts), read, character_value};
 }
 
-KeyType<std::string> encoding() { return text("an encoding's name"); }
+KeyType<std::string> encoding() {
+  static constexpr std::array<std::string_view, 6> common = {"utf-8",        "utf-16le",  "latin-1",
+                                                             "windows-1252", "shift_jis", "gbk"};
+  static constexpr std::string_view accepts = "a name that `iconv --list` gives, or latin-1";
+  const auto read = [](const Field& field) {
+    if (!iconv_name(field.text())) field.expected(accepts);
+    return std::string(field.text());
+  };
+  const auto write = [](const std::string& name) { return text_scalar(name); };
+  return {std::string(accepts), read, write, json_shape::suggesting(common)};
+}
 
 // An empty list is not the default.
 KeyType<std::optional<std::vector<std::string>>> missing_words() {

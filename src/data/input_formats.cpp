@@ -37,7 +37,7 @@ bool is_named_as_binary_table(const FoundFile& file) {
 
 // An empty text is a table with no rows. These formats are never empty unless their writer died.
 void check_may_be_empty(const FoundFile& file) {
-  if (!is_named_as_binary_table(file) && !is_named_as(file, {".gz", ".zst", ".bz2"})) return;
+  if (!is_named_as_binary_table(file) && !is_named_as(file, {".gz", ".zst", ".bz2", ".xz", ".zip"})) return;
   throw InputError("{} has no bytes, so it was never finished; copy or write it again", file.name);
 }
 
@@ -52,12 +52,12 @@ void check_no_stumps(Comm& comm, std::span<const FoundFile> files, const FileTab
   });
 }
 
-FileFormat format_of(const FoundFile& file, const CsvSpec& csv) {
+FileFormat format_of(const Reading& reading, const FoundFile& file) {
   const std::string head = head_of(file);
   if (starts_binary_with(head, "PAR1")) return FileFormat::parquet;
   if (hdf5::is_hdf5(file.path)) return FileFormat::hdf5;
   if (head.empty()) check_may_be_empty(file);
-  return text_format_of(file.path, file.name, csv);
+  return text_format_of(reading, file);
 }
 
 DescribeFiles* reader_of(FileFormat format) {
@@ -72,7 +72,7 @@ void find_formats(const Reading& reading, std::span<FoundFile> files) {
   std::vector<int64_t> formats(files.size());
   for_each_inspected(reading.comm, files, [&](size_t index) {
     const FoundFile& file = files[index];
-    const FileFormat format = reading.data.format ? *reading.data.format : format_of(file, reading.data.csv);
+    const FileFormat format = reading.data.format ? *reading.data.format : format_of(reading, file);
     if (!file.group.empty() && format != FileFormat::hdf5) {
       throw InputError("{}: only an HDF5 file has groups; leave out :{}", file.name, file.group);
     }

@@ -10,6 +10,11 @@ Bytes packed(const TextRecord& record) {
   ByteWriter writer;
   writer.put(record.decimal_mark);
   writer.put(record.first_index);
+  writer.put(record.separator);
+  writer.put(record.index_count);
+  writer.put_all(record.index_shares);
+  writer.put(record.renamed_header.size());
+  for (const std::string& name : record.renamed_header) writer.put_text(name);
   writer.put(record.date_orders.size());
   for (const auto& [column, order] : record.date_orders) {
     writer.put_text(column);
@@ -23,6 +28,11 @@ TextRecord unpacked(ByteReader reader) {
   TextRecord record;
   record.decimal_mark = reader.get<std::optional<char>>();
   record.first_index = reader.get<std::optional<int>>();
+  record.separator = reader.get<std::optional<char>>();
+  record.index_count = reader.get<int64_t>();
+  record.index_shares = reader.get_all<double>();
+  record.renamed_header.resize(reader.get<size_t>());
+  for (std::string& name : record.renamed_header) name = reader.get_text();
   for (auto columns = reader.get<size_t>(); columns > 0; --columns) {
     DateOrder& order = record.date_orders[reader.get_text()];
     order = reader.get<DateOrder>();

@@ -3,34 +3,27 @@
 #include <charconv>
 #include <cstdint>
 
+#include "base/decoding.h"
 #include "source/numbers.h"
 
 namespace coppice {
 namespace {
 
-void append_utf8(uint32_t code, std::string& text) {
-  const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  const uint32_t lead = more == 0 ? 0 : 0xff80U >> more;
-  text += static_cast<char>(lead | code >> (6 * more));
-  for (int rest = more - 1; rest >= 0; --rest)
-    text += static_cast<char>(0x80U | (code >> (6 * rest) & 0x3fU));
-}
-
 // Python's raw-unicode-escape: Latin-1, with other characters and the backslash as hexadecimal escapes.
 std::optional<std::string> unescaped(std::string_view line) {
-  std::string text;
+  std::string codes;
   while (!line.empty()) {
     uint32_t code = static_cast<unsigned char>(line[0]);
     const size_t digits = line.starts_with("\\u") ? 4 : line.starts_with("\\U") ? 8 : 0;
     if (digits > 0) {
       if (line.size() < 2 + digits) return std::nullopt;
       const char* end = line.data() + 2 + digits;
-      if (std::from_chars(line.data() + 2, end, code, 16).ptr != end || code > 0x10ffff) return std::nullopt;
+      if (std::from_chars(line.data() + 2, end, code, 16).ptr != end) return std::nullopt;
     }
-    append_utf8(code, text);
+    for (const int shift : {0, 8, 16, 24}) codes += static_cast<char>(code >> shift);
     line.remove_prefix(digits > 0 ? 2 + digits : 1);
   }
-  return text;
+  return decoded(codes, "UTF-32LE");
 }
 
 std::optional<std::string> name_of(char opcode, std::string_view line) {

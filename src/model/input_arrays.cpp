@@ -37,12 +37,21 @@ void write_text_record(const Handle& group, const TextRecord& text) {
   write_text_list(group, "date_columns", columns);
   write_text_list(group, "date_orders", orders);
   write_text_list(group, "headerless_columns", text.headerless_columns);
+  write_text_list(group, "renamed_header", text.renamed_header);
+  checked_hdf5::write_array(group, "index_shares", text.index_shares, 1);
+  hdf5::write_attribute<int64_t>(group, "index_count", text.index_count);
+  if (text.separator) checked_hdf5::write_word_attribute(group, "separator", {&*text.separator, 1});
   if (text.decimal_mark) checked_hdf5::write_word_attribute(group, "decimal_mark", {&*text.decimal_mark, 1});
   if (text.first_index) hdf5::write_attribute<int32_t>(group, "first_index", *text.first_index);
 }
 
 TextRecord read_text_record(const Handle& group) {
-  TextRecord text{.headerless_columns = read_text_list(group, "headerless_columns")};
+  TextRecord text{.headerless_columns = read_text_list(group, "headerless_columns"),
+                  .renamed_header = read_text_list(group, "renamed_header"),
+                  .index_count = hdf5::read_attribute<int64_t>(group, "index_count"),
+                  .index_shares = checked_hdf5::read_array<double>(group, "index_shares")};
+  if (hdf5::has_attribute(group, "separator"))
+    text.separator = hdf5::read_text_attribute(group, "separator")[0];
   const std::vector<std::string> columns = read_text_list(group, "date_columns");
   const std::vector<std::string> orders = read_text_list(group, "date_orders");
   check_array_length("inputs/date_orders", std::ssize(orders), std::ssize(columns));

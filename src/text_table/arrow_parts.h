@@ -1,4 +1,4 @@
-// The two jobs that Apache Arrow does for text files. A build without it refuses both.
+// Apache Arrow splits the rows of delimited text. A build without it refuses such files.
 #pragma once
 
 #include <cstdint>
@@ -10,24 +10,8 @@
 
 namespace coppice {
 
-enum class TextCompression : std::uint8_t { none, gzip, zstd };
-
 // Throws InputError in a build without Arrow. `kind` is what the file is: "compressed".
 void require_arrow(const std::string& file, std::string_view kind);
-
-class TextDecompressor {
- public:
-  struct Step {
-    std::size_t read = 0;
-    std::size_t written = 0;
-    bool member_ended = false;  // the next step starts another gzip member or zstd frame
-    std::string damage;         // empty if there is none
-  };
-
-  static std::unique_ptr<TextDecompressor> make(TextCompression compression);
-  virtual ~TextDecompressor() = default;
-  virtual Step step(std::string_view from, std::span<char> to) = 0;
-};
 
 struct TextCell {
   std::string_view text;  // without its quotes, and the blanks round it

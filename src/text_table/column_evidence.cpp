@@ -5,6 +5,7 @@
 #include <cmath>
 #include <tuple>
 
+#include "base/text.h"
 #include "text_table/dates.h"
 #include "text_table/numerals.h"
 
@@ -28,6 +29,36 @@ bool has_leading_zero(std::string_view text) {
   return text.size() > 1 && text[0] == '0' && std::ranges::all_of(text, is_ascii_digit);
 }
 
+// Whether the value of this valid numeral, written out again, would have other digits before its last zeros.
+bool would_lose_digits(const Numeral& numeral, std::string_view text) {
+  constexpr int digits_of_phone_number = 7;
+  constexpr int digits_of_double = 17;
+  if (numeral.has_exponent) return false;
+  const size_t first = text[0] == '-' || text[0] == '+' ? 1 : 0;
+  if (numeral.whole_digits > 1 && text[first] == '0') return true;
+  if (!numeral.has_mark) return text[0] == '+' && numeral.whole_digits >= digits_of_phone_number;
+  if (numeral.whole_digits + numeral.fraction_digits < digits_of_double - 1) return false;
+  const size_t first_significant = text.find_first_of("123456789");
+  return first_significant != std::string_view::npos &&
+         (numeral.whole_digits >= digits_of_double - 1 ||
+          text.find_last_of("123456789") - first_significant > digits_of_double);
+}
+
+// What follows a quantity without a space, in lower case.
+bool is_unit(std::string_view suffix) {
+  constexpr std::string_view units =
+      " mg g kg t lb lbs oz nm um mm cm m km in ft yd mi m2 m3 sqm sqft ha ml cl l cc gal ns us ms s sec min "
+      "h hr "
+      "hrs d days wk mo y yr yrs k mn bn b kb mb gb tb kib mib gib kbps mbps hz khz mhz ghz rpm fps bpm w kw "
+      "mw "
+      "wh kwh hp ps v mv kv ma mah j kj cal kcal pa hpa kpa bar psi mmhg c f deg db ppm bp bps px pt dpi mph "
+      "kph "
+      "kmh km/h m/s mpg x usd eur gbp ";
+  return !is_ascii_letter(suffix[0]) || units.find(' ' + lower_case(suffix) + ' ') != std::string_view::npos;
+}
+
+bool is_capital(char c) { return c >= 'A' && c <= 'Z'; }
+
 }  // namespace
 
 // Inline, for the plain numbers that most cells are.
@@ -35,9 +66,11 @@ inline ColumnEvidence::Traits ColumnEvidence::traits_of(std::string_view text) {
   const Numeral numeral = scan_numeral(text, likely_mark_);
   if (numeral.is_valid && (numeral.has_mark || numeral.is_short_integer())) {
     numbers_ |= hash_bit(numeral.digits);
-    const Traits common = bit(number) | bit(bare_nonzero, numeral.digits != 0);
+    const Traits common = bit(number) | bit(bare_nonzero, numeral.digits != 0) |
+                          bit(loses_digits, would_lose_digits(numeral, text));
     if (!numeral.has_mark) {
       return common | bit(bare_integer) | bit(negative, numeral.is_negative) |
+             bit(beyond_double, numeral.digits > uint64_t{1} << 53) |
              bit(beyond_one, numeral.digits > (numeral.is_negative ? 0 : 1)) |
              bit(leading_zero, text[0] == '0' && text.size() > 1);
     }
@@ -58,7 +91,8 @@ inline ColumnEvidence::Traits ColumnEvidence::traits_of(std::string_view text) {
   const DateReadings days = parse_date(text);
   if (days == DateReadings{}) return traits_of_word(text);
   const auto differ = [&](DateOrder a, DateOrder b) { return days[a] && days[b] && days[a] != days[b]; };
-  return bit(date) | bit(not_day_first, !days[day_first]) | bit(not_month_first, !days[month_first]) |
+  return bit(date) | bit(is_time_of_day(text) ? time_of_day : calendar_date) |
+         bit(not_day_first, !days[day_first]) | bit(not_month_first, !days[month_first]) |
          bit(not_year_first, !days[year_first]) |
          bit(two_dates, differ(day_first, month_first) || differ(day_first, year_first) ||
                             differ(month_first, year_first));
@@ -83,8 +117,10 @@ ColumnEvidence::Traits ColumnEvidence::traits_of_written_number(std::string_view
          bit(real_by_comma, by_comma && by_comma->form == Form::real) |
          bit(bare_nonzero, is_bare && found.value != 0 && std::isfinite(found.value)) |
          bit(percent, found.unit == WrittenNumber::percent) | bit(negative, found.value < 0) |
-         bit(beyond_one) | bit(beyond_int64, found.form == Form::uint64) |
-         bit(beyond_64_bits, found.form == Form::longer_integer) | bit(leading_zero, has_leading_zero(text));
+         bit(beyond_one) | bit(beyond_double, found.form != Form::real && std::abs(found.value) > 0x1p53) |
+         bit(beyond_int64, found.form == Form::uint64) |
+         bit(beyond_64_bits, found.form == Form::longer_integer) | bit(leading_zero, has_leading_zero(text)) |
+         bit(loses_digits, numeral.is_valid && would_lose_digits(numeral, text));
 }
 
 ColumnEvidence::Traits ColumnEvidence::traits_of_word(std::string_view text) {
@@ -94,24 +130,54 @@ ColumnEvidence::Traits ColumnEvidence::traits_of_word(std::string_view text) {
   const size_t end = text.find_first_not_of("0123456789.,-");
   if (end == std::string_view::npos || text.size() - end > 10) return plain;
   if (!parse_number(text.substr(0, end), '.') && !parse_number(text.substr(0, end), ',')) return plain;
-  suffixes_ |= hash_bit(text.substr(end));
-  return bit(word);
+  const std::string_view suffix = text.substr(end);
+  // The last digits of a postcode may be masked: 860xx.
+  if (suffix != "x" && suffix.find_first_not_of("xX*#") == std::string_view::npos) return plain;
+  suffixes_ |= hash_bit(suffix);
+  widths_ |= uint64_t{1} << end % 64;
+  return bit(word) | bit(measured, text.find_first_of(".,") < end || text[0] == '-' || is_unit(suffix));
+}
+
+ColumnEvidence::Traits ColumnEvidence::traits_of_shape(const TextCell& cell) {
+  constexpr size_t longest_code = 5;
+  if (cell.quoted) return bit(quoted_word);
+  const std::string_view text = cell.text;
+  if (text.size() > longest_code) return bit(bare_word);
+  const bool is_code =
+      text.size() > 1 && std::ranges::all_of(text, is_capital) && text != "YES" && text != "NO";
+  const bool is_symbol = text.size() == 1 && !is_ascii_letter(text[0]) && !is_ascii_digit(text[0]);
+  return bit(bare_word) | bit(code_word, is_code) | bit(symbol_word, is_symbol) |
+         bit(slashed_word, text.size() == 3 && is_capital(text[0]) && text[1] == '/');
+}
+
+ColumnEvidence::Traits ColumnEvidence::traits_of_missing(const TextCell& cell) {
+  if (cell.quoted) return bit(quoted_missing_word);
+  return bit(bare_na, cell.text == "NA") | bit(bare_n_a, cell.text == "N/A") |
+         bit(bare_question_mark, cell.text == "?");
+}
+
+inline void ColumnEvidence::note(Traits traits, std::string_view text, int64_t line) {
+  for (Traits unseen = traits & ~traits_; unseen != 0; unseen &= unseen - 1) {
+    examples_.push_back({.trait = static_cast<CellTrait>(std::countr_zero(unseen)),
+                         .line = line,
+                         .text = std::string(text.substr(0, example_bytes))});
+  }
+  traits_ |= traits;
 }
 
 void ColumnEvidence::add(std::span<const TextCell> cells, std::span<const int64_t> lines,
-                         const MissingWords& missing, const std::string& date_format) {
+                         const MissingWords& missing, DateFormat dates) {
   for (size_t row = 0; row < cells.size(); ++row) {
     const std::string_view text = cells[row].text;
-    if (missing.among_values(text)) continue;
-    const Traits traits =
-        date_format.empty() ? traits_of(text) : bit(parse_date(text, date_format) ? date : word);
-    ++counts_[std::countr_zero(traits)];
-    for (Traits unseen = traits & ~traits_; unseen != 0; unseen &= unseen - 1) {
-      examples_.push_back({.trait = static_cast<CellTrait>(std::countr_zero(unseen)),
-                           .line = lines[row],
-                           .text = std::string(text.substr(0, example_bytes))});
+    if (missing.among_values(text)) {
+      if (!text.empty() && missing.is_listed(text)) note(traits_of_missing(cells[row]), text, lines[row]);
+      continue;
     }
-    traits_ |= traits;
+    const bool is_off = !dates.format.empty() && !parse_date(text, dates.format);
+    Traits traits = dates.format.empty() || !dates.is_binding ? traits_of(text) : bit(is_off ? word : date);
+    ++counts_[std::countr_zero(traits)];
+    if ((traits & bit(word)) != 0) traits |= traits_of_shape(cells[row]);
+    note(traits | bit(off_format, is_off), text, lines[row]);
   }
 }
 
@@ -137,6 +203,7 @@ void ColumnEvidence::merge(const ColumnEvidence& other) {
   numbers_ |= other.numbers_;
   words_ |= other.words_;
   suffixes_ |= other.suffixes_;
+  widths_ |= other.widths_;
   units_ |= other.units_;
   mixes_kinds_ = mixes_kinds_ || other.mixes_kinds_;
 }
@@ -148,12 +215,13 @@ const CellExample& ColumnEvidence::first(CellTrait trait) const {
 int ColumnEvidence::distinct_numbers() const { return std::popcount(numbers_); }
 int ColumnEvidence::distinct_words() const { return std::popcount(words_); }
 int ColumnEvidence::distinct_suffixes() const { return std::popcount(suffixes_); }
+int ColumnEvidence::distinct_widths() const { return std::popcount(widths_); }
 int ColumnEvidence::distinct_units() const { return std::popcount(units_); }
 
 void ColumnEvidence::write(ByteWriter& writer) const {
   writer.put(traits_);
   writer.put(counts_);
-  for (const uint64_t hashes : {numbers_, words_, suffixes_}) writer.put(hashes);
+  for (const uint64_t hashes : {numbers_, words_, suffixes_, widths_}) writer.put(hashes);
   writer.put(units_);
   writer.put(mixes_kinds_);
   for (const CellExample& example : examples_) {
@@ -168,7 +236,7 @@ ColumnEvidence ColumnEvidence::read(ByteReader& reader) {
   ColumnEvidence evidence;
   evidence.traits_ = reader.get<Traits>();
   evidence.counts_ = reader.get<decltype(counts_)>();
-  for (uint64_t* hashes : {&evidence.numbers_, &evidence.words_, &evidence.suffixes_}) {
+  for (uint64_t* hashes : {&evidence.numbers_, &evidence.words_, &evidence.suffixes_, &evidence.widths_}) {
     *hashes = reader.get<uint64_t>();
   }
   evidence.units_ = reader.get<uint32_t>();

@@ -29,17 +29,42 @@ enum class CellTrait : std::uint8_t {
   bare_nonzero,   // no unit
   percent,
   negative,
-  beyond_one,  // not written as 0 or 1
+  beyond_one,     // not written as 0 or 1
+  beyond_double,  // an integer
   beyond_int64,
   beyond_64_bits,
   leading_zero,
+  loses_digits,  // as a number: -007, +4930123456, or more digits than a double has
 
   not_day_first,  // these three in the order of DateOrder
   not_month_first,
   not_year_first,
   two_dates,  // it means different days in different orders
 
-  plain_word,  // not a number with a suffix, such as 12 kg
+  time_of_day,
+  calendar_date,
+  off_format,  // it does not have the column's declared format
+
+  plain_word,  // not a number with a suffix
+  measured,    // one such as 12 kg, that is surely no code
+
+  // Words that are missing by default, each with the unquoted words beside which it may be a value.
+  bare_na,
+  code_word,  // EU
+  bare_n_a,
+  slashed_word,  // I/O
+  bare_question_mark,
+  symbol_word,  // +
+  // How the writer used quotes.
+  bare_word,
+  quoted_word,
+  quoted_missing_word,
+};
+
+// The entry of data.csv.types for a column of dates.
+struct DateFormat {
+  std::string_view format;  // empty if there is none
+  bool is_binding = true;   // a cell is a date of this format or else a word
 };
 
 struct CellExample {
@@ -51,9 +76,9 @@ struct CellExample {
 
 class ColumnEvidence {
  public:
-  // `lines` lies beside `cells`. With a `date_format`, a cell is a date of that format or else a word.
+  // `lines` lies beside `cells`.
   void add(std::span<const TextCell> cells, std::span<const std::int64_t> lines, const MissingWords& missing,
-           const std::string& date_format);
+           DateFormat dates);
   // For one range of one file, once the number of its line 0 is known.
   void locate(std::size_t file, std::int64_t first_line);
   void merge(const ColumnEvidence& other);
@@ -68,19 +93,23 @@ class ColumnEvidence {
   int distinct_words() const;
   int distinct_suffixes() const;  // of words such as 12 kg
   int distinct_units() const;     // percent and currencies
+  int distinct_widths() const;    // of the digits before a suffix
   bool mixes_kinds_in_a_file() const { return mixes_kinds_; }
 
   void write(ByteWriter& writer) const;
   static ColumnEvidence read(ByteReader& reader);
 
  private:
-  using Traits = std::uint32_t;
+  using Traits = std::uint64_t;
 
   static constexpr Traits bit(CellTrait trait) { return Traits{1} << static_cast<int>(trait); }
   static constexpr Traits bit(CellTrait trait, bool holds) { return holds ? bit(trait) : 0; }
   Traits traits_of(std::string_view text);
   Traits traits_of_written_number(std::string_view text);
   Traits traits_of_word(std::string_view text);
+  static Traits traits_of_shape(const TextCell& cell);
+  static Traits traits_of_missing(const TextCell& cell);
+  void note(Traits traits, std::string_view text, std::int64_t line);
 
   Traits traits_ = 0;
   std::array<std::int64_t, 4> counts_{};
@@ -89,6 +118,7 @@ class ColumnEvidence {
   std::uint64_t numbers_ = 0;
   std::uint64_t words_ = 0;
   std::uint64_t suffixes_ = 0;
+  std::uint64_t widths_ = 0;
   std::uint32_t units_ = 0;
   bool mixes_kinds_ = false;
   char likely_mark_ = '.';  // only for speed: the traits of a cell do not depend on it

@@ -4,11 +4,14 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <tuple>
 
 #include "base/text.h"
 #include "text_table/characters.h"
+#include "text_table/date_orders.h"
+#include "text_table/decimal_marks.h"
 
 namespace coppice {
 namespace {
@@ -76,7 +79,9 @@ bool is_text(const ColumnEvidence& seen) {
   const int64_t values = seen.count(kind);
   if (words == 0) return false;
   if (values == 0) {
-    return seen.has(plain_word) || seen.distinct_suffixes() > 1 || seen.distinct_words() < many_distinct;
+    const bool are_codes = !seen.has(measured) && seen.distinct_widths() == 1;
+    return seen.has(plain_word) || are_codes || seen.distinct_suffixes() > 1 ||
+           seen.distinct_words() < many_distinct;
   }
   if (!seen.mixes_kinds_in_a_file() && seen.first(word).file != seen.first(kind).file) return false;
   if (kind == boolean) return true;
@@ -84,36 +89,55 @@ bool is_text(const ColumnEvidence& seen) {
   return seen.distinct_words() > few_distinct || (kind == number && seen.distinct_numbers() < many_distinct);
 }
 
+// A word that is missing by default, and the kind of word beside which it may be a value.
+struct Lookalike {
+  CellTrait missing;
+  CellTrait neighbour;
+};
+constexpr std::array<Lookalike, 3> lookalikes = {
+    {{bare_na, code_word}, {bare_n_a, slashed_word}, {bare_question_mark, symbol_word}}};
+
+// R and others tell the word NA from a missing value by its quotes.
+bool quotes_its_words(const ColumnEvidence& seen) {
+  return seen.has(quoted_missing_word) || (seen.has(quoted_word) && !seen.has(bare_word));
+}
+
+std::map<std::string, ColumnEvidence> by_name(const CsvEvidence& evidence) {
+  std::map<std::string, ColumnEvidence> columns;
+  for (const auto& [key, seen] : evidence) columns.try_emplace(columns.end(), key.first)->second.merge(seen);
+  return columns;
+}
+
 class TypeSettler {
  public:
   TypeSettler(const CsvEvidence& evidence, std::span<const FoundFile> files, const DataSpec& data,
-              const ColumnHints& hints)
+              const TextSettings& settings, const ColumnHints& hints)
       : evidence_(evidence),
-        files_(files),
+        columns_(by_name(evidence)),
+        faults_{files},
         data_(data),
+        settings_(settings),
         for_sql_(hints.for_sql),
         texts_(hints.texts.begin(), hints.texts.end()),
-        numbers_(hints.numbers.begin(), hints.numbers.end()) {
-    for (const auto& [key, seen] : evidence) {
-      if (seen.count(number) * 2 <= seen.filled()) continue;
-      if (seen.has(needs_point)) marks_[key.second].insert('.');
-      if (seen.has(needs_comma)) marks_[key.second].insert(',');
-    }
-  }
+        numbers_(hints.numbers.begin(), hints.numbers.end()),
+        known_words_(hints.known_words.begin(), hints.known_words.end()),
+        marks_(evidence, settings, hints, faults_),
+        orders_(columns_, settings) {}
 
   CsvColumnTypes settle() const {
     CsvColumnTypes types;
-    for (auto first = evidence_.begin(); first != evidence_.end();) {
-      const std::string& name = first->first.first;
-      ColumnEvidence seen;
+    auto next = evidence_.begin();
+    for (const auto& [name, seen] : columns_) {
       Marks marks;
-      for (; first != evidence_.end() && first->first.first == name; ++first) {
-        seen.merge(first->second);
-        marks.push_back(decimal_mark(first->first, first->second));
-      }
+      for (; next != evidence_.end() && next->first.first == name; ++next)
+        marks.push_back(marks_.of(next->first, next->second));
       CsvColumnType type = type_of(name, seen, marks);
-      for (const Mark& mark : marks) {
+      if (type.kind == CellKind::text) settle_missing_words(name, seen, type);
+      type.verbatim_kind = verbatim_kind(type, seen, marks);
+      const bool is_number = type.kind != CellKind::text && type.quantity == Quantity::number;
+      for (const DecimalMark& mark : marks) {
         type.decimal_mark = mark.decimal;
+        type.settles_mark = is_number && mark.matters && mark.fault.empty();
         types.emplace_hint(types.end(), CsvColumnKey(name, mark.separator), type);
       }
     }
@@ -121,82 +145,55 @@ class TypeSettler {
   }
 
  private:
-  struct Mark {
-    char separator = ',';
-    char decimal = '.';
-    bool has_reals = false;
-    std::string fault;
-  };
-  using Marks = std::vector<Mark>;
+  using Marks = std::vector<DecimalMark>;
 
-  std::string where(const CellExample& cell) const {
-    return fmt::format("{}, line {}", files_[cell.file].name, cell.line);
-  }
-
-  std::string fault_at(const CellExample& cell, const std::string& name, std::string_view rest) const {
-    return fmt::format("{}: column {} has {}{}", where(cell), in_quotes(name), in_quotes(cell.text), rest);
-  }
-
-  std::string but_also(const CellExample& cell) const {
-    return fmt::format(", but also {} ({})", in_quotes(cell.text), where(cell));
-  }
-
-  // What the column's own cells leave open, the other columns of such files may show.
-  std::optional<char> mark_of_neighbours(char separator, const ColumnEvidence& seen) const {
-    const auto others = marks_.find(separator);
-    if (others != marks_.end() && others->second.size() == 1) return *others->second.begin();
-    if (seen.has(unclear_comma)) return std::nullopt;
-    if (!seen.has(unclear_point) || separator == ',' || separator == ' ') return '.';
-    const bool is_doubtful = others != marks_.end() || separator == ';' || seen.has(bare_integer);
-    return is_doubtful ? std::nullopt : std::optional('.');
-  }
-
-  Mark decimal_mark(const CsvColumnKey& key, const ColumnEvidence& seen) const {
-    const auto& [name, separator] = key;
-    Mark mark{separator};
-    if (data_.csv.decimal) {
-      mark.decimal = *data_.csv.decimal;
-      if (const CellTrait other = mark.decimal == '.' ? needs_comma : needs_point; seen.has(other)) {
-        mark.fault =
-            fault_at(seen.first(other), name,
-                     fmt::format(", which is no number with '{}' as data.csv.decimal; correct one of "
-                                 "them, or make the column text in data.csv.types",
-                                 mark.decimal));
-      }
-    } else if (seen.has(needs_point) && seen.has(needs_comma)) {
-      mark.fault = fault_at(seen.first(needs_comma), name,
-                            but_also(seen.first(needs_point)) +
-                                "; use one decimal mark, or make the column text in data.csv.types");
-    } else if (seen.has(needs_point) || seen.has(needs_comma)) {
-      mark.decimal = seen.has(needs_point) ? '.' : ',';
-    } else if (const auto found = mark_of_neighbours(separator, seen)) {
-      mark.decimal = *found;
-    } else {
-      mark.fault =
-          fault_at(seen.first(seen.has(unclear_comma) ? unclear_comma : unclear_point), name,
-                   ", whose mark may part decimals or thousands; set data.csv.decimal to '.' or ','");
+  static CellKind verbatim_kind(const CsvColumnType& type, const ColumnEvidence& seen, const Marks& marks) {
+    const bool has_reals = std::ranges::any_of(marks, &DecimalMark::has_reals);
+    const bool is_rounded = seen.has(beyond_double) && (has_reals || type.kind == CellKind::float64);
+    const bool overflows =
+        seen.has(beyond_64_bits) || (seen.has(beyond_int64) && type.kind != CellKind::uint64);
+    if (type.kind == CellKind::text || type.quantity != Quantity::number || !type.fault.empty() ||
+        seen.has(loses_digits) || is_rounded || overflows) {
+      return CellKind::text;
     }
-    mark.has_reals = seen.has(mark.decimal == '.' ? real_by_point : real_by_comma);
-    return mark;
+    return has_reals ? CellKind::float64 : type.kind;
   }
 
-  // Only copied to the predictions, where it should look as it does here.
-  bool is_copied(const std::string& name) const {
-    return std::ranges::count(data_.keep, name) > 0 && !any_matches(data_.features, name) &&
-           std::ranges::count(data_.labels(), name) == 0 && data_.weight != name && data_.time != name &&
-           data_.group != name && data_.for_each != name;
+  // Rows without a value in such a column are left out, so a value must not pass for none.
+  bool sorts_rows(const std::string& name) const {
+    return data_.for_each == name || (!settings_.is_for_prediction &&
+                                      (data_.group == name || std::ranges::count(data_.labels(), name) > 0));
+  }
+
+  void settle_missing_words(const std::string& name, const ColumnEvidence& seen, CsvColumnType& type) const {
+    if (settings_.told.missing || quotes_its_words(seen)) return;
+    for (auto [known, end] = known_words_.equal_range(name); known != end; ++known)
+      type.real_words.push_back(known->second);
+    type.verbatim_words = type.real_words;
+    if (settings_.remembered.missing) return;
+    for (const auto& [missing, neighbour] : lookalikes) {
+      if (!seen.has(missing) || !seen.has(neighbour)) continue;
+      const CellExample& cell = seen.first(missing);
+      if (std::ranges::count(type.real_words, cell.text) > 0) continue;
+      type.verbatim_words.push_back(cell.text);
+      if (!sorts_rows(name)) continue;
+      type.exact_fault = faults_.at(
+          cell, name,
+          fmt::format(", which may mean missing or be a value like {}; set data.csv.missing to [] if it is a "
+                      "value, and else list it there",
+                      in_quotes(seen.first(neighbour).text)));
+    }
   }
 
   // Where text serves as well, a column that cannot be read otherwise is text.
   bool may_be_text(const std::string& name) const {
     if (for_sql_) return !query_may_use(data_.sql_per_file.value_or(""), name);
-    return is_copied(name) || data_.group == name || data_.for_each == name ||
-           any_matches(data_.categorical, name);
+    return data_.group == name || data_.for_each == name || any_matches(data_.categorical, name);
   }
 
   CsvColumnType type_of(const std::string& name, const ColumnEvidence& seen, const Marks& marks) const {
     CsvColumnType text{.kind = CellKind::text};
-    if (const ColumnType* declared = declared_type(data_.csv, name)) {
+    if (const ColumnType* declared = settings_.declared_type(name)) {
       if (declared->kind == Declared::text) return text;
       if (declared->kind == Declared::date) return declared_dates(name, seen, declared->date_format);
       return numbers(name, seen, marks, declared);
@@ -206,8 +203,7 @@ class TypeSettler {
     if (!must_be_values && is_text(seen)) return text;
 
     const CellTrait kind = commonest_value(seen);
-    const bool stays_as_written = !must_be_values && (for_sql_ || is_copied(name));
-    if (stays_as_written && (kind == date || seen.has(leading_zero) || seen.has(beyond_64_bits))) return text;
+    if (for_sql_ && (kind == date || seen.has(leading_zero) || seen.has(beyond_64_bits))) return text;
     CsvColumnType type = kind == date ? dates(name, seen) : numbers(name, seen, marks, nullptr);
     type.is_blank = seen.filled() == 0;
     const bool has_fault = !type.fault.empty() || !type.exact_fault.empty();
@@ -223,13 +219,13 @@ class TypeSettler {
                              kind == date     ? "dates"
                              : kind == number ? "numbers"
                                               : "booleans",
-                             in_quotes(seen.first(kind).text), where(seen.first(kind)));
+                             in_quotes(seen.first(kind).text), faults_.where(seen.first(kind)));
     } else if (!is_declared && !numbers_.contains(name)) {
-      return fault_at(
+      return faults_.at(
           stray, name,
           ", a number with a unit; take the units out, or make the column text in data.csv.types");
     }
-    return fault_at(
+    return faults_.at(
         stray, name,
         fmt::format(
             ", but {}; correct the cell, list it in data.csv.missing{}", expected,
@@ -243,31 +239,31 @@ class TypeSettler {
     if (const CellExample* stray = first_stray(seen, kind)) {
       type.fault = stray_fault(name, seen, *stray, kind, declared != nullptr);
     } else if (const auto bad =
-                   std::ranges::find_if(marks, [](const Mark& mark) { return !mark.fault.empty(); });
+                   std::ranges::find_if(marks, [](const DecimalMark& mark) { return !mark.fault.empty(); });
                bad != marks.end()) {
       type.fault = bad->fault;
     } else if (seen.has(percent) && seen.has(bare_nonzero) && declared == nullptr) {
       type.fault =
-          fault_at(seen.first(percent), name,
-                   but_also(seen.first(bare_nonzero)) +
-                       "; write all or none as percentages, or if 5% and 0.05 are the same, make the "
-                       "column a number in data.csv.types");
+          faults_.at(seen.first(percent), name,
+                     faults_.but_also(seen.first(bare_nonzero)) +
+                         "; write all or none as percentages, or if 5% and 0.05 are the same, make the "
+                         "column a number in data.csv.types");
     } else if (seen.distinct_units() > 1) {
-      type.fault = fault_at(seen.first(number), name,
-                            " and amounts in other units or currencies; convert them to one, or make the "
-                            "column text in data.csv.types");
+      type.fault = faults_.at(seen.first(number), name,
+                              " and amounts in other units or currencies; convert them to one, or make the "
+                              "column text in data.csv.types");
     }
 
     if (declared != nullptr) {
       type.kind = declared->kind == Declared::integer ? CellKind::int64 : CellKind::float64;
     } else if (!seen.has(number)) {
       type.kind = seen.has(boolean) ? CellKind::boolean : CellKind::float64;
-    } else if (std::ranges::any_of(marks, &Mark::has_reals)) {
+    } else if (std::ranges::any_of(marks, &DecimalMark::has_reals)) {
       type.kind = CellKind::float64;
     } else if (seen.has(beyond_64_bits) || (seen.has(beyond_int64) && seen.has(negative))) {
       type.exact_fault =
-          fault_at(seen.first(seen.has(beyond_64_bits) ? beyond_64_bits : beyond_int64), name,
-                   ", too long an integer to keep exact; make the column text or number in data.csv.types");
+          faults_.at(seen.first(seen.has(beyond_64_bits) ? beyond_64_bits : beyond_int64), name,
+                     ", too long an integer to keep exact; make the column text or number in data.csv.types");
     } else {
       type.kind = seen.has(beyond_int64) ? CellKind::uint64 : CellKind::int64;
     }
@@ -275,49 +271,66 @@ class TypeSettler {
   }
 
   CsvColumnType dates(const std::string& name, const ColumnEvidence& seen) const {
-    CsvColumnType type{.is_date = true};
-    std::vector<DateOrder> orders;
-    if (!seen.has(not_day_first)) orders.push_back(day_first);
-    if (!seen.has(not_month_first)) orders.push_back(month_first);
-    if (!seen.has(not_year_first)) orders.push_back(year_first);
+    CsvColumnType type{.quantity = seen.has(calendar_date) ? Quantity::date : Quantity::time};
+    const std::vector<DateOrder> orders = possible_orders(seen);
+    const std::optional<DateOrder> usual = orders_.tie_break(name);
     if (const CellExample* stray = first_stray(seen, date)) {
       type.fault = stray_fault(name, seen, *stray, date, false);
+    } else if (seen.has(calendar_date) && seen.has(time_of_day)) {
+      type.fault =
+          faults_.at(seen.first(time_of_day), name,
+                     faults_.but_also(seen.first(calendar_date)) +
+                         "; give all or none of the times a date, or list the cell in data.csv.missing");
     } else if (orders.empty()) {
       type.fault =
-          fault_at(seen.first(not_day_first), name,
-                   but_also(seen.first(not_month_first)) +
-                       "; write all dates the same way round, or make the column text in data.csv.types");
-    } else if (orders.size() > 1 && seen.has(two_dates)) {
-      type.fault =
-          fault_at(seen.first(two_dates), name,
-                   ", a date that could be either way round; give its format in data.csv.types, such "
-                   "as '%d/%m/%Y' or '%m/%d/%Y'");
-    } else {
+          faults_.at(seen.first(not_day_first), name,
+                     faults_.but_also(seen.first(not_month_first)) +
+                         "; write all dates the same way round, or make the column text in data.csv.types");
+    } else if (orders.size() == 1 || !seen.has(two_dates)) {
       type.date_order = orders.front();
+      type.settles_order = orders.size() == 1;
+    } else if (usual && std::ranges::count(orders, *usual) > 0) {
+      type.date_order = *usual;
+    } else {
+      type.fault =
+          faults_.at(seen.first(two_dates), name,
+                     ", a date that could be either way round; give its format in data.csv.types, such "
+                     "as '%d/%m/%Y' or '%m/%d/%Y'");
     }
     return type;
   }
 
   CsvColumnType declared_dates(const std::string& name, const ColumnEvidence& seen,
                                const std::string& format) const {
-    CsvColumnType type{.is_date = true, .date_format = format};
-    if (seen.has(word)) {
+    // Training's format gives way to dates that are written otherwise, or that other columns turn round.
+    if (declared_type(settings_.told, name) == nullptr && seen.count(date) == seen.filled()) {
+      const bool is_turned = seen.has(two_dates) && orders_.tie_break(name) != orders_.in_training(name);
+      const bool is_same_quantity = seen.has(time_of_day) == is_format_of_times(format);
+      if ((seen.has(off_format) || is_turned) && is_same_quantity) return dates(name, seen);
+    }
+    CsvColumnType type{.quantity = is_format_of_times(format) ? Quantity::time : Quantity::date,
+                       .date_format = format};
+    if (seen.has(off_format)) {
       type.fault =
-          fault_at(seen.first(word), name,
-                   fmt::format(", which is no date of the format {} in data.csv.types; correct one of "
-                               "them, or list the cell in data.csv.missing",
-                               in_quotes(format)));
+          faults_.at(seen.first(off_format), name,
+                     fmt::format(", which is no date of the format {} in data.csv.types; correct one "
+                                 "of them, or list the cell in data.csv.missing",
+                                 in_quotes(format)));
     }
     return type;
   }
 
   const CsvEvidence& evidence_;
-  std::span<const FoundFile> files_;
+  std::map<std::string, ColumnEvidence> columns_;
+  CellFaults faults_;
   const DataSpec& data_;
+  const TextSettings& settings_;
   bool for_sql_;
   std::set<std::string_view> texts_;
   std::set<std::string_view> numbers_;
-  std::map<char, std::set<char>> marks_;  // by separator: the decimal marks that columns of numbers need
+  std::multimap<std::string, std::string> known_words_;
+  DecimalMarks marks_;
+  DateOrders orders_;
 };
 
 }  // namespace
@@ -332,8 +345,8 @@ const ColumnType* declared_type(const CsvSpec& csv, const std::string& name) {
 }
 
 CsvColumnTypes settle_types(const CsvEvidence& evidence, std::span<const FoundFile> files,
-                            const DataSpec& data, const ColumnHints& hints) {
-  return TypeSettler(evidence, files, data, hints).settle();
+                            const DataSpec& data, const TextSettings& settings, const ColumnHints& hints) {
+  return TypeSettler(evidence, files, data, settings, hints).settle();
 }
 
 }  // namespace coppice

@@ -8,6 +8,7 @@
 #include "source/file_table.h"
 #include "text_table/column_evidence.h"
 #include "text_table/dates.h"
+#include "text_table/text_settings.h"
 
 namespace coppice {
 
@@ -18,13 +19,21 @@ using CsvEvidence = std::map<CsvColumnKey, ColumnEvidence>;
 
 struct CsvColumnType {
   CellKind kind = CellKind::float64;
+  Quantity quantity = Quantity::number;
   char decimal_mark = '.';
-  bool is_date = false;
+  bool settles_mark = false;
   DateOrder date_order = day_first;
+  bool settles_order = false;
   std::string date_format;  // if it was declared
   bool is_blank = false;    // in all rows of all files
 
+  CellKind verbatim_kind = CellKind::text;
+  // Words that are missing elsewhere but are values here, and those that are if the column is read verbatim.
+  std::vector<std::string> real_words;
+  std::vector<std::string> verbatim_words;
+
   // Whole messages. They matter only if the column is read, and the second only if it is read exactly.
+  // Neither does if it is read verbatim.
   std::string fault;
   std::string exact_fault;
 };
@@ -36,6 +45,6 @@ const ColumnType* declared_type(const CsvSpec& csv, const std::string& name);
 
 // The same evidence gives the same types on every rank.
 CsvColumnTypes settle_types(const CsvEvidence& evidence, std::span<const FoundFile> files,
-                            const DataSpec& data, const ColumnHints& hints);
+                            const DataSpec& data, const TextSettings& settings, const ColumnHints& hints);
 
 }  // namespace coppice

@@ -5,14 +5,15 @@
 #include <string>
 #include <vector>
 
-#include "config/job.h"
 #include "text_table/line_reader.h"
+#include "text_table/text_settings.h"
 
 namespace coppice {
 
 struct CsvHeader {
   std::vector<std::string> names;      // none if the file holds nothing
   std::vector<std::uint8_t> nameless;  // by column: the header leaves it blank, so its name is made up
+  std::vector<std::string> renamed;    // see TextRecord::renamed_header
 
   bool operator==(const CsvHeader&) const = default;
 };
@@ -22,12 +23,13 @@ struct CsvLayout {
   TextPlace first_row;
   std::int64_t title_lines = 0;  // that were passed over unasked
   bool has_header = false;
+  bool blank_lines_are_rows = false;        // as in a table of one column
   std::shared_ptr<const CsvHeader> header;  // files with the same one share it
 
   int width() const { return static_cast<int>(header->names.size()); }
 };
 
-// `known_names` are columns that the job speaks of. Throws InputError.
-CsvLayout detect_layout(const TextFile& file, const CsvSpec& csv, std::span<const std::string> known_names);
+// Throws InputError.
+CsvLayout find_layout(const TextFile& file, const TextSettings& settings, const ColumnHints& hints);
 
 }  // namespace coppice

@@ -4,6 +4,7 @@
 #include <map>
 #include <tuple>
 
+#include "base/spelling.h"
 #include "text_table/dates.h"
 #include "text_table/line_fault.h"
 #include "text_table/missing_words.h"
@@ -54,12 +55,13 @@ Preamble read_preamble(const TextFile& file, const CsvSpec& csv) {
 }
 
 // Up to the first fault, which the scan of the whole file will meet again if this separator is chosen.
-std::vector<SampleRow> read_rows(const TextFile& file, TextPlace start, char separator, const CsvSpec& csv) {
+std::vector<SampleRow> read_rows(const TextFile& file, TextPlace start, char separator, const CsvSpec& csv,
+                                 size_t count = most_rows) {
   const MissingWords missing(csv.missing);
   RowReader reader(file, start, separator);
   std::vector<SampleRow> rows;
   std::vector<TextCell> column;
-  while (rows.size() < most_rows) {
+  while (rows.size() < count) {
     SampleRow row{.from = reader.lines().place()};
     if (rows.size() >= enough_rows && row.from.offset - start.offset > enough_bytes) break;
     RowBlock block;
@@ -132,18 +134,38 @@ bool is_better(const CsvSample& sample, const CsvSample& best) {
 
 // A known name alone, over rows that only seem to part at their decimal commas or spaces.
 bool is_one_known_column(const CsvSample& sample, std::span<const std::string> known_names) {
-  const auto is_known = [&](const SampleCell& cell) {
-    return std::ranges::count(known_names, cell.text) > 0;
-  };
   if (sample.separator != ',' && sample.separator != ' ') return false;
-  if (sample.rows[0].cells.size() != 1 || !is_known(sample.rows[0].cells[0])) return false;
-  return std::ranges::none_of(sample.rows[1].cells, is_known);
+  if (sample.rows[0].cells.size() != 1) return false;
+  const Spellings spellings(known_names);
+  const auto is_known = [&](const SampleCell& cell) {
+    return std::ranges::count(known_names, cell.text) > 0 ||
+           (cell.kind == Kind::word && spellings.find(cell.text));
+  };
+  return is_known(sample.rows[0].cells[0]) && std::ranges::none_of(sample.rows[1].cells, is_known);
 }
 
 }  // namespace
 
 bool is_comment_line(std::string_view line) {
   return line == "#" || line.starts_with("# ") || line.starts_with("##");
+}
+
+std::vector<SampleRow> skipped_rows(const TextFile& file, const CsvSpec& csv, char separator) {
+  std::vector<SampleRow> rows;
+  LineReader lines(file, {});
+  for (TextPlace place; place.line <= *csv.skip_rows && rows.size() < most_rows; place = lines.place()) {
+    if (!lines.next()) break;
+    SampleRow row{.line = place.line, .from = place, .after = lines.place()};
+    try {
+      std::vector<SampleRow> read = read_rows(file, place, separator, csv, 1);
+      if (read.empty() || read[0].line != place.line) continue;
+      row.cells = std::move(read[0].cells);
+    } catch (const LineFault&) {
+      row.cells.clear();
+    }
+    rows.push_back(std::move(row));
+  }
+  return rows;
 }
 
 CsvSample sample_csv(const TextFile& file, const CsvSpec& csv, std::span<const std::string> known_names) {

@@ -34,6 +34,9 @@ struct CsvSample {
 // `known_names` are columns that the file may have. Throws LineFault.
 CsvSample sample_csv(const TextFile& file, const CsvSpec& csv, std::span<const std::string> known_names);
 
+// Each line that data.csv.skip_rows passes over, but for blank ones. One that is no valid row has no cells.
+std::vector<SampleRow> skipped_rows(const TextFile& file, const CsvSpec& csv, char separator);
+
 bool is_comment_line(std::string_view line);
 
 }  // namespace coppice

@@ -1,5 +1,6 @@
 #include "text_table/csv_source.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/text.h"
@@ -8,7 +9,6 @@
 #include "text_table/line_fault.h"
 #include "text_table/numerals.h"
 #include "text_table/piece_cursor.h"
-#include "text_table/row_reader.h"
 
 namespace coppice {
 namespace {
@@ -27,19 +27,22 @@ using Cursor = PieceCursor<BlockReader, RowBlock>;
 // Turns the cells of one column into values.
 class ColumnReader {
  public:
-  ColumnReader(const CsvFile& file, size_t position)
+  ColumnReader(const CsvFile& file, size_t position, bool is_verbatim = false)
       : position_(static_cast<int>(position)),
         name_(file.layout.header->names[position]),
         type_(file.type_of(position)),
-        missing_(*file.missing) {}
+        kind_(is_verbatim ? type_.verbatim_kind : type_.kind),
+        missing_(*file.missing),
+        real_words_(is_verbatim ? type_.verbatim_words : type_.real_words) {}
 
   const CsvColumnType& type() const { return type_; }
+  CellKind kind() const { return kind_; }
 
   // `cells` is working memory, here and below. Every `step`th float is written.
   void to_features(const RowBlock& block, RowRange part, std::vector<TextCell>& cells, float* to,
                    size_t step) const {
     block.cells->get_column(position_, cells);
-    const bool is_whole = type_.kind == CellKind::int64;
+    const bool is_whole = kind_ == CellKind::int64;
     for (int64_t row = part.begin; row < part.end; ++row, to += step) {
       const std::string_view text = cells[row].text;
       if (missing_.among_values(text)) {
@@ -53,14 +56,14 @@ class ColumnReader {
 
   void to_words(const RowBlock& block, RowRange part, std::vector<TextCell>& cells,
                 std::span<const double> missing_numbers, WordList& words, float* to, size_t step) const {
-    if (type_.kind == CellKind::text) {
+    if (kind_ == CellKind::text) {
       block.cells->get_column(position_, cells);
       for (int64_t row = part.begin; row < part.end; ++row, to += step) {
-        *to = missing_.among_text(cells[row]) ? as_feature(no_number) : words.add(cells[row].text);
+        *to = is_missing_text(cells[row]) ? as_feature(no_number) : words.add(cells[row].text);
       }
       return;
     }
-    Cells values{.kind = type_.kind};
+    Cells values{.kind = kind_};
     append_to(values, block, part, cells);
     for (size_t row = 0; row < values.size(); ++row, to += step) {
       *to = as_feature(values.number(row));
@@ -73,8 +76,8 @@ class ColumnReader {
     block.cells->get_column(position_, cells);
     for (int64_t row = part.begin; row < part.end; ++row) {
       const TextCell& cell = cells[row];
-      if (type_.kind == CellKind::text) {
-        values.texts.emplace_back(missing_.among_text(cell) ? std::string_view() : cell.text);
+      if (kind_ == CellKind::text) {
+        values.texts.emplace_back(is_missing_text(cell) ? std::string_view() : cell.text);
       } else if (values.holds_reals()) {
         values.reals.push_back(missing_.among_values(cell.text) ? no_number
                                                                 : real(cell.text, block.lines[row]));
@@ -90,8 +93,12 @@ class ColumnReader {
   }
 
  private:
+  bool is_missing_text(const TextCell& cell) const {
+    return missing_.among_text(cell) && std::ranges::find(real_words_, cell.text) == real_words_.end();
+  }
+
   double real(std::string_view text, int64_t line) const {
-    if (type_.is_date) {
+    if (type_.quantity != Quantity::number) {
       const auto days = type_.date_format.empty() ? parse_date(text)[type_.date_order]
                                                   : parse_date(text, type_.date_format);
       if (!days) refuse(text, line, "date");
@@ -109,7 +116,7 @@ class ColumnReader {
     const Numeral numeral = scan_numeral(text, type_.decimal_mark);
     if (numeral.is_short_integer()) return numeral.short_integer();
     if (const auto truth = parse_boolean(text)) return *truth ? 1 : 0;
-    if (type_.kind == CellKind::uint64) {
+    if (kind_ == CellKind::uint64) {
       if (const auto number = parse_number(text, type_.decimal_mark)) return number->integer;
     }
     const auto whole = parse_whole_number(text, type_.decimal_mark);
@@ -126,7 +133,9 @@ class ColumnReader {
   int position_;
   const std::string& name_;
   const CsvColumnType& type_;
+  CellKind kind_;
   const MissingWords& missing_;
+  std::span<const std::string> real_words_;
 };
 
 class CsvSource final : public RowSource {
@@ -147,12 +156,16 @@ class CsvSource final : public RowSource {
         number_features_.push_back(feature);
       }
     }
-    for (const size_t position : exact) check(exact_.emplace_back(*file_, position).type(), true);
+    for (size_t column = 0; column < exact.size(); ++column) {
+      const CsvColumnType& type =
+          exact_.emplace_back(*file_, exact[column], request.is_verbatim(column)).type();
+      if (!request.is_verbatim(column)) check(type, true);
+    }
   }
 
   SourceShape shape() const override { return file_->index.shape(); }
   std::vector<int64_t> piece_starts() const override { return file_->index.piece_starts(); }
-  CellKind kind(size_t exact_column) const override { return exact_.at(exact_column).type().kind; }
+  CellKind kind(size_t exact_column) const override { return exact_.at(exact_column).kind(); }
 
   void read_features(RowRange rows, ReadBuffers& buffers, const TileSink& sink) const override {
     const size_t width = features_.size();
@@ -197,8 +210,7 @@ class CsvSource final : public RowSource {
 
   void visit(RowRange rows, ReadBuffers& buffers, const Cursor::Visit& work) const {
     const auto open = [&](TextPlace place) {
-      return std::make_unique<BlockReader>(
-          BlockReader{{file_->text, place, file_->layout.separator}, file_->layout.width()});
+      return std::make_unique<BlockReader>(BlockReader{file_->rows_from(place), file_->layout.width()});
     };
     naming_file(file_->text.name, [&] {
       if (!Cursor::in(buffers, serial_).visit(file_->index, rows, open, work))

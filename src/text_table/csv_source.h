@@ -6,6 +6,7 @@
 #include "text_table/column_types.h"
 #include "text_table/csv_layout.h"
 #include "text_table/missing_words.h"
+#include "text_table/row_reader.h"
 #include "text_table/text_scan.h"
 
 namespace coppice {
@@ -17,6 +18,9 @@ struct CsvFile {
   std::shared_ptr<const CsvColumnTypes> types;
   std::shared_ptr<const MissingWords> missing;
 
+  RowReader rows_from(TextPlace place) const {
+    return {text, place, layout.separator, layout.blank_lines_are_rows};
+  }
   const CsvColumnType& type_of(std::size_t column) const {
     return types->at({layout.header->names[column], layout.separator});
   }

@@ -1,13 +1,15 @@
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "base/text.h"
 #include "comm/merge.h"
 #include "text_table/characters.h"
+#include "text_table/csv_head.h"
 #include "text_table/csv_source.h"
 #include "text_table/line_fault.h"
-#include "text_table/row_reader.h"
 #include "text_table/text_files.h"
+#include "text_table/text_form.h"
 
 namespace coppice {
 namespace {
@@ -28,6 +30,20 @@ class CsvTable final : public FileTable {
     return make_csv_source(file_, request, features, exact);
   }
 
+  TextRecord text_record() const override {
+    const CsvLayout& layout = file_->layout;
+    TextRecord record{.separator = layout.separator, .renamed_header = layout.header->renamed};
+    if (!layout.has_header) record.headerless_columns = layout.header->names;
+    std::set<char> marks;
+    for (size_t position = 0; position < layout.header->names.size(); ++position) {
+      const CsvColumnType& type = file_->type_of(position);
+      if (type.settles_mark) marks.insert(type.decimal_mark);
+      if (type.settles_order) record.date_orders.emplace(layout.header->names[position], type.date_order);
+    }
+    if (marks.size() == 1) record.decimal_mark = *marks.begin();
+    return record;
+  }
+
  private:
   // Their positions in a row, and the columns. One with neither a name nor values comes of a spare separator.
   std::pair<std::vector<size_t>, std::vector<CatalogColumn>> columns() const {
@@ -45,7 +61,7 @@ class CsvTable final : public FileTable {
                         .rows = file_->index.rows,
                         .content = type.kind == CellKind::text ? CatalogColumn::Content::text
                                                                : CatalogColumn::Content::numbers,
-                        .measure = {type.is_date ? Quantity::date : Quantity::number},
+                        .measure = {type.quantity},
                         .is_index = only_nameless_so_far});
     }
     return {std::move(positions), std::move(listed)};
@@ -66,10 +82,24 @@ class CsvTable final : public FileTable {
 struct Findings {
   CsvEvidence evidence;
   // By file.
-  std::vector<int64_t> totals;             // rows whose first cell says "Total"
-  std::vector<int64_t> total_lines;        // of the last of those
-  std::vector<int64_t> last_lines;         // of the last row
-  std::vector<int64_t> guessed_encodings;  // 1 if a line is not UTF-8
+  std::vector<int64_t> totals;       // rows whose first cell says "Total"
+  std::vector<int64_t> total_lines;  // of the last of those
+  std::vector<int64_t> last_lines;   // of the last row that is not empty
+
+  // The rows of empty cells with which a range ends.
+  struct EmptyRows {
+    size_t file = 0;
+    int64_t last_line = 0;
+    int64_t count = 0;
+  };
+  std::vector<EmptyRows> empty_rows;
+};
+
+// What the scan is told of a column.
+struct ColumnScan {
+  bool is_text = false;
+  bool is_looked_at = true;
+  DateFormat dates;
 };
 
 bool says_total(std::string_view text) {
@@ -81,11 +111,14 @@ bool says_total(std::string_view text) {
 
 class CsvRangeScan final : public RangeScan {
  public:
-  CsvRangeScan(const CsvFile& file, size_t index, TextPlace start, const CsvSpec& csv, Findings& findings)
-      : file_(file), index_(index), findings_(findings), reader_(file.text, start, file.layout.separator) {
-    for (const std::string& name : file.layout.header->names) declared_.push_back(declared_type(csv, name));
-    evidence_.resize(declared_.size());
-  }
+  CsvRangeScan(const CsvFile& file, size_t index, TextPlace start, std::vector<ColumnScan> columns,
+               Findings& findings)
+      : file_(file),
+        index_(index),
+        findings_(findings),
+        reader_(file.rows_from(start)),
+        columns_(std::move(columns)),
+        evidence_(columns_.size()) {}
 
   TextPlace place() const override { return reader_.lines().place(); }
 
@@ -93,16 +126,17 @@ class CsvRangeScan final : public RangeScan {
     if (evidence_.empty()) return 0;
     const RowBlock block = reader_.next_block(file_.layout.width(), RowReader::block_bytes, limit);
     if (block.rows() == 0) return 0;
-    const std::string no_format;
     for (size_t column = 0; column < evidence_.size(); ++column) {
-      const ColumnType* declared = declared_[column];
-      if (declared != nullptr && declared->kind == ColumnType::Kind::text) continue;
+      if (!columns_[column].is_looked_at) continue;
       block.cells->get_column(static_cast<int>(column), cells_);
-      evidence_[column].add(cells_, block.lines, *file_.missing,
-                            declared != nullptr ? declared->date_format : no_format);
-      if (column == 0 && evidence_[0].has(CellTrait::word)) count_totals(block);
+      evidence_[column].add(cells_, block.lines, *file_.missing, columns_[column].dates);
+      if (column == 0 && !columns_[0].is_text && evidence_[0].has(CellTrait::word)) count_totals(block);
     }
-    last_line_ = block.lines.back();
+    if (block.empty_at_end < block.rows()) {
+      last_line_ = block.lines[block.rows() - block.empty_at_end - 1];
+      empty_rows_.count = 0;
+    }
+    empty_rows_ = {index_, block.lines.back(), empty_rows_.count + block.empty_at_end};
     return block.rows();
   }
 
@@ -115,7 +149,8 @@ class CsvRangeScan final : public RangeScan {
     findings_.totals[index_] += totals_;
     if (totals_ > 0) findings_.total_lines[index_] = first_line + total_line_;
     if (last_line_) findings_.last_lines[index_] = first_line + *last_line_;
-    if (reader_.lines().guessed_windows_1252()) findings_.guessed_encodings[index_] = 1;
+    empty_rows_.last_line += first_line;
+    if (empty_rows_.count > 0) findings_.empty_rows.push_back(empty_rows_);
   }
 
  private:
@@ -131,19 +166,19 @@ class CsvRangeScan final : public RangeScan {
   size_t index_;
   Findings& findings_;
   RowReader reader_;
-  std::vector<const ColumnType*> declared_;
+  std::vector<ColumnScan> columns_;
   std::vector<ColumnEvidence> evidence_;
   std::vector<TextCell> cells_;
   int64_t totals_ = 0;
   int64_t total_line_ = 0;
   std::optional<int64_t> last_line_;
+  Findings::EmptyRows empty_rows_;
 };
 
 // Collective. Afterwards every rank has the findings of all.
 void share(Comm& comm, Findings& findings) {
   comm.sum(std::span(findings.totals));
-  for (auto* values : {&findings.total_lines, &findings.last_lines, &findings.guessed_encodings})
-    comm.max(std::span(*values));
+  for (auto* values : {&findings.total_lines, &findings.last_lines}) comm.max(std::span(*values));
 
   const auto packed = [&] {
     ByteWriter writer;
@@ -166,41 +201,65 @@ void share(Comm& comm, Findings& findings) {
   merge(all);
 }
 
-std::vector<std::string> known_names(const DataSpec& data, const ColumnHints& hints) {
-  std::vector<std::string> names = hints.wanted;
-  names.push_back(hints.label);
-  for (const ColumnType& type : data.csv.types) names.push_back(type.columns);
-  return names;
+// Collective. Rows of empty cells at a file's end are a spreadsheet's padding.
+void drop_empty_ends(Comm& comm, const Findings& findings, std::span<TextIndex> indices) {
+  std::vector<int64_t> counts(indices.size());
+  for (const Findings::EmptyRows& rows : findings.empty_rows) {
+    if (rows.last_line > findings.last_lines[rows.file]) counts[rows.file] += rows.count;
+  }
+  comm.sum(std::span(counts));
+  for (size_t file = 0; file < indices.size(); ++file) {
+    TextIndex& index = indices[file];
+    index.rows -= counts[file];
+    std::erase_if(index.pieces, [&](const TextPiece& piece) { return piece.first_row >= index.rows; });
+  }
+}
+
+// A column that is declared as text is looked at only if a word such as NA may be one of its values.
+std::vector<ColumnScan> column_scans(const CsvHeader& header, const TextSettings& settings,
+                                     const std::set<std::string>& used) {
+  std::vector<ColumnScan> scans(header.names.size());
+  for (size_t column = 0; column < scans.size(); ++column) {
+    const std::string& name = header.names[column];
+    const ColumnType* declared = settings.declared_type(name);
+    if (declared == nullptr) continue;
+    const bool is_text = declared->kind == ColumnType::Kind::text;
+    scans[column] = {is_text,
+                     !is_text || used.contains(name),
+                     {declared->date_format, declared_type(settings.told, name) != nullptr}};
+  }
+  return scans;
 }
 
 // Collective. All but the pieces and the types.
-std::vector<CsvFile> inspect(const Reading& reading, std::span<const FoundFile> found,
-                             const ColumnHints& hints) {
-  const CsvSpec& csv = reading.data.csv;
-  const std::vector<std::string> known = known_names(reading.data, hints);
+std::vector<CsvFile> inspect(const Reading& reading, const TextSettings& settings,
+                             std::span<const FoundFile> found, const ColumnHints& hints) {
   const std::vector<Bytes> results = inspect_each(reading, found, [&](const FoundFile& file) {
-    const TextFile text = inspect_text_file(file.path, file.name, csv.encoding);
-    const CsvLayout layout = detect_layout(text, csv, known);
+    const TextFile text = inspect_text_file(file, settings);
+    const CsvLayout layout = find_layout(text, settings, hints);
     ByteWriter writer;
-    writer.put(text.form.compression);
-    writer.put(text.form.encoding);
+    text.form.write(writer);
     writer.put(layout.separator);
     writer.put(layout.first_row);
     writer.put(layout.title_lines);
     writer.put(layout.has_header);
+    writer.put(layout.blank_lines_are_rows);
     writer.put_all(layout.header->nameless);
     for (const std::string& name : layout.header->names) writer.put_text(name);
+    for (const std::string& name : layout.header->renamed) writer.put_text(name);
     return writer.take();
   });
 
-  const auto missing = std::make_shared<MissingWords>(csv.missing);
+  const auto missing = std::make_shared<MissingWords>(settings.missing());
   std::vector<CsvFile> files;
   for (size_t index = 0; index < found.size(); ++index) {
     ByteReader reader(results[index]);
-    const TextForm form{reader.get<TextCompression>(), reader.get<std::optional<Encoding>>()};
-    CsvLayout layout{reader.get<char>(), reader.get<TextPlace>(), reader.get<int64_t>(), reader.get<bool>()};
+    const TextForm form = TextForm::read(reader);
+    CsvLayout layout{reader.get<char>(), reader.get<TextPlace>(), reader.get<int64_t>(), reader.get<bool>(),
+                     reader.get<bool>()};
     CsvHeader header{.nameless = reader.get_all<uint8_t>()};
-    while (!reader.done()) header.names.push_back(reader.get_text());
+    while (header.names.size() < header.nameless.size()) header.names.push_back(reader.get_text());
+    while (!reader.done()) header.renamed.push_back(reader.get_text());
     const bool repeats = index > 0 && *files.back().layout.header == header;
     layout.header = repeats ? files.back().layout.header : std::make_shared<CsvHeader>(std::move(header));
     files.push_back(
@@ -219,6 +278,22 @@ void check_declared_formats(const CsvSpec& csv) {
   }
 }
 
+// data.csv.columns names the columns of each file by their positions.
+void refuse_reordered_headers(std::span<const CsvFile> files) {
+  const CsvFile* first = nullptr;
+  for (const CsvFile& file : files) {
+    const std::vector<std::string>& renamed = file.layout.header->renamed;
+    if (renamed.empty()) continue;
+    if (first == nullptr) first = &file;
+    const std::vector<std::string>& before = first->layout.header->renamed;
+    if (renamed == before || !are_the_same_in_any_order(renamed, before)) continue;
+    throw InputError(
+        "{} has the header of {} in another order, so the job would give its columns the wrong names; leave "
+        "out data.csv.columns, and read the header",
+        file.text.name, first->text.name);
+  }
+}
+
 void refuse_total_rows(std::span<const CsvFile> files, const Findings& findings) {
   for (size_t index = 0; index < files.size(); ++index) {
     if (findings.totals[index] != 1 || findings.total_lines[index] != findings.last_lines[index]) continue;
@@ -230,19 +305,13 @@ void refuse_total_rows(std::span<const CsvFile> files, const Findings& findings)
   }
 }
 
-// Of the first file that has each, since there may be thousands.
-void note_guesses(std::span<const CsvFile> files, const Findings& findings, const Log& log) {
+// Of the first file that has one, since there may be thousands.
+void note_title(std::span<const CsvFile> files, const Log& log) {
   const auto titled =
       std::ranges::find_if(files, [](const CsvFile& file) { return file.layout.title_lines > 0; });
   if (titled != files.end()) {
     log.note(fmt::format("{}: passed over a title of {}; data.csv.skip_rows changes that", titled->text.name,
                          count_text(titled->layout.title_lines, "line")));
-  }
-  const size_t guessed =
-      std::ranges::find(findings.guessed_encodings, 1) - findings.guessed_encodings.begin();
-  if (guessed < files.size()) {
-    log.note(fmt::format("{} is not UTF-8, and is read as Windows-1252; data.csv.encoding changes that",
-                         files[guessed].text.name));
   }
 }
 
@@ -250,29 +319,34 @@ void note_guesses(std::span<const CsvFile> files, const Findings& findings, cons
 
 FileTables describe_csv_files_by(const TextScanSizes& sizes, const Reading& reading,
                                  std::span<const FoundFile> found, const ColumnHints& hints) {
-  const CsvSpec& csv = reading.data.csv;
-  check_declared_formats(csv);
-  std::vector<CsvFile> files = inspect(reading, found, hints);
+  check_declared_formats(reading.data.csv);
+  const TextSettings settings(reading);
+  std::vector<CsvFile> files = inspect(reading, settings, found, hints);
+  refuse_reordered_headers(files);
+  std::set<std::string> used(hints.wanted.begin(), hints.wanted.end());
+  used.insert(hints.label);
 
   std::vector<TextToScan> texts;
   texts.reserve(files.size());
   for (const CsvFile& file : files) texts.push_back({file.text, file.layout.first_row});
   const std::vector<int64_t> zeros(files.size());
-  Findings findings{{}, zeros, zeros, zeros, zeros};
+  Findings findings{{}, zeros, zeros, zeros};
   const auto start_scan = [&](size_t index, TextPlace start) {
-    return std::make_unique<CsvRangeScan>(files[index], index, start, csv, findings);
+    return std::make_unique<CsvRangeScan>(
+        files[index], index, start, column_scans(*files[index].layout.header, settings, used), findings);
   };
   std::vector<TextIndex> indices = scan_texts(reading, found, texts, start_scan, sizes);
   share(reading.comm, findings);
+  if (!settings.is_for_prediction) drop_empty_ends(reading.comm, findings, indices);
 
   const auto types =
-      std::make_shared<CsvColumnTypes>(settle_types(findings.evidence, found, reading.data, hints));
+      std::make_shared<CsvColumnTypes>(settle_types(findings.evidence, found, reading.data, settings, hints));
   for (size_t index = 0; index < files.size(); ++index) {
     files[index].index = std::move(indices[index]);
     files[index].types = types;
   }
   refuse_total_rows(files, findings);
-  note_guesses(files, findings, reading.log);
+  note_title(files, reading.log);
 
   FileTables tables(files.size());
   for (size_t index = 0; index < files.size(); ++index) {

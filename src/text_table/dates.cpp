@@ -1,8 +1,10 @@
 #include "text_table/dates.h"
 
+#include <algorithm>
 #include <chrono>
 #include <span>
 
+#include "base/measure.h"
 #include "text_table/characters.h"
 
 namespace coppice {
@@ -22,7 +24,7 @@ struct Moment {
   int hour = 0;
   int minute = 0;
   int second = 0;
-  double fraction = 0;
+  int nanoseconds = 0;
   int zone_minutes = 0;
   std::optional<bool> after_noon;
 
@@ -36,7 +38,12 @@ struct Moment {
     const int64_t whole_days = std::chrono::sys_days(date).time_since_epoch().count() + day_of_year - 1;
     const int hours = after_noon ? hour % 12 + (*after_noon ? 12 : 0) : hour;
     const int64_t seconds = ((whole_days * 24 + hours) * 60 + minute - zone_minutes) * 60 + second;
-    return (static_cast<double>(seconds) + fraction) / 86400;
+    // As days_of has it for the whole instant, whose nanoseconds may not fit 64 bits.
+    constexpr int64_t per_day = ticks_per_day(TimeUnit::second);
+    const int64_t rest = (seconds % per_day + per_day) % per_day;
+    const int64_t days_before = (seconds - rest) / per_day;
+    return static_cast<double>(days_before) +
+           days_of(rest * 1'000'000'000 + nanoseconds, TimeUnit::nanosecond);
   }
 };
 
@@ -84,11 +91,9 @@ class DateText {
   }
 
   bool take_fraction(Moment& moment) {
+    const int count = take_digits(9, moment.nanoseconds);
+    for (int place = count; place < 9; ++place) moment.nanoseconds *= 10;
     int digits = 0;
-    const int count = take_digits(9, digits);
-    double scale = 1;
-    for (int i = 0; i < count; ++i) scale *= 10;
-    moment.fraction = digits / scale;
     while (take_digits(9, digits) > 0) continue;
     return count > 0;
   }
@@ -277,6 +282,17 @@ std::optional<double> parse_date(std::string_view text, std::string_view format)
   DateText date(text);
   Moment moment;
   return take_format(date, format, moment) && date.rest().empty() ? moment.days() : std::nullopt;
+}
+
+bool is_time_of_day(std::string_view text) {
+  Moment time;
+  return DateText(text).take_time(time);
+}
+
+bool is_format_of_times(std::string_view format) {
+  return std::ranges::none_of(std::string_view("YymbBdejF"), [&](char directive) {
+    return format.find(std::string{'%', directive}) != std::string_view::npos;
+  });
 }
 
 std::string unknown_date_directive(std::string_view format) {

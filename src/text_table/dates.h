@@ -18,6 +18,10 @@ DateReadings parse_date(std::string_view text);
 // `format` is as for strptime, with %f for the fraction of a second.
 std::optional<double> parse_date(std::string_view text, std::string_view format);
 
+// Of a text that parse_date reads: it has no date.
+bool is_time_of_day(std::string_view text);
+bool is_format_of_times(std::string_view format);
+
 // The first directive of `format` that parse_date does not know, or nothing.
 std::string unknown_date_directive(std::string_view format);
 

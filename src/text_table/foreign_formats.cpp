@@ -5,6 +5,8 @@
 #include <optional>
 
 #include "base/error.h"
+#include "base/text.h"
+#include "source/catalog.h"
 
 namespace coppice {
 namespace {
@@ -40,10 +42,10 @@ constexpr auto foreign_formats = std::to_array<ForeignFormat>({
     {"Obj\x01", "an Avro file", resave},
     {"PARE\x15", "an encrypted Parquet file", "decrypt it"},
     {"%PDF-1.", "a PDF document", "leave it out of the data's paths"},
-    {"\xfd\x37\x7a\x58\x5a", "compressed with xz", unpack},
     {"\x04\x22\x4d\x18", "compressed with LZ4", unpack},
     {"7z\xbc\xaf", "a 7-Zip archive", unpack},
-    {"\x1f\x8b", "compressed twice", "unpack it"},
+    {"Rar!\x1a\x07", "a RAR archive", unpack},
+    {"\x1f\x9d", "compressed with compress (.Z)", unpack},
     {"\x89HDF", "HDF5 that is compressed as a whole or was declared as text", "give the plain file"},
     {"PAR1\x15", "Parquet that is compressed as a whole or was declared as text", "give the plain file"},
     {"{\"", "JSON", resave},
@@ -51,28 +53,14 @@ constexpr auto foreign_formats = std::to_array<ForeignFormat>({
     {"<?xml", "XML", resave},
     {"<!DOCTYPE", "a web page", "if it was downloaded, fetch the data itself"},
     {"version https://git-lfs", "a Git LFS pointer", "fetch the data with git lfs pull"},
-    {"\xff\xfe\0\0"sv, "UTF-32 text", "save it as UTF-8"},
-    {"\0\0\xfe\xff"sv, "UTF-32 text", "save it as UTF-8"},
 });
-
-ForeignFormat format_of_zip(std::string_view head) {
-  const auto has = [&](std::string_view text) { return head.find(text) != std::string_view::npos; };
-  if (has("[Content_Types].xml") || has("xl/") || has("docProps/")) {
-    return {"", "an Excel workbook (.xlsx)", "save the sheet as CSV"};
-  }
-  if (has(".npy")) return {"", "a NumPy archive (.npz)", "store its arrays in an HDF5 file, with h5py"};
-  return {"", "a zip archive", "unzip it or, if it is an Excel workbook, save the sheet as CSV"};
-}
 
 std::optional<ForeignFormat> foreign_format_of(std::string_view head) {
   const auto has_at = [&](size_t offset, std::string_view text) {
     return head.size() > offset && head.substr(offset).starts_with(text);
   };
-  if (head.starts_with("PK\x03\x04")) return format_of_zip(head);
   if (has_at(257, "ustar\0"sv) || has_at(257, "ustar  \0"sv))
     return ForeignFormat{"", "a tar archive", "unpack it"};
-  if (head.starts_with("BZh") && has_at(4, "1AY&SY"))
-    return ForeignFormat{"", "compressed with bzip2", unpack};
   if (starts_binary_with(head, "ORC")) return ForeignFormat{"", "an ORC file", resave};
   for (const ForeignFormat& format : foreign_formats) {
     if (head.starts_with(format.signature)) return format;
@@ -90,6 +78,25 @@ bool starts_binary_with(std::string_view head, std::string_view signature) {
 void refuse_foreign_format(const std::string& name, std::string_view head) {
   if (const auto format = foreign_format_of(head))
     throw InputError("{} is {}; {}", name, format->name, format->fix);
+}
+
+void require_one_member(const std::string& name, std::span<const std::string> members) {
+  const auto has = [&](std::string_view start, std::string_view end) {
+    return std::ranges::any_of(members, [&](const std::string& member) {
+      return member.starts_with(start) && member.ends_with(end);
+    });
+  };
+  if (has("xl/", "")) throw InputError("{} is an Excel workbook (.xlsx); save the sheet as CSV", name);
+  if (has("mimetype", "") && has("content.xml", ""))
+    throw InputError("{} is an OpenDocument file (.ods); save the sheet as CSV", name);
+  if (has("", ".npy"))
+    throw InputError("{} is a NumPy archive (.npz); store its arrays in an HDF5 file, with h5py", name);
+  if (members.empty())
+    throw InputError("{} is a zip archive that holds no file; copy or write it again", name);
+  if (members.size() > 1) {
+    throw InputError("{} is a zip archive of {} ({}); unzip it, and name the files that hold the table", name,
+                     count_text(std::ssize(members), "file"), some_names(members));
+  }
 }
 
 }  // namespace coppice

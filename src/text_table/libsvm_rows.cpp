@@ -126,8 +126,7 @@ LibsvmBlock LibsvmReader::next(int64_t limit) {
   return block;
 }
 
-bool looks_like_libsvm(const TextFile& file) {
-  constexpr int64_t most_bytes = 1 << 20;
+bool looks_like_libsvm(const TextFile& file, int64_t most_bytes) {
   LineReader lines(file, {});
   while (lines.place().offset < most_bytes) {
     const auto line = lines.next();

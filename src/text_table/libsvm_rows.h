@@ -34,7 +34,7 @@ class LibsvmReader {
   LineReader lines_;
 };
 
-// Judges by the first line with more than a label. Throws LineFault.
-bool looks_like_libsvm(const TextFile& file);
+// Judges by the first line with more than a label, within `most_bytes`. Throws LineFault.
+bool looks_like_libsvm(const TextFile& file, std::int64_t most_bytes);
 
 }  // namespace coppice

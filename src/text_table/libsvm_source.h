@@ -16,6 +16,7 @@ struct LibsvmFile {
   bool has_queries = false;
   bool has_whole_labels = true;
   bool has_whole_values = true;
+  std::shared_ptr<const TextRecord> record;
 };
 
 // A column is a feature's index or one of these.

@@ -7,9 +7,11 @@
 #include "comm/bytes.h"
 #include "source/data_limits.h"
 #include "source/numbers.h"
+#include "text_table/libsvm_numbering.h"
 #include "text_table/libsvm_rows.h"
 #include "text_table/libsvm_source.h"
 #include "text_table/text_files.h"
+#include "text_table/text_form.h"
 
 namespace coppice {
 namespace {
@@ -42,6 +44,8 @@ class LibsvmTable final : public FileTable {
     return make_libsvm_source(file_, request, columns_named(request.features), columns_named(request.exact));
   }
 
+  TextRecord text_record() const override { return *file_->record; }
+
  private:
   // Without the catalog, which may be millions long, unless it has to say what is missing.
   std::vector<int64_t> columns_named(std::span<const std::string> names) const {
@@ -72,14 +76,17 @@ bool is_real(double value) {
 
 class LibsvmRangeScan final : public RangeScan {
  public:
-  LibsvmRangeScan(const TextFile& file, TextPlace start, Findings& all) : reader_(file, start), all_(all) {}
+  LibsvmRangeScan(const TextFile& file, TextPlace start, Findings& all, std::vector<int64_t>& all_rows_with)
+      : reader_(file, start), all_(all), all_rows_with_(all_rows_with) {}
 
   TextPlace place() const override { return reader_.place(); }
 
   int64_t advance(int64_t limit) override {
     const LibsvmBlock block = reader_.next(limit);
-    for (const int32_t index : block.indices)
+    for (const int32_t index : block.indices) {
       mine_[feature_count] = std::max<int64_t>(mine_[feature_count], index + 1);
+      if (index < std::ssize(rows_with_)) ++rows_with_[index];
+    }
     if (!std::ranges::all_of(block.labels, [](double label) { return std::isnan(label); }))
       mine_[any_label] = 1;
     if (std::ranges::any_of(block.queries, [](const auto& query) { return query.has_value(); }))
@@ -92,34 +99,45 @@ class LibsvmRangeScan final : public RangeScan {
   void accept(int64_t /*first_line*/) override {
     for (size_t finding = 0; finding < all_.size(); ++finding)
       all_[finding] = std::max(all_[finding], mine_[finding]);
+    std::ranges::transform(all_rows_with_, rows_with_, all_rows_with_.begin(), std::plus());
   }
 
  private:
   LibsvmReader reader_;
   Findings& all_;
+  std::vector<int64_t>& all_rows_with_;
   Findings mine_{};
+  std::array<int64_t, counted_indices> rows_with_{};  // by index
 };
 
 }  // namespace
 
 FileTables describe_libsvm_files_by(const TextScanSizes& sizes, const Reading& reading,
                                     std::span<const FoundFile> found, const ColumnHints& hints) {
+  const TextSettings settings(reading);
   const std::vector<Bytes> forms = inspect_each(reading, found, [&](const FoundFile& file) {
     ByteWriter writer;
-    writer.put(inspect_text_file(file.path, file.name, reading.data.csv.encoding).form);
+    inspect_text_file(file, settings).form.write(writer);
     return writer.take();
   });
   std::vector<TextToScan> texts(found.size());
   for (size_t index = 0; index < found.size(); ++index) {
-    texts[index].file = {found[index].path, found[index].name, ByteReader(forms[index]).get<TextForm>()};
+    ByteReader reader(forms[index]);
+    texts[index].file = {found[index].path, found[index].name, TextForm::read(reader)};
   }
 
   Findings findings{};
+  std::vector<int64_t> rows_with(counted_indices);
   const auto start_scan = [&](size_t index, TextPlace start) {
-    return std::make_unique<LibsvmRangeScan>(texts[index].file, start, findings);
+    return std::make_unique<LibsvmRangeScan>(texts[index].file, start, findings, rows_with);
   };
   std::vector<TextIndex> indices = scan_texts(reading, found, texts, start_scan, sizes);
   reading.comm.max(std::span<int64_t>(findings));
+  reading.comm.sum(std::span(rows_with));
+  LibsvmIndices seen{.count = findings[feature_count], .rows_with = rows_with};
+  for (const TextIndex& index : indices) seen.rows += index.rows;
+  reading.comm.agree([&] { check_numbering(seen, settings.settled, found[0].name); });
+  const auto record = std::make_shared<TextRecord>(record_of(seen));
   // What training had and these rows lack is zero.
   for (const std::string& name : hints.wanted) {
     findings[feature_count] = std::max(findings[feature_count], feature_index(name).value_or(-1) + 1);
@@ -135,7 +153,8 @@ FileTables describe_libsvm_files_by(const TextScanSizes& sizes, const Reading& r
                                                  .has_labels = findings[any_label] != 0,
                                                  .has_queries = findings[any_query] != 0,
                                                  .has_whole_labels = findings[any_real_label] == 0,
-                                                 .has_whole_values = findings[any_real_value] == 0});
+                                                 .has_whole_values = findings[any_real_value] == 0,
+                                                 .record = record});
   }
   return tables;
 }

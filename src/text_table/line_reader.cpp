@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/text.h"
 #include "text_table/characters.h"
 #include "text_table/encodings.h"
 #include "text_table/line_fault.h"
@@ -15,9 +14,8 @@ constexpr size_t read_bytes = 64 << 10;
 
 }  // namespace
 
-LineReader::LineReader(const TextFile& file, TextPlace start)
-    : stream_(file, start.offset), encoding_(file.form.encoding), place_(start) {
-  if (file.form.is_utf16()) encoding_ = Encoding::utf8;
+LineReader::LineReader(const TextFile& file, TextPlace start) : stream_(file, start.offset), place_(start) {
+  if (file.form.encoding.is_by_line) encoding_ = file.form.encoding;
 }
 
 void LineReader::read_more() {
@@ -55,40 +53,42 @@ size_t LineReader::find_line_end() {
   }
 }
 
+// Of the line that was just taken.
 std::string_view LineReader::in_utf8(std::string_view line) {
-  if (!encoding_ || encoding_ == Encoding::utf8) {
+  if (encoding_.is_utf8()) {
     if (is_utf8(line)) return line;
-    if (encoding_) {
-      throw LineFault(place_.line, fmt::format("{} is not UTF-8; correct data.csv.encoding, or leave it out",
-                                               in_quotes(line)));
-    }
-    guessed_windows_1252_ = true;
+  } else {
+    if (is_ascii(line)) return line;
+    if (!decoder_) decoder_.emplace(encoding_.name);
+    converted_.clear();
+    if (decoder_->append_all(line, converted_)) return converted_;
   }
-  converted_.clear();
-  append_single_bytes(line, encoding_.value_or(Encoding::windows1252), converted_);
-  return converted_;
+  throw LineFault(place_.line - 1, encoding_.fault(line));
 }
 
-std::optional<std::string_view> LineReader::next() {
+std::optional<std::string_view> LineReader::next_bytes() {
   const size_t line_end = find_line_end();
   if (begin_ == end_) return std::nullopt;
-  std::string_view line(buffer_.data() + begin_, line_end - begin_);
+  const std::string_view line(buffer_.data() + begin_, line_end - begin_);
   const bool ends_with_both = line_end + 1 == line_feed_;
   const size_t after = std::min(end_, line_end + (ends_with_both ? 2 : 1));
-  if (!all_ascii_) {
-    take_prefix(line, utf8_mark);  // in any line, since files get joined
-    line = in_utf8(line);
-  }
   place_ = {place_.offset + static_cast<int64_t>(after - begin_), place_.line + 1};
   begin_ = after;
   return line;
 }
 
+std::optional<std::string_view> LineReader::next() {
+  std::optional<std::string_view> line = next_bytes();
+  if (line && !all_ascii_) {
+    line = in_utf8(*line);
+    take_prefix(*line, utf8_mark);  // in any line, since files get joined
+  }
+  return line;
+}
+
 int64_t line_start_from(const TextFile& file, int64_t offset) {
-  TextFile any_bytes = file;
-  any_bytes.form.encoding = Encoding::latin1;
-  LineReader lines(any_bytes, {offset - 1});
-  lines.next();
+  LineReader lines(file, {offset - 1});
+  lines.next_bytes();
   return lines.place().offset;
 }
 

@@ -27,7 +27,7 @@ class LineReader {
   TextPlace place() const { return place_; }  // of the next line
   // Without its line end. It lasts until the next call.
   std::optional<std::string_view> next();
-  bool guessed_windows_1252() const { return guessed_windows_1252_; }
+  std::optional<std::string_view> next_bytes();  // the same, not decoded
 
  private:
   std::size_t find_line_end();
@@ -35,7 +35,8 @@ class LineReader {
   std::string_view in_utf8(std::string_view line);
 
   TextStream stream_;
-  std::optional<Encoding> encoding_;
+  TextEncoding encoding_;           // of what the stream gives
+  std::optional<Decoder> decoder_;  // unless that is UTF-8
   TextPlace place_;
   std::string buffer_;
   std::size_t begin_ = 0;  // of the next line
@@ -45,7 +46,6 @@ class LineReader {
   std::size_t carriage_return_ = 0;
   bool ended_ = false;
   bool all_ascii_ = true;
-  bool guessed_windows_1252_ = false;
   std::string converted_;
 };
 

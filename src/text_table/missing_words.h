@@ -19,6 +19,8 @@ class MissingWords {
     return cell.text.empty() || (!cell.quoted && may_start(cell.text) && is_listed(cell.text));
   }
 
+  bool is_listed(std::string_view text) const;
+
   // In any other column, where NaN, null and the like can mean nothing else, with quotes or without.
   bool among_values(std::string_view text) const {
     return text.empty() || (may_start(text) && (is_listed(text) || is_null(text)));
@@ -26,7 +28,6 @@ class MissingWords {
 
  private:
   bool may_start(std::string_view text) const { return first_bytes_[static_cast<unsigned char>(text[0])]; }
-  bool is_listed(std::string_view text) const;
   bool is_null(std::string_view text) const;
 
   std::vector<std::string> listed_;

@@ -10,6 +10,7 @@ namespace coppice {
 namespace {
 
 constexpr size_t none = std::string_view::npos;
+constexpr char dos_end_of_file = '\x1A';
 
 // The first quote that is not doubled.
 size_t closing_quote(std::string_view text, size_t from) {
@@ -21,8 +22,8 @@ size_t closing_quote(std::string_view text, size_t from) {
 
 }  // namespace
 
-RowReader::RowReader(const TextFile& file, TextPlace start, char separator)
-    : lines_(file, start), separator_(separator) {}
+RowReader::RowReader(const TextFile& file, TextPlace start, char separator, bool blank_lines_are_rows)
+    : lines_(file, start), separator_(separator), blank_lines_are_rows_(blank_lines_are_rows) {}
 
 RowBlock RowReader::next_block(int width, size_t bytes, int64_t limit) {
   RowBlock block;
@@ -31,8 +32,15 @@ RowBlock RowReader::next_block(int width, size_t bytes, int64_t limit) {
     const int64_t number = lines_.place().line;
     const auto line = lines_.next();
     if (!line) break;
-    if (is_blank_row(*line)) continue;
-    append_row(*line);
+    if (const std::optional<int> cells = empty_cells_in(*line)) {
+      if (*cells != width && !(*cells == 0 && blank_lines_are_rows_ && !line->ends_with(dos_end_of_file)))
+        continue;
+      (rows_ += R"("")").append(width - 1, separator_);
+      ++block.empty_at_end;
+    } else {
+      append_row(*line);
+      block.empty_at_end = 0;
+    }
     rows_ += '\n';
     block.lines.push_back(number);
   }
@@ -41,17 +49,21 @@ RowBlock RowReader::next_block(int width, size_t bytes, int64_t limit) {
   return block;
 }
 
-bool RowReader::is_blank_row(std::string_view line) const {
-  if (line == R"("")") return false;  // how a table of one column writes a missing value
-  constexpr char dos_end_of_file = '\x1A';
+// None unless all the line's cells are empty. A blank line has zero.
+std::optional<int> RowReader::empty_cells_in(std::string_view line) const {
+  int separators = 0;
+  int quoted = 0;
   while (!line.empty()) {
     if (line[0] == separator_ || is_space_or_tab(line[0]) || line[0] == dos_end_of_file) {
+      separators += line[0] == separator_ && separator_ != ' ' ? 1 : 0;
       line.remove_prefix(1);
-    } else if (!take_prefix(line, R"("")") || line.starts_with('"')) {
-      return false;
+    } else if (take_prefix(line, R"("")") && !line.starts_with('"')) {
+      ++quoted;
+    } else {
+      return std::nullopt;
     }
   }
-  return true;
+  return separators > 0 ? separators + 1 : quoted;
 }
 
 void RowReader::take_blanks(std::string_view& rest) const {

@@ -7,7 +7,7 @@ namespace coppice {
 
 // The two differ only in their lines, so telling them apart needs the decompressed, decoded text. Returns
 // FileFormat::csv or FileFormat::libsvm. Throws InputError if the file is no text at all.
-FileFormat text_format_of(const std::string& path, const std::string& name, const CsvSpec& csv);
+FileFormat text_format_of(const Reading& reading, const FoundFile& found);
 
 // They read every file once, to settle its dialect, its rows and one type for each column over all files.
 DescribeFiles describe_csv_files;

@@ -1,24 +1,29 @@
-// The bytes of a text file, decompressed, and with UTF-16 turned into UTF-8. Offsets count these bytes.
+// The bytes of a text file, unpacked, and in UTF-8 unless its lines can be decoded alone. Offsets count these
+// bytes.
 #pragma once
 
-#include <fstream>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 
-#include "config/job.h"
-#include "text_table/arrow_parts.h"
+#include "base/decoding.h"
 #include "text_table/encodings.h"
+#include "text_table/unpacker.h"
 
 namespace coppice {
 
+class ByteReader;
+class ByteWriter;
+
 struct TextForm {
   TextCompression compression = TextCompression::none;
-  std::optional<Encoding> encoding;  // as encoding_of gives it
+  TextEncoding encoding;
 
-  bool is_utf16() const { return encoding == Encoding::utf16le || encoding == Encoding::utf16be; }
-  bool can_seek() const { return compression == TextCompression::none && !is_utf16(); }
+  bool can_seek() const { return compression == TextCompression::none && encoding.is_by_line; }
+
+  void write(ByteWriter& writer) const;
+  static TextForm read(ByteReader& reader);
 };
 
 struct TextFile {
@@ -27,11 +32,7 @@ struct TextFile {
   TextForm form;
 };
 
-// Throws InputError if the file is no text, and says what it is instead.
-TextFile inspect_text_file(const std::string& path, const std::string& name,
-                           const std::optional<std::string>& declared);
-
-// Damage is a LineFault of line 0.
+// Damage is a LineFault of line 0. It comes once the text before it has been read.
 class TextStream {
  public:
   TextStream(const TextFile& file, std::int64_t offset);
@@ -39,20 +40,18 @@ class TextStream {
   std::size_t read(std::span<char> to);  // zero at the end
 
  private:
-  std::size_t read_stored(std::span<char> to);
-  std::size_t read_decompressed(std::span<char> to);
+  bool decode_more();
 
-  TextForm form_;
-  std::ifstream file_;
-
-  std::unique_ptr<TextDecompressor> decompressor_;
-  std::string compressed_;
-  std::size_t compressed_taken_ = 0;
-  bool between_members_ = true;
-
-  std::string wide_;  // UTF-16 that is not yet decoded
+  TextEncoding encoding_;
+  std::unique_ptr<Unpacker> bytes_;
+  std::optional<Decoder> decoder_;
+  std::string undecoded_;
+  bool is_stuck_ = false;  // at the start of `undecoded_`
   std::string decoded_;
   std::size_t decoded_taken_ = 0;
 };
+
+// At most `size` bytes from `offset` on. Throws InputError.
+std::string text_at(const TextFile& file, std::int64_t offset, std::size_t size);
 
 }  // namespace coppice

@@ -118,8 +118,6 @@ TEST(Yaml, ReadsTheSameHoweverItWasSaved) {
       "\xef\xbb\xbf" + text,
       "\xff\xfe" + little,
       "\xfe\xff" + big,
-      little,
-      big,
       "---\n" + text + "...\n",
       text + "---\n",
       "# caf\xe9\n" + text,

@@ -167,6 +167,8 @@ TEST(Refusal, WrongValuesAreShownWithWhatIsAllowed) {
                       {"search.scoring=[f1, f1]", {"twice"}},
                       {"search.refit=f1", {"true or false"}},
                       {"run.device=gpu", {"auto, cpu or cuda"}},
+                      {"data.csv.encoding=klingon", {"iconv"}},
+                      {"data.csv.encoding=utf-8//IGNORE", {"iconv"}},
                       {"run.threads=0", {"run.threads"}},
                       {"run.memory_limit=8", {"unit"}},
                       {"run.memory_limit=8 gigs", {"unit"}},

@@ -63,7 +63,7 @@ run: {ranks_per_fit: auto, gpu_memory_limit: 1GiB, time_limit: 1h30m, checkpoint
                      ',',
                      false,
                      2,
-                     Encoding::latin1,
+                     "ISO-8859-1",
                      std::vector<std::string>{"None", "-"},
                      {"a", "010"},
                      {{"*_date", ColumnType::Kind::date, "%m/%Y"}, {"a", ColumnType::Kind::integer}}}));

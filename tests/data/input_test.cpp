@@ -76,14 +76,14 @@ TEST_F(Paths, WhatIsNotThereIsRefused) {
 
 TEST_F(Paths, ForeignFormatsAreNamed) {
   const std::vector<std::pair<std::string, std::string>> cases = {
-      {"PK\x03\x04....[Content_Types].xml", "Excel"},
-      {"PK\x03\x04....a.csv", "zip"},
+      {"PK\x03\x04....a.csv", "truncated archive"},
+      {"% iris\n\n@RELATION iris\n", "ARFF"},
       {"\x93NUMPY\x01", "NumPy"},
       {"\x80\x04\x95", "pickle"},
       {"ARROW1\0\0"s, "Arrow"},
       {"MATLAB 5.0 MAT-file", "-v7.3"},
       {"ORC\n\x1b\n", "ORC"},
-      {"BZh51AY&SY", "bzip2"},
+      {"BZh51AY&SY", "truncated"},
       {"<?xml version", "XML"},
       {"", "no bytes"}};
   for (const auto& one : cases) {

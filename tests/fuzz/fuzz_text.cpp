@@ -1,5 +1,7 @@
 // Any bytes, as a text file, are refused with an InputError or read, and the same however the file is cut up.
+#include <array>
 #include <iostream>
+#include <utility>
 
 #include "text_reading.h"
 #include "text_table/dates.h"
@@ -17,8 +19,15 @@ TextReading settings_for(size_t size) {
   if (size % 11 == 4) csv.types = {{"b", ColumnType::Kind::date, "%m/%Y"}, {"y", ColumnType::Kind::integer}};
   if (size % 7 == 1) csv.header = size % 2 == 0;
   if (size % 7 == 2) csv.skip_rows = size % 3;
-  if (size % 13 == 1) csv.encoding = static_cast<Encoding>(size % 6);
+  constexpr std::array encodings = {"utf-8", "utf-16", "utf-16be", "latin-1", "cp932", "iso-2022-jp"};
+  if (size % 13 == 1) csv.encoding = encodings.at(size % encodings.size());
   how.hints.for_sql = size % 5 == 0;
+  if (size % 17 < 6) {  // as later rows
+    how.is_for_prediction = size % 17 < 4;
+    how.trained = {{.renamed_header = {"p", "q", "r"}},
+                   how.is_for_prediction ? std::exchange(csv, {}) : CsvSpec()};
+    how.hints.wanted = how.hints.numbers = {size % 2 == 0 ? "a" : "column0"};
+  }
   return how;
 }
 

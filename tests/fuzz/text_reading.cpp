@@ -34,8 +34,8 @@ std::string spelt_column(const FileTable& table, const CatalogColumn& column) {
   const uint8_t is_text = column.content == CatalogColumn::Content::text ? 1 : 0;
   const auto source = table.open({.features = {column.name}, .as_words = {is_text}, .exact = {column.name}});
   std::string line = fmt::format("{}{} {}:", column.name, column.is_index ? " (index)" : "",
-                                 column.measure.quantity == Quantity::date
-                                     ? "date"
+                                 column.measure.quantity != Quantity::number
+                                     ? name_of(column.measure.quantity)
                                      : kind_names.at(static_cast<size_t>(source->kind(0))));
   std::vector<int64_t> starts = source->piece_starts();
   starts.push_back(source->shape().rows);
@@ -74,8 +74,10 @@ TextInput::TextInput(Comm& comm, const std::vector<std::string>& texts, const Te
     std::ofstream(files.back().path, std::ios::binary) << texts[index];
   }
   Log log;
-  const Reading reading{comm, how.data, log, how.threads};
-  const bool is_csv = text_format_of(files[0].path, files[0].name, how.data.csv) == FileFormat::csv;
+  Reading reading{comm, how.data, log, how.threads};
+  reading.trained = how.trained;
+  reading.is_for_prediction = how.is_for_prediction;
+  const bool is_csv = text_format_of(reading, files[0]) == FileFormat::csv;
   tables_ = (is_csv ? describe_csv_files_by : describe_libsvm_files_by)(how.sizes, reading, files, how.hints);
 }
 

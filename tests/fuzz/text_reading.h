@@ -14,6 +14,8 @@ struct TextReading {
   ColumnHints hints{.label = "y"};
   TextScanSizes sizes;
   int threads = 1;
+  std::optional<TextMemory> trained;
+  bool is_for_prediction = false;
 };
 
 // Texts as files named part0, part1 and so on. Each rank has copies of its own.

@@ -1,7 +1,12 @@
 """Delimited text and LIBSVM, as whole jobs. The rules for single cells are tested in tests/text."""
 
+import bz2
 import csv
 import gzip
+import io
+import lzma
+import zipfile
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +15,7 @@ import pyarrow as pa
 import pytest
 from sklearn.datasets import dump_svmlight_file
 
-from program import refuse, run
+from program import coppice, refuse, run
 
 
 def job(train, **data):
@@ -39,9 +44,25 @@ def people(rows=400, seed=0):
     return table
 
 
+def zipped(files):
+    with zipfile.ZipFile(archive := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as writer:
+        for name, data in files.items():
+            writer.writestr(name, data)
+    return archive.getvalue()
+
+
 def compressed(data, codec):
-    """In two members, cut in the middle of a line."""
-    return b"".join(pa.compress(part, codec, asbytes=True) for part in (data[:101], data[101:]))
+    """In two members, cut in the middle of a line, or in a zip archive as macOS makes it."""
+    if codec == "zip":
+        return zipped(
+            {"été/": b"", "__MACOSX/été/._d.csv": b"\0\5", "été/d.csv": data, "été/.DS_Store": b"\0"}
+        )
+    pack = {"gzip": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress}.get(codec)
+    parts = (data[:101], data[101:])
+    return b"".join(pack(part) if pack else pa.compress(part, codec, asbytes=True) for part in parts)
+
+
+CODECS = ["gzip", "zstd", "bz2", "xz", "zip"]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -62,12 +83,12 @@ def test_parts_saved_in_random_ways_give_the_model_of_parquet(seed):
             quoting=int(rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])),
             lineterminator=str(rng.choice(["\n", "\r\n"])),
         )
-        data = (rng.choice(["", "Members\n\n"]) + text).encode(
-            rng.choice(["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
-        )
-        codec = rng.choice(["none", "gzip", "zstd"])
+        text = rng.choice(["", "Members\n\n"]) + text
+        encoding = rng.choice(["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "cp850"])
+        data = (text if encoding == "cp850" else "\ufeff" + text).encode(encoding)
+        codec = rng.choice(["none", *CODECS])
         Path(f"parts/{part}").write_bytes(data if codec == "none" else compressed(data, str(codec)))
-    assert digest("parts", ranks=seed + 1) == digest("clean.parquet")
+    assert digest("parts", ranks=seed + 1, csv={"encoding": "cp850"}) == digest("clean.parquet")
 
 
 def test_a_large_file_with_quoted_newlines_is_shared_between_ranks():
@@ -78,21 +99,83 @@ def test_a_large_file_with_quoted_newlines_is_shared_between_ranks():
     assert digest("d.csv", ranks=3, drop=["note"]) == digest("clean.parquet", drop=["note"])
 
 
-@pytest.mark.parametrize("codec", ["gzip", "zstd"])
+@pytest.mark.parametrize("codec", CODECS)
 def test_a_truncated_archive_is_named(codec):
     Path("d.csv").write_bytes(compressed(people().to_csv().encode(), codec)[:-3])
     error = refuse(job("d.csv"))
-    assert "d.csv, line " in error
+    assert ("d.csv is a " if codec == "zip" else "d.csv, line ") in error
     assert "truncated" in error
 
 
-def test_an_archive_with_a_wrong_checksum_is_named():
-    data = bytearray(gzip.compress(people().to_csv().encode()))
-    data[-6] ^= 1
+@pytest.mark.parametrize("codec", ["gzip", "bz2", "xz", "zip"])
+def test_an_archive_with_a_wrong_checksum_is_named(codec):
+    text = people().to_csv().encode()
+    data = bytearray(compressed(text, codec))
+    checksum = zlib.crc32(text).to_bytes(4, "little")
+    if codec == "zip":
+        data = data.replace(checksum, checksum[::-1])
+    else:
+        data[{"gzip": -6, "bz2": -3, "xz": -27}[codec]] ^= 1
     Path("d.csv.gz").write_bytes(data)
     error = refuse(job("d.csv.gz"), ranks=2)
     assert "d.csv.gz, line " in error
     assert "corrupt" in error
+
+
+@pytest.mark.parametrize(
+    ("files", "named"),
+    [
+        (["train.csv", "test.csv"], "zip archive of 2 files ('train.csv', 'test.csv'); unzip it"),
+        (["[Content_Types].xml", "xl/workbook.xml"], "Excel workbook"),
+        (["X.npy"], "NumPy archive"),
+        ([], "holds no file"),
+    ],
+)
+def test_a_zip_archive_that_is_not_one_table_is_named(files, named):
+    Path("d.zip").write_bytes(zipped(dict.fromkeys(files, "a,y\n1,0\n")))
+    assert named in refuse(job("d.zip"))
+
+
+def test_rows_with_nothing_in_them_count_as_in_parquet():
+    table = people().drop(columns=["member", "count"])
+    table.loc[[0, 50, 51]] = None
+    table.to_parquet("d.parquet")
+    Path("d.csv").write_text(table.to_csv(index=False) + ",,,\n" * 30)
+    fitted = run(job("d.csv"), ranks=2)
+    assert fitted.summary["model_digest"] == digest("d.parquet")
+    table[:52].to_csv("new.csv", index=False)
+    pd.testing.assert_frame_equal(fitted.predict("new.csv"), fitted.predict("d.parquet")[:52])
+
+
+def test_the_model_file_remembers_how_its_text_was_written():
+    rows = "01.02.2024;1,125;süd;1,5\n02.01.2024;1,125;süd;2,5\n"
+    rows += "25.12.2024;2,5;süd;3,5\n01.02.2024;1,125;süß;4,5\n"
+    Path("d.csv").write_text("Tag;Maß;Ort;Ziel\n" + rows * 50, encoding="cp850")
+    data = {"train": "d.csv", "csv": {"encoding": "cp850", "columns": ["day", "size", "place", "y"]}}
+    fitted = run({"data": data, "model": {"params": {"n_estimators": 40}}})
+    new = "Ort;Maß;Tag\nsüd;1,125;01.02.2024\nsüd;1,125;02.01.2024\nsüß;1,125;01.02.2024\n"
+    for encoding in ("cp850", "utf-8"):
+        Path("new.csv").write_text(new, encoding=encoding)
+        assert list(fitted.predict("new.csv", ranks=2).prediction) == pytest.approx([1.5, 2.5, 4.5], abs=0.01)
+
+
+def test_a_category_spelt_na_is_found_in_text():
+    pd.DataFrame({"region": ["EU", "NA", None] * 50, "y": [1.5, 2.5, 3.5] * 50}).to_parquet("d.parquet")
+    fitted = run({"data": {"train": "d.parquet"}, "model": {"params": {"n_estimators": 40}}})
+    Path("new.csv").write_text('region\nNA\n""\nEU\n')
+    assert list(fitted.predict("new.csv").prediction) == pytest.approx([2.5, 3.5, 1.5], abs=0.01)
+
+
+def test_libsvm_that_counts_from_elsewhere_is_refused():
+    rng = np.random.default_rng(0)
+    x = (rng.random((300, 40)) < np.tile([0.9, 0.05], 20)).astype(float)
+    dump_svmlight_file(x, x[:, 2], "d.libsvm")
+    fitted = run(job("d.libsvm"))
+    x[:, [0, -1]] = 0
+    dump_svmlight_file(x, x[:, 2], "alike")
+    assert list(fitted.predict("alike").prediction) == list(x[:, 2])
+    dump_svmlight_file(x, x[:, 2], "shifted", zero_based=False)
+    assert "indices from 1" in coppice("predict", fitted.folder, "shifted", "--output", "p.csv", status=2)[1]
 
 
 def test_a_line_past_the_limit_is_named():

@@ -1,3 +1,4 @@
+#include <fmt/chrono.h>
 #include <gtest/gtest.h>
 
 #include <cmath>
@@ -83,6 +84,23 @@ TEST(TextDates, EverySpellingGivesTheSameDay) {
   EXPECT_EQ(parse_date("2024-03-01 6:00 pm")[0], march_1_2024 + 0.75);
   EXPECT_EQ(parse_date("1969-12-31")[0], -1);
   EXPECT_EQ(parse_date("06:00:00")[0], 0.25);
+}
+
+TEST(TextDates, AnInstantIsTheNumberThatItsTicksGive) {
+  std::mt19937_64 random(1);
+  for (int i = 0; i < 20000; ++i) {
+    const int64_t seconds = static_cast<int64_t>(random() % 6'000'000'000) - 2'000'000'000;
+    const int64_t nanoseconds = i % 2 == 0 ? 0 : static_cast<int64_t>(random() % 1'000'000'000);
+    const std::string text = fmt::format("{:%FT%T}.{:09}+01:00", fmt::gmtime(seconds + 3600), nanoseconds);
+    const double days = *parse_date(text)[0];
+    ASSERT_EQ(days, days_of(seconds * 1'000'000'000 + nanoseconds, TimeUnit::nanosecond)) << text;
+    const double quotient = (static_cast<double>(seconds) + static_cast<double>(nanoseconds) / 1e9) / 86400;
+    ASSERT_EQ(static_cast<float>(days), static_cast<float>(quotient)) << text;
+    if (nanoseconds == 0 && std::abs(days) > 2048) {
+      ASSERT_EQ(days, quotient) << text;
+    }
+  }
+  EXPECT_EQ(parse_date("9999-12-31 18:00")[0], 2932896.75);
 }
 
 TEST(TextDates, TheOrderIsLeftOpen) {

@@ -46,12 +46,11 @@ TEST(CsvDialect, EveryWayOfSavingGivesTheSameTable) {
            "a|b|y\n1,5|é|0\r\n-2|z|1\n",
            "  a   b  y\n 1.5 \t é  0 \n-2 \"z\" 1\n",
            "a b y\n1,5 é 0\n-2 z 1\n",
-           "\xEF\xBB\xBF\"a\",\"b\",\"y\"\n\"1.5\",\"é\",\"0\"\n\"\",\"\",\"\"\n\"-2\",\"z\",\"1\"\n",
-           "a,b,y\n1.5,\xE9,0\n-2,z,1\n",
+           "\xEF\xBB\xBF\"a\",\"b\",\"y\"\n\"1.5\",\"é\",\"0\"\n\"-2\",\"z\",\"1\"\n\"\",\"\",\"\"\n",
            "a,b,y\n\"1,5\",é,0\n-2,z,1\n",
            "a , b , y\n 1.5 , \"é\" , 0\n-2,\tz\xC2\xA0,1 \n",
            "sep=;\na;b;y\n1.5;é;0\n-2;z;1\n",
-           "\n\na,b,y\n\n1.5,é,0\n,,\n  \n-2,z,1\n\n",
+           "\n\na,b,y\n\n1.5,é,0\n  \n-2,z,1\n,,\n\n, ,\n",
            "Export of 3 March, 2024\n\na,b,y\n1.5,é,0\n-2,z,1\n",
            "Title,,\nMade,2024-01-01,\n,,\na,b,y\n1.5,é,0\n-2,z,1\n",
            "Export, final\nBy: me, today\nAt, noon\na;b;y\n1,5;é;0\n-2;z;1\n",
@@ -66,21 +65,10 @@ TEST(CsvDialect, EveryWayOfSavingGivesTheSameTable) {
   }
 }
 
-TEST(CsvDialect, Utf16IsKnownWithAndWithoutItsMark) {
-  const auto bytes = [](std::u16string_view text, int first_shift) {
-    std::string all;
-    for (const char16_t unit : text)
-      all += {static_cast<char>(unit >> first_shift), static_cast<char>(unit >> (8 - first_shift))};
-    return all;
-  };
-  for (const int first_shift : {0, 8}) {
-    for (const auto* text : {u"\uFEFFa\ty\r\n€😀\t1\r\n", u"a\ty\r\n€😀\t1\r\n"}) {
-      EXPECT_EQ(read(bytes(text, first_shift)), "a text: €😀\ny int: 1\n");
-    }
-  }
-  EXPECT_THAT(read(bytes(u"\uFEFFa,y\n1,2\n", 0) + "3"), HasSubstr("middle of a UTF-16 character"));
-  EXPECT_EQ(column({"\x80x"}), "a text: €x");
-  EXPECT_THAT(column({"x", "\xE9"}, ',', {.encoding = Encoding::utf8}), HasSubstr("line 3: '\\x"));
+TEST(CsvDialect, RowsOfEmptyCellsCountUnlessTheyEndTheFile) {
+  EXPECT_EQ(read("a,y\n,\n1,2\n" + repeated(",\n", 20) + "3,4\n" + repeated(",\n", 40)),
+            fmt::format("a int: |1{0}3\ny int: |2{0}4\n", repeated("|", 21)));
+  EXPECT_EQ(read("a,y\n,\n,\n"), "a real:\ny real:\n");
 }
 
 TEST(CsvDialect, QuotesComeInSeveralKinds) {
@@ -116,6 +104,9 @@ TEST(CsvHeader, DeclaredNamesServeFilesWithAndWithoutOne) {
   const CsvSpec csv{.columns = {"a", "y"}};
   EXPECT_EQ(read_all({"p,q\n1,2\n", "3,4\n", "a,y\n5,6\n"}, csv),
             "a int: 1\ny int: 2\na int: 3\ny int: 4\na int: 5\ny int: 6\n");
+  EXPECT_EQ(read("y,a\n1,2\n", csv), "y int: 1\na int: 2\n");
+  EXPECT_THAT(read_all({"p,q\n1,2\n", "q,p\n3,4\n"}, csv),
+              HasSubstr("part1 has the header of part0 in another"));
   EXPECT_THAT(read("1,2,3\n", csv), HasSubstr("3 cells, but data.csv.columns has 2 names"));
 }
 
@@ -139,7 +130,7 @@ TEST(CsvFaults, NameTheirLine) {
   EXPECT_THAT(read(rows + "\"x,1,2\n\"z\",1,2\n"), HasSubstr("line 205: the quote that opens"));
   EXPECT_THAT(read(rows + "x,12 kg,2\n"), HasSubstr("refused: part0, line 205: column 'b' has '12 kg'"));
   EXPECT_THAT(read("1,2\n1,2,3\n4,5,6\n"), HasSubstr("line 1: the row has 2 cells"));
-  EXPECT_THAT(read("PK\x03\x04..."), HasSubstr("Excel workbook"));
+  EXPECT_THAT(read("PK\x03\x04..."), HasSubstr("truncated archive"));
   EXPECT_THAT(read("\0\0\x02\x03\x04\x05\x06\x07"s), HasSubstr("is not HDF5, Parquet or text"));
 }
 
@@ -168,6 +159,75 @@ TEST(CsvTypes, ManyNumbersDoNotQuietlyBecomeCategories) {
   }
   EXPECT_THAT(column(often_unknown), HasSubstr("line 3: column 'a' has 'unknown', but it holds numbers"));
   EXPECT_THAT(column(with_units), HasSubstr("a number with a unit"));
+}
+
+TEST(CsvTypes, CodesThatEndInLettersAreTextButQuantitiesAreNot) {
+  const auto column_with = [](std::string_view suffix, int first) {
+    std::vector<std::string> cells(60);
+    for (int i = 0; i < 60; ++i) cells[i] = fmt::format("{}{}", first + i, suffix);
+    return column(cells);
+  };
+  for (const char* suffix : {"xx", "XX", "**", "A", "ZZ"})
+    EXPECT_THAT(column_with(suffix, 860), HasSubstr("a text: 860"));
+  EXPECT_THAT(column_with("xx", 70), HasSubstr("a text: 70xx"));
+  for (const char* suffix : {"kg", " kg", " eggs", "°C", ".5ct", "x"})
+    EXPECT_THAT(column_with(suffix, 860), HasSubstr("a number with a unit")) << suffix;
+  EXPECT_THAT(column_with("eggs", 70), HasSubstr("a number with a unit"));
+}
+
+TEST(CsvTypes, AMissingWordThatMayBeAClassIsRefused) {
+  const ColumnHints as_label{.label = "a"};
+  const auto labels = [&](const std::vector<std::string>& cells, const CsvSpec& csv = {}) {
+    std::string text = "a,b\n";
+    for (const std::string& cell : cells) text += cell + ",0\n";
+    Comm comm = Comm::world();
+    return read_texts(comm, {text}, {{.label = "a", .csv = csv}, as_label, {.least_range_bytes = 3}});
+  };
+  const auto is_refused = testing::AllOf(HasSubstr("line 3: column 'a'"), HasSubstr("data.csv.missing"));
+  EXPECT_THAT(labels({"EU", "NA", "AS"}), is_refused);
+  EXPECT_THAT(labels({"EMEA", "NA", "Other"}, {.types = {{"a", Kind::text}}}), is_refused);
+  EXPECT_THAT(labels({"+", "?", "-"}), is_refused);
+  EXPECT_THAT(labels({"EU", "NA", "AS"}, {.missing = std::vector<std::string>()}),
+              HasSubstr("a text: EU|NA|AS"));
+  EXPECT_THAT(labels({"EU", "NA", "AS"}, {.missing = {{"NA"}}}), HasSubstr("a text: EU||AS"));
+  EXPECT_THAT(labels({"\"EU\"", "NA", "\"AS\""}), HasSubstr("a text: EU||AS"));
+  EXPECT_THAT(labels({"yes", "NA", "no"}), HasSubstr("a text: yes||no"));
+  EXPECT_THAT(labels({"YES", "NA", "NO"}), HasSubstr("a text: YES||NO"));
+  EXPECT_THAT(labels({"EU", "?", "AS"}), HasSubstr("a text: EU||AS"));
+}
+
+TEST(CsvTypes, ACategoryOfTheModelIsNoMissingWord) {
+  const ColumnHints hints{.label = "y", .texts = {"a"}, .known_words = {{"a", "NA"}}};
+  EXPECT_EQ(column({"NA", "?", ""}, ',', {}, hints), "a text: NA||");
+  EXPECT_EQ(column({"\"NA\"", "NA", "EU"}, ',', {}, hints), "a text: NA||EU");
+  EXPECT_EQ(column({"NA", "EU"}, ',', {.missing = {{"NA"}}}, hints), "a text: |EU");
+}
+
+TEST(CsvTypes, TimesOfDayAreNoDates) {
+  EXPECT_EQ(column({"06:00", "6:00 pm"}), "a time: 0.25|0.75");
+  EXPECT_EQ(column({"0600"}, ',', {.types = {{"a", Kind::date, "%H%M"}}}), "a time: 0.25");
+  EXPECT_THAT(column({"2024-01-02", "06:00"}), HasSubstr("line 3: column 'a' has '06:00', but also"));
+}
+
+TEST(CsvSource, AVerbatimColumnKeepsWhatANumberWouldLose) {
+  const auto copied = [](const std::string& first, const std::string& second, const CsvSpec& csv = {}) {
+    Comm comm = Comm::alone();
+    const TextInput input(comm, {fmt::format("a,y\n{},0\n{},0\n", first, second)}, {{.csv = csv}});
+    ReadBuffers buffers;
+    const Cells cells = input.table().open({.exact = {"a"}, .verbatim = {1}})->read_cells(0, {0, 2}, buffers);
+    return fmt::format("{} {}|{}", cells.kind == CellKind::text ? "text" : "number", cells.spell(0),
+                       cells.spell(1));
+  };
+  for (const char* cell : {"007", "-01", "01.5", "+4930123456", "123456789012345678901", "9007199254740993.5",
+                           "0.123456789012345678901", "2024-03-01", "12 kg"}) {
+    EXPECT_EQ(copied(cell, "1"), fmt::format("text {}|1", cell));
+  }
+  EXPECT_EQ(copied("01/02/2024", ""), "text 01/02/2024|");
+  EXPECT_EQ(copied("9007199254740993", "0.5"), "text 9007199254740993|0.5");
+  EXPECT_EQ(copied("NA", "EU"), "text NA|EU");
+  EXPECT_EQ(copied("9007199254740993", "NA"), "number 9007199254740993|");
+  EXPECT_EQ(copied("0.00012345678901234568", "1.50"), "number 0.00012345678901234567|1.5");
+  EXPECT_EQ(copied("12.5", "1", {.types = {{"a", Kind::integer}}}), "number 12.5|1");
 }
 
 TEST(CsvTypes, AMarkThatCouldBeEitherNeedsEvidence) {

@@ -2,7 +2,6 @@
 
 #include <arrow/csv/parser.h>
 #include <arrow/memory_pool.h>
-#include <arrow/util/compression.h>
 
 #include <optional>
 
@@ -12,38 +11,6 @@
 
 namespace coppice {
 namespace {
-
-arrow::Compression::type codec_of(TextCompression compression) {
-  return compression == TextCompression::gzip ? arrow::Compression::GZIP : arrow::Compression::ZSTD;
-}
-
-template <class T>
-T value_of(arrow::Result<T> result) {
-  if (!result.ok()) throw InputError("Apache Arrow cannot decompress: {}", result.status().message());
-  return std::move(result).ValueUnsafe();
-}
-
-class ArrowDecompressor final : public TextDecompressor {
- public:
-  explicit ArrowDecompressor(TextCompression compression)
-      : codec_(value_of(arrow::util::Codec::Create(codec_of(compression)))),
-        stream_(value_of(codec_->MakeDecompressor())) {}
-
-  Step step(std::string_view from, std::span<char> to) override {
-    if (stream_->IsFinished()) {
-      if (const arrow::Status status = stream_->Reset(); !status.ok()) return {.damage = status.message()};
-    }
-    const auto done = stream_->Decompress(std::ssize(from), reinterpret_cast<const uint8_t*>(from.data()),
-                                          std::ssize(to), reinterpret_cast<uint8_t*>(to.data()));
-    if (!done.ok()) return {.damage = done.status().message()};
-    return {static_cast<size_t>(done->bytes_read), static_cast<size_t>(done->bytes_written),
-            stream_->IsFinished()};
-  }
-
- private:
-  std::unique_ptr<arrow::util::Codec> codec_;
-  std::shared_ptr<arrow::util::Decompressor> stream_;
-};
 
 class ArrowGrid final : public CellGrid {
  public:
@@ -94,10 +61,6 @@ class ArrowGrid final : public CellGrid {
 }  // namespace
 
 void require_arrow(const std::string& /*file*/, std::string_view /*kind*/) {}
-
-std::unique_ptr<TextDecompressor> TextDecompressor::make(TextCompression compression) {
-  return std::make_unique<ArrowDecompressor>(compression);
-}
 
 std::unique_ptr<CellGrid> CellGrid::split(std::string_view rows, std::span<const int64_t> lines,
                                           char separator, int width) {

@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "base/error.h"
+#include "text_table/unpacker.h"
 
 namespace coppice {
 
@@ -13,8 +14,10 @@ void require_arrow(const std::string& file, std::string_view kind) {
       file, kind);
 }
 
-std::unique_ptr<TextDecompressor> TextDecompressor::make(TextCompression /*compression*/) {
-  throw std::logic_error("decompression without Arrow");
+std::unique_ptr<Unpacker> Unpacker::open(const std::string& /*path*/, const std::string& name,
+                                         TextCompression /*compression*/) {
+  require_arrow(name, "compressed");
+  return nullptr;
 }
 
 std::unique_ptr<CellGrid> CellGrid::split(std::string_view /*rows*/, std::span<const std::int64_t> /*lines*/,
