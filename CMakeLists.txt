@@ -17,7 +17,7 @@ coppice_layer(kernels/cpu PUBLIC coppice_api PRIVATE hwy::hwy)
 coppice_layer(src/base PUBLIC coppice_api fmt::fmt PRIVATE hwy::hwy utf8proc::utf8proc)
 coppice_layer(src/config PUBLIC coppice_base PRIVATE yaml-cpp::yaml-cpp nlohmann_json::nlohmann_json)
 coppice_layer(src/comm PUBLIC coppice_base PRIVATE MPI::MPI_CXX ${CMAKE_DL_LIBS})
-coppice_layer(src/hdf5 PUBLIC coppice_base HDF5::HDF5 MPI::MPI_CXX)
+coppice_layer(src/hdf5 PUBLIC coppice_base HDF5::HDF5 MPI::MPI_CXX PRIVATE liblzf::liblzf)
 coppice_layer(src/checkpoint PUBLIC coppice_comm PRIVATE xxHash::xxhash)
 coppice_layer(src/source PUBLIC coppice_config coppice_comm PRIVATE hwy::hwy)
 coppice_layer(src/hdf5_table PUBLIC coppice_source PRIVATE coppice_hdf5 hwy::hwy libdeflate::libdeflate)
@@ -27,7 +27,7 @@ coppice_arrow_layer(src/table_writer PUBLIC coppice_source PRIVATE coppice_hdf5)
 coppice_layer(src/sql PUBLIC coppice_source PRIVATE coppice_table_writer coppice_parquet_table coppice_text_table coppice_checkpoint)
 coppice_layer(src/data PUBLIC coppice_source
               PRIVATE coppice_hdf5_table coppice_parquet_table coppice_text_table coppice_sql coppice_hdf5
-                      coppice_checkpoint hwy::hwy libdeflate::libdeflate xxHash::xxhash)
+                      coppice_checkpoint hwy::hwy libdeflate::libdeflate xxHash::xxhash nlohmann_json::nlohmann_json)
 coppice_layer(src/convert PUBLIC coppice_data PRIVATE coppice_hdf5 coppice_checkpoint)
 coppice_layer(src/generate PUBLIC coppice_source PRIVATE coppice_table_writer coppice_convert coppice_hdf5
                                                        libdeflate::libdeflate)

@@ -14,6 +14,7 @@ dependencies:
   - libhwy
   - xxhash
   - libdeflate
+  - liblzf
   - libutf8proc
   - libparquet
   - libarchive

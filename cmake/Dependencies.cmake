@@ -20,6 +20,7 @@ if(fmt_VERSION VERSION_GREATER_EQUAL 12) # whose core.h otherwise lacks fmt::for
   set_property(TARGET fmt::fmt APPEND PROPERTY INTERFACE_COMPILE_DEFINITIONS FMT_DEPRECATED_HEAVY_CORE)
 endif()
 find_package(hwy REQUIRED)
+find_package(liblzf REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 # For the libraries that install no CMake package everywhere.

@@ -46,16 +46,6 @@ void check_is_ours(const std::string& output, const fs::path& path) {
       in_quotes(output));
 }
 
-// After an SQL step, only a file's name still leads to it.
-std::vector<fs::path> paths_of(const Input& input) {
-  std::vector<fs::path> paths;
-  for (const FoundFile& file : input.files) {
-    paths.emplace_back(file.path);
-    paths.emplace_back(expand_variables(file.name.substr(0, file.name.rfind(":/"))));
-  }
-  return paths;
-}
-
 }  // namespace
 
 void execute(Comm& comm, const ConvertCommand& command, const Stopwatch& since_start) {
@@ -68,12 +58,10 @@ void execute(Comm& comm, const ConvertCommand& command, const Stopwatch& since_s
   if (job.run.collective_timeout_seconds > 0) comm.set_timeout_seconds(job.run.collective_timeout_seconds);
   fs::path path;
   comm.agree([&] { path = output_path(command.output); });
-  on_root(comm, [&] {
-    open_output_file(command.output, {});  // a trial, before the long work
-    check_is_ours(command.output, path);
-  });
+  const DoomedFiles doomed = DoomedFiles::of_output(comm, command.output, {{command.inputs[0]}, job.data});
+  on_root(comm, [&] { check_is_ours(command.output, path); });
   const Placement placement = find_placement(comm, command.threads ? command.threads : job.run.threads, log);
-  hold_stop_signals();  // so that a stop leaves no unfinished files
+  hold_stop_signals_and_drop_output();
 
   const fs::path folder = fs::path(command.output).parent_path();
   const Reading reading{.comm = comm,
@@ -86,7 +74,7 @@ void execute(Comm& comm, const ConvertCommand& command, const Stopwatch& since_s
                           console.progress(stage, fraction, [] { return ""; });
                         }};
   const Input input = find_input(reading, InputRole::train);
-  on_root(comm, [&] { open_output_file(command.output, paths_of(input)); });
+  doomed.spare(input.query_files);
 
   const ConvertedTable table = convert_table(reading, input, path);
   console.print(fmt::format("Wrote {} of {} to {} ({}) in {} ({})\n", count_text(table.rows, "row"),

@@ -7,6 +7,7 @@
 #include "app/output_file.h"
 #include "app/predict_models.h"
 #include "app/root_rank.h"
+#include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "model/xgboost_features.h"
@@ -67,10 +68,11 @@ void execute(Comm& comm, const ExportCommand& command, const Stopwatch& since_st
   check_extension(command.output);
   const GivenModels given = load_models(comm, command.model, "export", 1, log);
   const Model& model = given.models.front();
+  const DoomedFiles doomed = DoomedFiles::of_output(comm, command.output, {.models = &given});
   on_root(comm, [&] {
-    const std::unique_ptr<AtomicFile> file = open_output_file(command.output, given.files);
-    write_xgboost_json(model, !command.for_treelite, [&](std::string_view text) { file->write(text); });
-    file->commit();
+    AtomicFile file(doomed.output());
+    write_xgboost_json(model, !command.for_treelite, [&](std::string_view text) { file.write(text); });
+    file.commit();
     console.print(fmt::format("Wrote {}, which predicts {}.\n{}", printable(command.output),
                               what_it_predicts(model), notes_on(model, command.for_treelite)));
   });

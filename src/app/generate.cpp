@@ -27,7 +27,7 @@ void execute(Comm& comm, const GenerateCommand& command, const Stopwatch& since_
   });
   const Rounds rounds{comm, find_placement(comm, command.threads, log).threads,
                       [&](double fraction) { console.progress("Generate", fraction, [] { return ""; }); }};
-  hold_stop_signals();  // so that a stop leaves no unfinished files
+  hold_stop_signals_and_drop_output();
 
   const auto generate = command.shape == "dense"          ? generate_dense
                         : command.shape == "fingerprints" ? generate_fingerprints

@@ -9,6 +9,7 @@
 
 #include "app/commands.h"
 #include "base/error.h"
+#include "base/unfinished_files.h"
 #include "checkpoint/stop.h"
 #include "comm/session.h"
 #include "report/terminal.h"
@@ -48,6 +49,7 @@ std::string cause_of(const std::exception_ptr& failure) {
 // launcher to end the other ranks.
 [[noreturn]] void fail_in_place() {
   print_ending(exit_failure, own_place, cause_of(std::current_exception()));
+  remove_unfinished_files();
   std::_Exit(exit_failure);
 }
 

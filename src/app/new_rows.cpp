@@ -14,7 +14,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "comm/placement.h"
-#include "data/input_files.h"
 #include "report/predict_table.h"
 #include "report/prediction_columns.h"
 #include "report/terminal.h"
@@ -22,8 +21,6 @@
 
 namespace coppice {
 namespace {
-
-namespace fs = std::filesystem;
 
 TableFormat output_format(const std::string& output) {
   for (size_t format = 0; format < table_format_names.size(); ++format) {
@@ -111,16 +108,6 @@ std::vector<OutputColumn> output_columns(std::span<const std::string> kept, cons
       in_quotes(*name));
 }
 
-// Tried before the data is read, since an SQL step may take long.
-fs::path output_path(const NewRowsFlags& command, const DataSpec& data, std::vector<fs::path> inputs) {
-  inputs.emplace_back(command.inputs[0]);
-  for (const std::string& entry : data.train) {
-    for (const InputFile& file : list_files(entry)) inputs.emplace_back(file.path);
-  }
-  open_output_file(command.output, inputs);
-  return fs::weakly_canonical(expand_variables(command.output));
-}
-
 // The kept columns, and then the one that chooses the model.
 TableRequest table_request(const DataSpec& data, Schema schema, const RowTransform& transform) {
   TableRequest request{.features = std::move(schema.feature_names),
@@ -152,8 +139,7 @@ void transform_new_rows(Comm& comm, const NewRowsFlags& flags, const NewRowsWork
       load_models(comm, flags.model, work.takes_one_model ? work.command : "", placement.threads, log);
   Schema schema = given.models[0].schema;
   const DataSpec data = data_to_read(flags, job.data, schema, given.trained_on);
-  fs::path output;
-  on_root(comm, [&] { output = output_path(flags, data, given.files); });
+  const DoomedFiles doomed = DoomedFiles::of_output(comm, flags.output, {{flags.inputs[0]}, data, &given});
   const Reading reading{
       .comm = comm,
       .data = data,
@@ -170,11 +156,12 @@ void transform_new_rows(Comm& comm, const NewRowsFlags& flags, const NewRowsWork
   const std::unique_ptr<RowTransform> transform = work.make_transform(std::move(given), format);
   std::vector<OutputColumn> columns = output_columns(flags.keep, *transform);
 
-  const Input input = find_input(reading, InputRole::train);
+  const Input input = find_new_rows(reading, schema.inputs);
+  doomed.spare(input.query_files);
   const Table table = open_table(reading, input, table_request(data, std::move(schema), *transform));
   for (size_t c = 0; c < flags.keep.size(); ++c)
     columns[c] = {flags.keep[c], table.kind(c), table.measure(c)};
-  const auto writer = comm.is_root() ? open_table_writer(output, format, columns) : nullptr;
+  const auto writer = comm.is_root() ? open_table_writer(doomed.output(), format, columns) : nullptr;
   const auto show_progress = [&](int64_t rows) {
     console.progress(work.stage, static_cast<double>(rows) / static_cast<double>(table.rows()),
                      [&] { return count_text(rows, "row"); });

@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "app/commands.h"
+#include "app/output_file.h"
 #include "app/root_rank.h"
 #include "base/error.h"
 #include "comm/bytes.h"
@@ -56,6 +57,21 @@ std::string first_failure(const JobOutcome& outcome) {
   return failed == outcome.searches.end() ? "" : in_search(failed->name) + failed->failure;
 }
 
+// The job.yaml among the earlier results may be the very job to run. It then stays, so it must go on saying
+// what the results are.
+void keep_job_file(OutputFolder& folder, const RunCommand& command, const Job& job) {
+  if (!folder.keep_if_own(std::string(job_file_name), command.job)) return;
+  Log said_already;
+  Job as_written = parse_job(read_job_file(command.job), command.job, {}, said_already);
+  as_written.run = job.run;
+  as_written.output = job.output;
+  if (to_yaml(as_written, std::nullopt) == to_yaml(job, std::nullopt)) return;
+  throw InputError(
+      "with --set, a run in {} would replace its own job file {}; run a copy of that file, or choose another "
+      "--output",
+      in_quotes(folder.path().string()), in_quotes(command.job));
+}
+
 class RunningJob {
  public:
   // Collective.
@@ -73,10 +89,14 @@ class RunningJob {
     device_ = choose_device(world, placement_, job_.run, log_);
     world.agree([&] {
       using Start = OutputFolder::Start;
-      if (world.is_root())
+      if (world.is_root()) {
         folder_.emplace(expand_variables(job_.output), command.fresh ? Start::fresh : Start::resume);
+        keep_job_file(*folder_, command, job_);
+      }
       files_.emplace(job_, outcome_, folder_ ? &*folder_ : nullptr, placement_.threads);
     });
+    doomed_.emplace(
+        DoomedFiles::of_results(world, folder_ ? &*folder_ : nullptr, {{command.job}, job_.data}));
     std::vector<RankPlace> places = gather_places(world, {placement_.host, device_->description()});
     if (!folder_) return;
     page_.emplace(command.job, job_, outcome_, std::move(places));
@@ -114,6 +134,7 @@ class RunningJob {
                                     [&] { return progress_details(progress); });
                   if (live_page_) live_page_->update(progress);
                 },
+            .check_query_files = [this](std::span<const std::string> files) { doomed_->spare(files); },
             .connect = [this](Comm& team) { return connect_team(*device_, team); },
             .open_checkpoint =
                 [this](const Identity& identity) {
@@ -199,6 +220,7 @@ class RunningJob {
   JobOutcome outcome_;
   std::optional<OutputFolder> folder_;  // on rank 0
   std::optional<ResultFiles> files_;
+  std::optional<DoomedFiles> doomed_;
   std::optional<ReportPage> page_;  // both on rank 0
   std::optional<LivePage> live_page_;
   double view_seconds_ = 0;

@@ -9,6 +9,8 @@
 #include <system_error>
 #include <utility>
 
+#include "base/unfinished_files.h"
+
 namespace coppice {
 
 AtomicFile::AtomicFile(std::filesystem::path path) : path_(std::move(path)) {
@@ -19,11 +21,14 @@ AtomicFile::AtomicFile(std::filesystem::path path) : path_(std::move(path)) {
     descriptor_ = open(temporary_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, left_to_umask);
     if (descriptor_ < 0 && errno != EEXIST) fail();
   }
+  note_unfinished(temporary_path_);
 }
 
 AtomicFile::~AtomicFile() {
   if (descriptor_ >= 0) close(descriptor_);
-  if (!temporary_path_.empty()) unlink(temporary_path_.c_str());
+  if (temporary_path_.empty()) return;
+  unlink(temporary_path_.c_str());
+  forget_unfinished(temporary_path_);
 }
 
 void AtomicFile::write(std::string_view bytes) {
@@ -38,7 +43,7 @@ void AtomicFile::commit() {
   if (fsync(descriptor_) != 0) fail();
   if (close(std::exchange(descriptor_, -1)) != 0) fail();
   if (std::rename(temporary_path_.c_str(), path_.c_str()) != 0) fail();
-  temporary_path_.clear();
+  forget_unfinished(std::exchange(temporary_path_, {}));
 }
 
 void AtomicFile::fail() const {

@@ -12,6 +12,7 @@
 #include <limits>
 
 #include "base/ticker.h"
+#include "base/unfinished_files.h"
 #include "checkpoint/slurm_clock.h"
 #include "comm/session.h"
 
@@ -21,30 +22,28 @@ namespace {
 constexpr double never = std::numeric_limits<double>::infinity();
 constexpr double longest_slurm_margin_seconds = 60;
 constexpr std::array stop_signals = {SIGUSR1, SIGTERM, SIGINT};
+constexpr std::array ending_signals = {SIGHUP, SIGQUIT, SIGXCPU};
 
 std::atomic<int> held_signal = 0;
 std::atomic<bool> was_interrupted = false;
+std::atomic<bool> drops_output = false;
+std::atomic<double> time_limit = never;  // in seconds
 
 // On this clock.
 const Stopwatch process_clock;
 std::atomic<double> time_limit_at = never;
 std::atomic<double> slurm_end_at = never;
 
-void note_signal(int signal) {
-  if (signal == SIGINT && was_interrupted.exchange(true)) {
-    std::signal(SIGINT, SIG_DFL);
-    std::raise(SIGINT);
-  }
-  held_signal = signal;
+void end_by_signal(int signal) {
+  remove_unfinished_files();
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
 }
 
-// The causes after which somebody else may end the process.
-StopCause urgent_cause() {
-  const int signal = held_signal;
-  if (signal == SIGINT) return StopCause::interrupt;
-  if (signal == SIGTERM) return StopCause::term;
-  if (signal == SIGUSR1) return StopCause::usr1;
-  return process_clock.seconds() >= slurm_end_at ? StopCause::slurm_end : StopCause::none;
+void note_signal(int signal) {
+  if (signal == SIGINT && was_interrupted.exchange(true)) end_by_signal(signal);
+  held_signal = signal;
+  if (drops_output) remove_unfinished_files();
 }
 
 // Collective. Rank 0 asks for all, so that neither Slurm's controller nor the nodes' clocks matter.
@@ -61,27 +60,49 @@ void watch_slurm_clock(Comm& comm, const Log& log) {
 }  // namespace
 
 void hold_stop_signals() {
-  struct sigaction action{};
-  action.sa_handler = note_signal;
-  action.sa_flags = SA_RESTART;
-  for (const int signal : stop_signals) sigaction(signal, &action, nullptr);
+  for (const int signal : stop_signals) std::signal(signal, note_signal);
+  for (const int signal : ending_signals) {
+    struct sigaction action{};
+    sigaction(signal, nullptr, &action);
+    if (action.sa_handler == SIG_DFL) std::signal(signal, end_by_signal);  // nohup's choice stays
+  }
+}
+
+void hold_stop_signals_and_drop_output() {
+  drops_output = true;
+  hold_stop_signals();
 }
 
 void release_stop_signals() {
-  for (const int signal : stop_signals) std::signal(signal, SIG_DFL);
+  for (const int signal : stop_signals) std::signal(signal, end_by_signal);
   if (const int signal = held_signal.exchange(0); signal != 0) std::raise(signal);
 }
 
 void watch_for_stop(Comm& comm, std::optional<double> time_limit_seconds, const Stopwatch& since_start,
                     Log& log) {
   hold_stop_signals();  // again, in case MPI has put in handlers of its own
-  time_limit_at = process_clock.seconds() + time_limit_seconds.value_or(never) - since_start.seconds();
+  time_limit = time_limit_seconds.value_or(never);
+  time_limit_at = process_clock.seconds() + time_limit - since_start.seconds();
   watch_slurm_clock(comm, log);
 }
 
 StopCause stop_cause() {
   const bool is_time = process_clock.seconds() >= time_limit_at;
-  return std::max(urgent_cause(), is_time ? StopCause::time_limit : StopCause::none);
+  return std::max(urgent_stop_cause(), is_time ? StopCause::time_limit : StopCause::none);
+}
+
+// The causes after which somebody else may end the process.
+StopCause urgent_stop_cause() {
+  const int signal = held_signal;
+  if (signal == SIGINT) return StopCause::interrupt;
+  if (signal == SIGTERM) return StopCause::term;
+  if (signal == SIGUSR1) return StopCause::usr1;
+  return process_clock.seconds() >= slurm_end_at ? StopCause::slurm_end : StopCause::none;
+}
+
+void renew_spent_time_limit() {
+  const double now = process_clock.seconds();
+  if (now >= time_limit_at) time_limit_at = now + time_limit;
 }
 
 std::string stop_text(StopCause cause) {
@@ -95,7 +116,7 @@ struct NothingToSave::Watch {
 
   // This thread may not call MPI. The launcher ends the other ranks, and passes the status on.
   void look() {
-    const StopCause cause = urgent_cause();
+    const StopCause cause = urgent_stop_cause();
     if (cause == StopCause::none) since_all_was_well.lap();
     if (since_all_was_well.seconds() < grace_seconds) return;
     std::fflush(stdout);
@@ -103,6 +124,7 @@ struct NothingToSave::Watch {
                            place, stop_text(cause))
                    .c_str(),
                stderr);
+    remove_unfinished_files();
     std::_Exit(exit_stopped);
   }
 

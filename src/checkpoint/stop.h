@@ -20,7 +20,11 @@ inline constexpr int exit_stopped = 75;  // EX_TEMPFAIL: try again
 // From now on USR1, TERM and INT ask for a stop; only a second INT ends the process. The program does this
 // first, so that an early signal is not lost.
 void hold_stop_signals();
-// For a command that has nothing to save: the signals act as usual again, one that was held included.
+// For a command that stops tidily, but without output. The signals are held too, and remove its unfinished
+// files at once, because a launcher's kill may follow.
+void hold_stop_signals_and_drop_output();
+// For a command that has nothing to save: the signals end it again, one that was held included. No signal
+// that can be caught leaves an unfinished file.
 void release_stop_signals();
 
 // Collective. Holds the signals, and starts the clocks of the time limit and of the Slurm job.
@@ -29,6 +33,12 @@ void watch_for_stop(Comm& comm, std::optional<double> time_limit_seconds, const 
 
 // This process's own reason, if any. Cheap, and any thread may ask. Ranks agree by taking the largest.
 StopCause stop_cause();
+
+// For long work that every run must repeat. This leaves out the time limit, or no run would get past it.
+StopCause urgent_stop_cause();
+// After such work. If the time limit fell within it, the limit starts again, so that the run has time to
+// train.
+void renew_spent_time_limit();
 
 std::string stop_text(StopCause cause);  // such as "the time limit"
 

@@ -88,7 +88,7 @@ std::vector<JobKey> make_table() {
   static constexpr std::array<std::string_view, 8> fold_kinds = {
       "auto", "stratified", "kfold", "group", "stratified_group", "time", "column", "validation"};
   static constexpr std::array<std::string_view, 3> strategies = {"grid", "random", "halving"};
-  static constexpr std::array<std::string_view, 4> formats = {"hdf5", "parquet", "csv", "libsvm"};
+  static constexpr std::array<std::string_view, 5> formats = {"hdf5", "parquet", "csv", "libsvm", "arrow"};
   static constexpr std::array<std::string_view, 3> devices = {"auto", "cpu", "cuda"};
   const auto column = or_null(text("a column"));
   const auto columns = list_of(text("a column"));

@@ -14,8 +14,8 @@ using Form = StoredMember::Form;
 constexpr size_t most_enum_bytes = 60'000;
 constexpr size_t enum_bytes_per_word = 10;
 
-// Stands for missing among 64-bit integers, whose extremes often mean something.
-constexpr int64_t spare_value = std::numeric_limits<int64_t>::min() + 0x636f7070696365;
+// What HDF5 adds to a text of variable length: a reference, and a header in its heap.
+constexpr size_t reference_bytes = 32;
 
 template <class T>
 bool fits_above_least(int64_t lowest, int64_t highest) {
@@ -40,15 +40,19 @@ void ColumnSurvey::add_word(const std::string& word) {
 }
 
 void ColumnSurvey::add(const Cells& cells) {
+  facts_.rows += cells.size();
   for (size_t row = 0; row < cells.size(); ++row) {
     if (cells.is_missing(row)) {
       facts_.has_missing = true;
     } else if (cells.kind == CellKind::text) {
       const std::string& text = cells.texts[row];
+      facts_.text_bytes += text.size();
       if (row > 0 && text == cells.texts[row - 1]) continue;
       facts_.longest_text = std::max(facts_.longest_text, text.size());
       facts_.has_zero_byte |= text.find('\0') != std::string::npos;
       add_word(text);
+    } else if (cells.holds_reals()) {
+      facts_.has_fractions |= cells.reals[row] != std::trunc(cells.reals[row]);
     } else {
       facts_.lowest = std::min(facts_.lowest, cells.integers[row]);
       facts_.highest = std::max(facts_.highest, cells.integers[row]);
@@ -68,6 +72,9 @@ void ColumnSurvey::merge(ByteReader& reader) {
   facts_.lowest = std::min(facts_.lowest, other.lowest);
   facts_.highest = std::max(facts_.highest, other.highest);
   facts_.longest_text = std::max(facts_.longest_text, other.longest_text);
+  facts_.rows += other.rows;
+  facts_.text_bytes += other.text_bytes;
+  facts_.has_fractions |= other.has_fractions;
   facts_.has_missing |= other.has_missing;
   facts_.has_zero_byte |= other.has_zero_byte;
   facts_.has_spare_value |= other.has_spare_value;
@@ -83,8 +90,9 @@ void ColumnSurvey::decide_text(StoredMember& member) const {
   }
   const bool looks_boolean = words_ == std::set<std::string>{"FALSE", "TRUE"};  // as an enum, to h5py
   if (facts_.has_many_words || words_.empty() || looks_boolean) {
-    member.form = Form::letters;
-    member.width = static_cast<int64_t>(facts_.longest_text);
+    const size_t usual_bytes = facts_.text_bytes / facts_.rows + reference_bytes;
+    member.form = facts_.longest_text > 2 * usual_bytes ? Form::texts : Form::letters;
+    member.width = static_cast<int64_t>(member.form == Form::texts ? usual_bytes : facts_.longest_text);
     return;
   }
   member.form = Form::words;
@@ -94,9 +102,16 @@ void ColumnSurvey::decide_text(StoredMember& member) const {
 }
 
 void ColumnSurvey::decide(CellKind kind, StoredMember& member) const {
-  if (kind == CellKind::text) return decide_text(member);
+  if (kind == CellKind::text) {
+    member.measure = {};
+    return decide_text(member);
+  }
+  // A double of days is good to a microsecond.
+  TimeUnit& unit = member.measure.unit;
+  if (unit == TimeUnit::nanosecond || (unit == TimeUnit::day && facts_.has_fractions))
+    unit = TimeUnit::microsecond;
   member.form = kind == CellKind::boolean ? Form::booleans : Form::numbers;
-  if (!is_needed(kind)) {
+  if (kind == CellKind::float32 || kind == CellKind::float64) {
     member.type = kind == CellKind::float32 ? StoredType::float32 : StoredType::float64;
     return;
   }
@@ -115,6 +130,12 @@ void ColumnSurvey::decide(CellKind kind, StoredMember& member) const {
 
 Bytes encode_column(const StoredMember& member, const Cells& cells) {
   const size_t rows = cells.size();
+  if (member.form == Form::texts) {
+    Bytes bytes;
+    for (const std::string& text : cells.texts)
+      std::ranges::copy(std::as_bytes(std::span(text.c_str(), text.size() + 1)), std::back_inserter(bytes));
+    return bytes;
+  }
   if (member.form == Form::letters) {
     const auto width = static_cast<size_t>(member.width);
     Bytes bytes(rows * width);

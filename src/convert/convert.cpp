@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "base/error.h"
+#include "comm/merge.h"
 #include "convert/column_coding.h"
 #include "convert/entry_offsets.h"
 #include "convert/matrix_coding.h"
@@ -44,7 +45,10 @@ TableRequest request_for(const MemberGroup& group, std::span<const ChosenMember>
   TableRequest request;
   request.label = data.label;
   if (group.matrix) request.features = chosen[*group.matrix].features;
-  for (const size_t member : group.singles) request.exact.push_back(chosen[member].stored.name);
+  for (const size_t member : group.singles) {
+    request.exact.push_back(chosen[member].stored.name);
+    request.uses.push_back(chosen[member].is_copy ? CellUse::copy : CellUse::as_read);
+  }
   return request;
 }
 
@@ -61,6 +65,8 @@ class GroupReader {
       std::ranges::copy(table_.blocks(run.rows, min_task_rows), std::back_inserter(tasks_));
     }
     entries_.resize(tasks_.size());
+    for (size_t column = 0; column < group_.singles.size(); ++column)
+      members_[group_.singles[column]].measure = table_.measure(column);
   }
 
   int64_t rows() const { return table_.rows(); }
@@ -72,7 +78,8 @@ class GroupReader {
     Surveys of_rank(group_.singles.size());
     for (const Surveys& lane : by_lane) of_rank.merge(lane.packed());
     Surveys all(group_.singles.size());
-    for (const Bytes& rank : rounds.comm.all_gather(of_rank.packed())) all.merge(rank);
+    all.merge(merge_over_ranks(
+        rounds.comm, [&] { return of_rank.packed(); }, [&](const Bytes& later) { of_rank.merge(later); }));
 
     for (size_t column = 0; column < group_.singles.size(); ++column) {
       all.columns[column].decide(table_.kind(column), members_[group_.singles[column]]);
@@ -80,6 +87,7 @@ class GroupReader {
     if (!group_.matrix) return;
     all.matrix.decide(reading_.data.unpack_bits, members_[*group_.matrix]);
     members_[*group_.matrix].entries = count_entries_before(rounds.comm, tasks_, entries_);
+    survey_exactly(rounds, all.matrix);
   }
 
   WritePass write_pass() {
@@ -119,6 +127,30 @@ class GroupReader {
     return std::clamp<int64_t>(lane_bytes / (values * int64_t{sizeof(float)}), 1, column_rows);
   }
 
+  // Collective. Tiles are float32, so where that rounds, the matrix is wider and such columns are read again.
+  void survey_exactly(const Rounds& rounds, const MatrixSurvey& rounded) {
+    StoredMember& matrix = members_[*group_.matrix];
+    const CellKind kind = table_.features_as_cells(rounds.comm, {0}).kind(0);
+    std::vector<int32_t> columns = rounded.columns_in_doubt(kind, rows(), matrix.width);
+    if (columns.empty()) return;
+    Table exact = table_.features_as_cells(rounds.comm, columns);
+    exact_buffers_.resize(rounds.threads);
+    std::vector<ExactFacts> by_lane(rounds.threads);
+    rounds.run(tasks_, lane_rows(), [&](const LaneRows& some) {
+      ExactFacts& facts = by_lane[some.lane];
+      for (size_t column = 0; column < columns.size() && !facts.is_settled(kind); ++column)
+        facts.add(exact.read_cells(column, some.rows, exact_buffers_[some.lane]));
+    });
+    const auto anywhere = [&](bool ExactFacts::* fact) {
+      return rounds.comm.max(int64_t{std::ranges::any_of(by_lane, fact)}) != 0;
+    };
+    if (!ExactFacts{anywhere(&ExactFacts::is_rounded), anywhere(&ExactFacts::has_missing)}.decide(kind,
+                                                                                                  matrix))
+      return;
+    exact_ = std::move(exact);
+    exact_columns_ = std::move(columns);
+  }
+
   void survey_rows(const LaneRows& some, Surveys& surveys) {
     ReadBuffers& buffers = buffers_[some.lane];
     if (group_.matrix) {
@@ -128,7 +160,7 @@ class GroupReader {
       table_.stream_features(some.rows, buffers, add, TileForm::as_stored);
     }
     for (size_t column = 0; column < group_.singles.size(); ++column) {
-      if (ColumnSurvey::is_needed(table_.kind(column)))
+      if (ColumnSurvey::is_needed(table_.kind(column), members_[group_.singles[column]].measure))
         surveys.columns[column].add(table_.read_cells(column, some.rows, buffers));
     }
   }
@@ -141,6 +173,9 @@ class GroupReader {
       table_.stream_features(
           some.rows, buffers, [&](const Tile& tile) { matrix.add(tile); },
           stored.form == Form::matrix ? TileForm::dense : TileForm::as_stored);
+      for (size_t column = 0; column < exact_columns_.size(); ++column)
+        matrix.make_exact(exact_columns_[column],
+                          exact_->read_cells(column, some.rows, exact_buffers_[some.lane]));
       entries_[some.task] = matrix.store(*group_.matrix, entries_[some.task], slices);
     }
     for (size_t column = 0; column < group_.singles.size(); ++column) {
@@ -155,6 +190,9 @@ class GroupReader {
   Table table_;
   std::vector<StoredMember>& members_;
   std::vector<ReadBuffers> buffers_;  // by lane
+  std::optional<Table> exact_;        // with these columns of the matrix
+  std::vector<int32_t> exact_columns_;
+  std::vector<ReadBuffers> exact_buffers_;
   std::vector<RowRange> tasks_;
   std::vector<int64_t> entries_;  // by task: its own in the survey, and then those before its next rows
 };

@@ -15,7 +15,7 @@ struct ConvertedTable {
 
 bool is_converted_table(const std::filesystem::path& path);
 
-// Collective. Reads the rows twice: to find each column's form, and to write it. Only rank 0 needs the folder
+// Collective. Reads the rows to find each column's form, and again to write it. Only rank 0 needs the folder
 // of `path`. Throws InputError or Stopped on all ranks.
 ConvertedTable convert_table(const Reading& reading, const Input& input, const std::filesystem::path& path);
 

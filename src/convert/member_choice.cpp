@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "base/error.h"
@@ -25,12 +26,39 @@ bool is_label_and_sparse_rows(const FoundFile& file, const DataSpec& data) {
   return file.format == FileFormat::libsvm && file.folder_columns.empty() && data.label == "y";
 }
 
+// What the job only copies is stored as the input spells it, such as 007 or 1/2/2024. Other formats have
+// types.
+bool is_copied_as_spelt(const std::string& name, const FoundFile& file, const DataSpec& data) {
+  DataSpec without = data;
+  std::erase(without.keep, name);
+  const auto is_in = [&](const auto& names) { return std::ranges::count(names, name) > 0; };
+  return (file.format == FileFormat::csv || is_in(std::views::keys(file.folder_columns))) &&
+         is_in(data.keep) && !is_in(columns_with_roles(without)) && !is_in(data.features) &&
+         !is_in(data.categorical);
+}
+
+// Without them, the table would give a model where its input gives an error.
+void refuse_unreadable_features(const Catalog& catalog, const DataSpec& data) {
+  const std::set<std::string> roles = columns_with_roles(data);
+  std::vector<size_t> chosen;
+  try {
+    chosen = catalog.choose({data.features, data.drop, data.label, {roles.begin(), roles.end()}});
+  } catch (const InputError&) {
+    return;  // the table gives the same error
+  }
+  for (const size_t position : chosen) {
+    const CatalogColumn& column = catalog.columns()[position];
+    if (column.content == CatalogColumn::Content::unreadable)
+      catalog.find_features(std::span(&column.name, 1));
+  }
+}
+
 ChosenMember single_member(const CatalogColumn& column, Form form) {
   return {{.form = form,
            .name = column.name,
            .dataset = column.dataset,
-           .is_date = column.measure.quantity == Quantity::date,
-           .is_index = column.is_index}};
+           .is_index = column.is_index,
+           .is_category = column.is_category}};
 }
 
 void name_columns(ChosenMember& matrix) {
@@ -57,6 +85,7 @@ std::vector<ChosenMember> choose_members(const Catalog& catalog, const FoundFile
   };
 
   catalog.check_entries_match({.drop = data.drop});
+  refuse_unreadable_features(catalog, data);
   std::vector<bool> is_dropped(columns.size());
   for (const std::string& entry : data.drop) {
     for (const size_t position : catalog.matching(entry))
@@ -86,16 +115,22 @@ std::vector<ChosenMember> choose_members(const Catalog& catalog, const FoundFile
     if (!matrix) {
       members.push_back(single_member(
           column, is_readable[position] && !is_dropped[position] ? Form::numbers : Form::left_out));
+      members.back().is_copy =
+          roles.contains(column.name) && is_copied_as_spelt(column.name, first_file, data);
       continue;
     }
     const auto [known, is_new] = matrix_members.try_emplace(*matrix, members.size());
     const bool is_kept = kept_matrices.contains(*matrix);
-    if (is_new) members.push_back({{.form = is_kept ? Form::matrix : Form::left_out, .name = *matrix}});
+    if (is_new)
+      members.push_back({{.form = is_kept ? Form::matrix : Form::left_out,
+                          .name = *matrix,
+                          .measure = column.measure,
+                          .is_category = column.is_category}});
     if (!is_kept) continue;
     members[known->second].features.push_back(column.name);
     // A matrix holds float32, which is not enough for a label or an id.
     if (roles.contains(column.name) && singles.insert(column.name).second) {
-      members.push_back({{.name = column.name, .is_date = column.measure.quantity == Quantity::date}});
+      members.push_back({{.name = column.name, .is_category = column.is_category}});
     }
   }
   for (const auto& [name, member] : matrix_members) name_columns(members[member]);

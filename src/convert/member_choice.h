@@ -9,6 +9,7 @@ namespace coppice {
 struct ChosenMember {
   StoredMember stored;  // its form is `numbers`, `matrix` or `left_out`, until the values are known
   std::vector<std::string> features;  // of a matrix
+  bool is_copy = false;               // see CellUse
 };
 
 // In the order of `catalog`, which is that of `first_file`. Throws InputError.

@@ -73,6 +73,13 @@ Bytes pack(const std::vector<StoredSlice>& slices) {
   return writer.take();
 }
 
+std::vector<const char*> texts_in(const Bytes& bytes) {
+  std::vector<const char*> texts;
+  for (size_t at = 0; at < bytes.size(); at += std::strlen(texts.back()) + 1)
+    texts.push_back(reinterpret_cast<const char*>(&bytes[at]));
+  return texts;
+}
+
 // The file, as one of its writers has it open.
 class OpenTable {
  public:
@@ -82,7 +89,6 @@ class OpenTable {
     const Handle access(H5Pcreate(H5P_FILE_ACCESS), action);
     if (writers.size() > 1)
       check(H5Pset_fapl_mpio(access.id(), borrow_mpi_handle(writers), MPI_INFO_NULL), action);
-    check(H5Pset_file_locking(access.id(), false, true), action);
     check(H5Pset_sieve_buf_size(access.id(), 0), action);  // each dataset would keep one
     file_ = Handle(H5Fopen(path.c_str(), H5F_ACC_RDWR, access.id()), action);
     const std::vector<std::string> links = member_links(members);
@@ -104,14 +110,17 @@ class OpenTable {
     const Handle& dataset = arrays_[slice.member][static_cast<size_t>(slice.array)];
     const Handle type(H5Dget_type(dataset.id()), action);
     std::vector<hsize_t> count = hdf5::shape_of(dataset);
-    count[0] = slice.bytes.size() / H5Tget_size(type.id()) / (count.size() > 1 ? count[1] : 1);
+    const std::vector<const char*> texts =
+        H5Tis_variable_str(type.id()) > 0 ? texts_in(slice.bytes) : std::vector<const char*>();
+    const std::span<const std::byte> bytes =
+        texts.empty() ? std::span(slice.bytes) : std::as_bytes(std::span(texts));
+    count[0] = bytes.size() / H5Tget_size(type.id()) / (count.size() > 1 ? count[1] : 1);
     const std::array<hsize_t, 2> start = {static_cast<hsize_t>(slice.first), 0};
     const Handle in_file(H5Dget_space(dataset.id()), action);
     check(H5Sselect_hyperslab(in_file.id(), H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr),
           action);
     const Handle in_memory(H5Screate_simple(static_cast<int>(count.size()), count.data(), nullptr), action);
-    check(H5Dwrite(dataset.id(), type.id(), in_memory.id(), in_file.id(), H5P_DEFAULT, slice.bytes.data()),
-          action);
+    check(H5Dwrite(dataset.id(), type.id(), in_memory.id(), in_file.id(), H5P_DEFAULT, bytes.data()), action);
   }
 
   void close() {  // collective among the writers
@@ -218,7 +227,8 @@ int64_t write_table_in_parallel(const Rounds& rounds, const fs::path& path, int6
     write_table_skeleton(draft, rows, members);
     reserve_room(draft, path);
     draft_name = draft.filename();
-    stamp = draft.native().size() <= longest_mpi_path ? stamp_of(draft) : "for rank 0 alone";
+    const bool has_texts = std::ranges::count(members, StoredMember::Form::texts, &StoredMember::form) > 0;
+    stamp = draft.native().size() <= longest_mpi_path && !has_texts ? stamp_of(draft) : "for rank 0 alone";
   });
   comm.broadcast(draft_name);
   comm.broadcast(stamp);

@@ -10,15 +10,30 @@
 #include "kernels/api/parallel.h"
 
 namespace coppice {
+namespace {
+
+// Collective.
+void end_if_stopped(Comm& comm) {
+  const auto cause = static_cast<StopCause>(comm.max(static_cast<int64_t>(stop_cause())));
+  if (cause != StopCause::none)
+    throw Stopped(stop_text(cause) + " came before the output was whole, so there is none");
+}
+
+}  // namespace
 
 void agree_on_writing(Comm& comm, const std::function<void()>& work) {
-  comm.agree([&] {
-    try {
-      work();
-    } catch (const std::system_error& error) {
-      throw InputError("{}; choose an --output with room, in a folder that you may write to", error.what());
-    }
-  });
+  try {
+    comm.agree([&] {
+      try {
+        work();
+      } catch (const std::system_error& error) {
+        throw InputError("{}; choose an --output with room, in a folder that you may write to", error.what());
+      }
+    });
+  } catch (const InputError&) {
+    end_if_stopped(comm);  // the signal has removed the file
+    throw;
+  }
 }
 
 void Rounds::run(std::span<const RowRange> tasks, int64_t lane_rows,
@@ -49,9 +64,7 @@ void Rounds::run(std::span<const RowRange> tasks, int64_t lane_rows,
   for (int64_t rows_done = 0; rows_done < total_rows;) {
     agree_on_writing(comm, [&] { parallel_for(threads, threads, advance); });
     after_round();
-    const auto cause = static_cast<StopCause>(comm.max(static_cast<int64_t>(stop_cause())));
-    if (cause != StopCause::none)
-      throw Stopped(stop_text(cause) + " came before the output was whole, so there is none");
+    end_if_stopped(comm);
     rows_done = comm.sum(own_rows_done.load());
     progress(static_cast<double>(rows_done) / static_cast<double>(total_rows));
   }

@@ -15,8 +15,6 @@ void RowEntries::store(const StoredMember& stored, size_t member, int64_t first_
     slices.push_back({member, StoredSlice::Array::values, first_row, std::move(bytes)});
     return;
   }
-  slices.push_back({member, StoredSlice::Array::values, entries_before,
-                    stored_bytes(stored.type, columns.size(), [&](size_t entry) { return values[entry]; })});
   slices.push_back(
       {member, StoredSlice::Array::indices, entries_before,
        stored_bytes(stored.index_type(), columns.size(), [&](size_t entry) { return columns[entry]; })});

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/measure.h"
 #include "comm/comm.h"
 
 namespace coppice {
@@ -43,24 +44,26 @@ auto with_stored_type(StoredType type, const Work& work) {
 
 // A dataset, or the group of a sparse matrix.
 struct StoredMember {
-  // Parallel HDF5 cannot write text of variable length, so text is `words`, an enum, or else `letters`.
-  enum class Form : uint8_t { numbers, booleans, words, letters, matrix, bits, sparse, left_out };
+  // Text is `words`, an enum, or `letters` of a fixed length. It is `texts`, of variable length, only where
+  // that is much smaller, because parallel HDF5 cannot write those.
+  enum class Form : uint8_t { numbers, booleans, words, letters, texts, matrix, bits, sparse, left_out };
 
   Form form = Form::numbers;
   std::string name;
   std::string dataset;  // that the column was part of, if any
   StoredType type = StoredType::float32;
-  int64_t width = 1;               // a matrix's columns or bits, or the bytes of the longest text
+  int64_t width = 1;               // a matrix's columns or bits, or the bytes of a row's text
   std::vector<std::string> names;  // the sorted words, or a matrix's columns unless they are numbered
   int64_t entries = 0;             // of a sparse matrix
   std::optional<int64_t> missing_value;
-  bool is_date = false;
+  Measure measure;
   bool is_index = false;
+  bool is_category = false;
 
   StoredType index_type() const { return width <= 1 << 16 ? StoredType::uint16 : StoredType::int32; }
 };
 
-// Consecutive rows, or entries, of one array, as the file has them.
+// Consecutive rows, or entries, of one array, as the file has them. Each of `texts` ends in a zero.
 struct StoredSlice {
   enum class Array : uint8_t { values, indices, row_starts };
 
@@ -84,19 +87,15 @@ Bytes stored_bytes(StoredType type, size_t count, const ValueAt& value_at) {
   });
 }
 
-// Some rows of a matrix, with their zeros left out.
+// Where some rows of a matrix are not zero.
 struct RowEntries {
   std::vector<int64_t> ends;  // of each row's entries
   std::vector<int32_t> columns;
-  std::vector<float> values;
 
-  void add(int32_t column, float value) {
-    columns.push_back(column);
-    values.push_back(value);
-  }
+  void add(int32_t column) { columns.push_back(column); }
   void end_row() { ends.push_back(std::ssize(columns)); }
 
-  // Adds the slices of a `sparse` or `bits` member. Only the former needs to know the entries before.
+  // Adds the slices of `bits`, or all but the values of a `sparse` member, which needs the entries before.
   void store(const StoredMember& stored, size_t member, int64_t first_row, int64_t entries_before,
              std::vector<StoredSlice>& slices) const;
 };

@@ -14,6 +14,7 @@ using hdf5::check;
 using hdf5::Handle;
 
 constexpr std::string_view action = "lay out the table";
+constexpr std::array units = {"", "days since 1970-01-01", "days since midnight", "days"};  // by Quantity
 
 Handle number_type(StoredType type) {
   return {H5Tcopy(with_stored_type(type, []<class T>(T /*type*/) { return hdf5::detail::type_of<T>(); })),
@@ -33,10 +34,10 @@ Handle element_type(const StoredMember& member) {
   if (member.form == Form::booleans)
     return enum_type(member.type, std::array<std::string, 2>{"FALSE", "TRUE"});
   if (member.form == Form::words) return enum_type(member.type, member.names);
-  if (member.form != Form::letters) return number_type(member.type);
+  if (member.form != Form::letters && member.form != Form::texts) return number_type(member.type);
   Handle type(H5Tcopy(H5T_C_S1), action);
-  check(H5Tset_size(type.id(), member.width), action);
-  check(H5Tset_strpad(type.id(), H5T_STR_NULLPAD), action);
+  check(H5Tset_size(type.id(), member.form == Form::texts ? H5T_VARIABLE : member.width), action);
+  if (member.form == Form::letters) check(H5Tset_strpad(type.id(), H5T_STR_NULLPAD), action);
   check(H5Tset_cset(type.id(), H5T_CSET_UTF8), action);
   return type;
 }
@@ -51,7 +52,7 @@ Handle create_array(const Handle& parent, const std::string& link, const Handle&
   const Handle creation(H5Pcreate(H5P_DATASET_CREATE), action);
   check(H5Pset_obj_track_times(creation.id(), false), action);
   check(H5Pset_alloc_time(creation.id(), H5D_ALLOC_TIME_EARLY), action);
-  check(H5Pset_fill_time(creation.id(), H5D_FILL_TIME_NEVER), action);
+  if (H5Tis_variable_str(type.id()) <= 0) check(H5Pset_fill_time(creation.id(), H5D_FILL_TIME_NEVER), action);
   return {H5Dcreate2(parent.id(), link.c_str(), type.id(), space_of(shape).id(), H5P_DEFAULT, creation.id(),
                      H5P_DEFAULT),
           action};
@@ -83,6 +84,17 @@ void describe_member(const Handle& object, const std::string& link, const Stored
   const auto flag = [&](const char* name, bool is_set) {
     if (is_set) hdf5::write_attribute(object, name, 1);
   };
+  if (member.measure.quantity != Quantity::number) {
+    hdf5::write_text_attribute(object, "units", units.at(static_cast<size_t>(member.measure.quantity)));
+    hdf5::write_attribute(object, "ticks_per_day", ticks_per_day(member.measure.unit));
+    flag("has_zone", member.measure.has_zone);
+  }
+  flag("is_category", member.is_category);
+  if (member.missing_value) {
+    with_stored_type(member.type, [&]<class T>(T /*type*/) {
+      hdf5::write_attribute(object, "missing_value", static_cast<T>(*member.missing_value));
+    });
+  }
   if (member.form == Form::matrix || member.form == Form::bits || member.form == Form::sparse) {
     if (link != member.name) hdf5::write_text_attribute(object, "dataset_name", member.name);
     if (!member.names.empty()) hdf5::write_texts_attribute(object, "feature_names", member.names);
@@ -92,20 +104,14 @@ void describe_member(const Handle& object, const std::string& link, const Stored
   if (link != member.name) hdf5::write_text_attribute(object, "column_name", member.name);
   const std::string& dataset = member.dataset.empty() ? member.name : member.dataset;
   if (link != dataset) hdf5::write_text_attribute(object, "dataset_name", dataset);
-  if (member.is_date) hdf5::write_text_attribute(object, "units", "days since 1970-01-01");
   flag("is_index", member.is_index);
   flag("is_text", member.form == Form::words);
   flag("left_out", member.form == Form::left_out);
-  if (!member.missing_value) return;
-  with_stored_type(member.type, [&]<class T>(T /*type*/) {
-    hdf5::write_attribute(object, "missing_value", static_cast<T>(*member.missing_value));
-  });
 }
 
 // The format of HDF5 1.8 checksums its metadata, has no limit on attributes, and can keep the members' order.
 Handle create_ordered_file(const std::string& path) {
   const Handle access(H5Pcreate(H5P_FILE_ACCESS), action);
-  check(H5Pset_file_locking(access.id(), false, true), action);
   check(H5Pset_libver_bounds(access.id(), H5F_LIBVER_V18, H5F_LIBVER_V18), action);
   const Handle creation(H5Pcreate(H5P_FILE_CREATE), action);
   check(H5Pset_obj_track_times(creation.id(), false), action);

@@ -77,8 +77,7 @@ JobInputs find_inputs(const Reading& reading, bool first_file_only) {
     inputs.validation = find_input(later, InputRole::validation, first_file_only);
   if (!reading.data.test.empty()) inputs.test = find_input(later, InputRole::test, first_file_only);
   for (const std::optional<Input>* held_out : {&inputs.validation, &inputs.test}) {
-    if (held_out->has_value())
-      warn_of_shared_files(inputs.train.files, (*held_out)->files, (*held_out)->key, reading.log);
+    if (held_out->has_value()) refuse_shared_files(inputs.train.names, (*held_out)->names, (*held_out)->key);
   }
   return inputs;
 }
@@ -89,7 +88,7 @@ Dataset load_dataset(const Reading& reading, const JobInputs& inputs, const Job&
   JobTables tables = open_job_tables(reading, inputs, job, options.max_bin);
   BinRequest request{job.task_hint, options, [&](Task task) { check_job_fits_task(job, task); }};
   request.labels_first = std::ranges::all_of(inputs.train.files, [](const FoundFile& file) {
-    return file.format == FileFormat::parquet || file.format == FileFormat::hdf5;
+    return file.format != FileFormat::csv && file.format != FileFormat::libsvm;
   });
   if (options.admit) {
     request.options.team_ranks = options.admit(estimate_table(reading, tables, job, options.max_bin));

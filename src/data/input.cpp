@@ -40,13 +40,14 @@ void note_placement(const Reading& reading, const Input& input) {
                                  : count_text(everywhere + fewest) + " to " + count_text(everywhere + most)));
 }
 
-void apply_sql(const Reading& reading, Input& input) {
+void apply_sql(const Reading& reading, Input& input, SqlDurations durations = SqlDurations::intervals) {
   const Stopwatch stopwatch;
   const FileTables tables = describe_files(reading, input.files, {.for_sql = true});
   input.text = settled_text(reading.comm, input.files, tables);
-  SqlResults results = run_sql_step(reading, input.files, tables);
+  SqlResults results = run_sql_step(reading, input.files, tables, durations);
   input.files = std::move(results.files);
   input.scratch = std::move(results.scratch);
+  input.query_files = std::move(results.query_files);
   input.folder_columns.clear();
   for (FoundFile& file : input.files) file.folder_columns.clear();
   choose_inspectors(input.files, reading.comm.size());
@@ -73,9 +74,7 @@ Input sample_by_sql(const Reading& reading, const Input& input) {
   }
 }
 
-}  // namespace
-
-Input find_input(const Reading& reading, InputRole role, bool first_file_only) {
+Input find_files(const Reading& reading, InputRole role) {
   const DataSpec& data = reading.data;
   const bool is_train = role == InputRole::train;
   const bool is_test = role == InputRole::test;
@@ -87,14 +86,28 @@ Input find_input(const Reading& reading, InputRole role, bool first_file_only) {
     check_count(data, std::ssize(input.files));
     if (data.max_files && *data.max_files < std::ssize(input.files)) input.files.resize(*data.max_files);
   }
-  compare_copies(reading.comm, input.files, reading.log);
+  input.names = compare_copies(reading.comm, input.files);
   input.folder_columns = find_folder_columns(input.files, entries);
   choose_inspectors(input.files, reading.comm.size());
   find_formats(reading, input.files);
   note_placement(reading, input);
-  if (!data.sql_per_file) return input;
+  return input;
+}
+
+}  // namespace
+
+Input find_input(const Reading& reading, InputRole role, bool first_file_only) {
+  Input input = find_files(reading, role);
+  if (!reading.data.sql_per_file) return input;
   if (first_file_only) return sample_by_sql(reading, input);
   apply_sql(reading, input);
+  return input;
+}
+
+Input find_new_rows(const Reading& reading, const InputRecord& trained_on) {
+  Input input = find_files(reading, InputRole::train);
+  if (reading.data.sql_per_file)
+    apply_sql(reading, input, trained_on.knows_quantities ? SqlDurations::intervals : SqlDurations::ticks);
   return input;
 }
 

@@ -15,25 +15,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string unescaped(std::string_view text) {
-  std::string plain;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const std::string_view digits = text.substr(at + 1, 2);
-    uint8_t byte = 0;
-    const bool is_escape = text[at] == '%' && digits.size() == 2 &&
-                           std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end();
-    plain += is_escape ? static_cast<char>(byte) : text[at];
-    if (is_escape) at += 2;
-  }
-  return plain;
-}
-
 // None, unless the folder is named key=value.
 std::optional<std::pair<std::string, std::string>> key_and_value(const std::string& folder) {
   const size_t sign = folder.find('=');
   if (sign == 0 || sign == std::string::npos) return std::nullopt;
-  const std::string value = unescaped(folder.substr(sign + 1));
-  return std::pair(unescaped(folder.substr(0, sign)), value == "__HIVE_DEFAULT_PARTITION__" ? "" : value);
+  const std::string value = percent_decoded(folder.substr(sign + 1));
+  return std::pair(percent_decoded(folder.substr(0, sign)),
+                   value == "__HIVE_DEFAULT_PARTITION__" ? "" : value);
 }
 
 // The keys of the folders that an entry spells out.
@@ -257,6 +245,19 @@ class FolderTable final : public FileTable {
 };
 
 }  // namespace
+
+std::string percent_decoded(std::string_view text) {
+  std::string plain;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const std::string_view digits = text.substr(at + 1, 2);
+    uint8_t byte = 0;
+    const bool is_escape = text[at] == '%' && digits.size() == 2 &&
+                           std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end();
+    plain += is_escape ? static_cast<char>(byte) : text[at];
+    if (is_escape) at += 2;
+  }
+  return plain;
+}
 
 std::vector<FolderColumn> find_folder_columns(std::span<FoundFile> files,
                                               const std::vector<std::string>& entries) {

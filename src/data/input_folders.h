@@ -5,6 +5,8 @@
 
 namespace coppice {
 
+std::string percent_decoded(std::string_view text);  // a%2Fb is a/b
+
 // Sets each file's folder_columns, with an empty text for a missing value. `entries` are the job's paths.
 std::vector<FolderColumn> find_folder_columns(std::span<FoundFile> files,
                                               const std::vector<std::string>& entries);

@@ -11,6 +11,7 @@
 #include "data/table_parts.h"
 #include "hdf5/file.h"
 #include "hdf5_table/hdf5_files.h"
+#include "parquet_table/arrow_files.h"
 #include "parquet_table/parquet_files.h"
 #include "text_table/foreign_formats.h"
 #include "text_table/text_files.h"
@@ -32,7 +33,8 @@ bool is_named_as(const FoundFile& file, std::initializer_list<std::string_view> 
 }
 
 bool is_named_as_binary_table(const FoundFile& file) {
-  return is_named_as(file, {".parquet", ".pq", ".h5", ".hdf5", ".hdf"});
+  return is_named_as(file,
+                     {".parquet", ".pq", ".h5", ".hdf5", ".hdf", ".arrow", ".arrows", ".feather", ".ipc"});
 }
 
 // An empty text is a table with no rows. These formats are never empty unless their writer died.
@@ -47,14 +49,21 @@ void check_no_stumps(Comm& comm, std::span<const FoundFile> files, const FileTab
     if (files[index].format != FileFormat::csv || !is_named_as_binary_table(files[index])) return;
     Log said_later;
     if (has_rows(tables[index]->catalog(said_later))) return;
-    throw InputError("{} is not Parquet or HDF5, but {} of text without rows; copy or write it again",
+    throw InputError("{} is not Parquet, Arrow or HDF5, but {} of text without rows; copy or write it again",
                      files[index].name, count_text(files[index].bytes, "byte"));
   });
+}
+
+// The file format, which Feather is too, or a stream.
+bool starts_as_arrow(std::string_view head) {
+  return starts_binary_with(head, "ARROW1") || starts_binary_with(head, "\xff\xff\xff\xff") ||
+         starts_binary_with(head, "FEA1");
 }
 
 FileFormat format_of(const Reading& reading, const FoundFile& file) {
   const std::string head = head_of(file);
   if (starts_binary_with(head, "PAR1")) return FileFormat::parquet;
+  if (starts_as_arrow(head)) return FileFormat::arrow;
   if (hdf5::is_hdf5(file.path)) return FileFormat::hdf5;
   if (head.empty()) check_may_be_empty(file);
   return text_format_of(reading, file);
@@ -63,6 +72,7 @@ FileFormat format_of(const Reading& reading, const FoundFile& file) {
 DescribeFiles* reader_of(FileFormat format) {
   if (format == FileFormat::hdf5) return describe_hdf5_files;
   if (format == FileFormat::parquet) return describe_parquet_files;
+  if (format == FileFormat::arrow) return describe_arrow_files;
   return format == FileFormat::csv ? describe_csv_files : describe_libsvm_files;
 }
 
@@ -88,7 +98,7 @@ FileTables describe_files(const Reading& reading, std::span<const FoundFile> fil
                           const ColumnHints& hints) {
   FileTables tables(files.size());
   for (const FileFormat format :
-       {FileFormat::hdf5, FileFormat::parquet, FileFormat::csv, FileFormat::libsvm}) {
+       {FileFormat::hdf5, FileFormat::parquet, FileFormat::arrow, FileFormat::csv, FileFormat::libsvm}) {
     std::vector<FoundFile> alike;
     std::ranges::copy_if(files, std::back_inserter(alike),
                          [&](const FoundFile& file) { return file.format == format; });

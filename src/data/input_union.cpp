@@ -1,6 +1,5 @@
 #include "data/input_union.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -14,11 +13,12 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/file_stamp.h"
 #include "base/text.h"
 #include "comm/bytes.h"
 #include "comm/views.h"
 #include "data/input_files.h"
-#include "source/variables.h"
+#include "data/table_logs.h"
 
 namespace coppice {
 namespace {
@@ -96,22 +96,14 @@ void tidy_holders(std::vector<int>& holders, int ranks) {
   throw InputError("cannot read {}: {}", file.path, std::generic_category().message(errno));
 }
 
-// The same on all the hosts that share one copy.
-struct Stamp {
-  int64_t bytes = 0;
-  int64_t inode = 0;
-  int64_t changed_seconds = 0;
-  int64_t changed_nanoseconds = 0;
-};
-
-Stamp stamp_of(const FoundFile& file) {
-  struct stat status{};
-  if (stat(file.path.c_str(), &status) != 0) refuse_unreadable(file);
-  if (!S_ISREG(status.st_mode)) {
+FileStamp stamp_of(const FoundFile& file) {
+  const std::optional<FileStamp> stamp = stamp_of_file(file.path);
+  if (!stamp) refuse_unreadable(file);
+  if (std::error_code ignored; !std::filesystem::is_regular_file(file.path, ignored)) {
     throw InputError("{} is a pipe or a device, and the rows are read more than once; save them in a file",
                      file.path);
   }
-  return {status.st_size, static_cast<int64_t>(status.st_ino), status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
+  return *stamp;
 }
 
 int64_t sample_hash(const FoundFile& file) {
@@ -182,29 +174,18 @@ void check_copies_agree(Comm& comm, std::span<const FoundFile> files, const Vote
   }
 }
 
-// A link, or an absolute path beside a relative one.
-void warn_of_second_names(std::span<const FoundFile> files, const Votes& stamps, Log& log) {
-  std::map<std::pair<int64_t, std::string>, size_t> first_names;
+// A link, or an absolute path beside a relative one. Only the user knows whether its rows should count twice.
+NamesByIdentity names_by_identity(std::span<const FoundFile> files, const Votes& stamps) {
+  NamesByIdentity names;
   for (size_t index = 0; index < files.size(); ++index) {
-    const auto [first, is_new] = first_names.try_emplace({stamps.highest(index), files[index].group}, index);
-    if (is_new || files[index].bytes == 0) continue;
-    log.warn(fmt::format("{} and {} are one file, so its rows count twice; if they should not, list it once",
-                         files[first->second].name, files[index].name));
-    return;
+    const FoundFile& file = files[index];
+    if (file.bytes == 0) continue;
+    const auto [first, is_new] = names.try_emplace({stamps.highest(index), file.group}, file.name);
+    if (is_new) continue;
+    throw InputError("{} and {} are one file; list it once or, if its rows should count twice, copy it",
+                     first->second, file.name);
   }
-}
-
-// Collective. Such a table keeps the files of its earlier versions, and only its log says which they are.
-void warn_of_delta_tables(Comm& comm, const std::vector<std::string>& entries, Log& log) {
-  for (const std::string& entry : entries) {
-    std::error_code ignored;
-    const bool is_delta = std::filesystem::is_directory(expand_variables(entry) + "/_delta_log", ignored);
-    if (comm.sum(int64_t{is_delta ? 1 : 0}) == 0) continue;
-    log.warn(fmt::format(
-        "{} is a Delta table, and all its files are read, even those of deleted or replaced rows; if it has "
-        "any, export it as plain Parquet",
-        entry));
-  }
+  return names;
 }
 
 }  // namespace
@@ -212,7 +193,10 @@ void warn_of_delta_tables(Comm& comm, const std::vector<std::string>& entries, L
 std::vector<FoundFile> unite_files(Comm& comm, const std::vector<std::string>& entries, Log& log) {
   std::vector<std::vector<InputFile>> mine;
   agree_naming_rank(comm, [&] {
-    for (const std::string& entry : entries) mine.push_back(list_files(entry));
+    for (const std::string& entry : entries) {
+      std::vector<InputFile>& files = mine.emplace_back(list_files(entry));
+      if (files.size() != 1 || files[0].name != entry) keep_current_files(files);
+    }
   });
   std::vector<FilesByName> listings = gather_listings(comm, mine);
   comm.agree([&] {
@@ -220,8 +204,6 @@ std::vector<FoundFile> unite_files(Comm& comm, const std::vector<std::string>& e
       if (listings[entry].empty()) throw InputError("{}", why_no_files(entries[entry], comm.size()));
     }
   });
-
-  warn_of_delta_tables(comm, entries, log);
 
   std::vector<FoundFile> files;
   std::set<std::string> known;
@@ -242,14 +224,14 @@ std::vector<FoundFile> unite_files(Comm& comm, const std::vector<std::string>& e
   return files;
 }
 
-void compare_copies(Comm& comm, std::span<FoundFile> files, Log& log) {
+NamesByIdentity compare_copies(Comm& comm, std::span<FoundFile> files) {
   Votes sizes(files.size());
   Votes stamps(files.size());
   ByteWriter disk;
   agree_naming_rank(comm, [&] {
     for (size_t index = 0; index < files.size(); ++index) {
       if (!files[index].is_here()) continue;
-      const Stamp stamp = stamp_of(files[index]);
+      const FileStamp stamp = stamp_of(files[index]);
       sizes.cast(index, stamp.bytes);
       stamps.cast(index, hash_of(std::as_bytes(std::span(&stamp, 1))));
       disk.put(index);
@@ -262,7 +244,6 @@ void compare_copies(Comm& comm, std::span<FoundFile> files, Log& log) {
 
   // A file with one copy is not opened, and the ranks that share a disk share the work on it.
   stamps.count(comm);
-  warn_of_second_names(files, stamps, log);
   size_t turn = 0;
   size_t sharers = 1;
   for (const std::vector<int>& ranks : ranks_by_view(comm, disk.take())) {
@@ -280,19 +261,22 @@ void compare_copies(Comm& comm, std::span<FoundFile> files, Log& log) {
   });
   contents.count(comm);
   check_copies_agree(comm, files, contents, false);
+  return names_by_identity(files, stamps);
 }
 
-void warn_of_shared_files(std::span<const FoundFile> train, std::span<const FoundFile> held_out,
-                          std::string_view key, Log& log) {
-  std::set<std::string> identities;
-  for (const FoundFile& file : held_out) identities.insert(identity_of(file.name));
+void refuse_shared_files(const NamesByIdentity& train, const NamesByIdentity& held_out,
+                         std::string_view key) {
   std::vector<std::string> shared;
-  for (const FoundFile& file : train) {
-    if (identities.contains(identity_of(file.name))) shared.push_back(file.name);
+  for (const auto& [identity, name] : train) {
+    if (held_out.contains(identity)) shared.push_back(name);
   }
-  if (shared.empty() || shared.size() == train.size()) return;  // naming the same files twice is no slip
-  log.warn(fmt::format("data.train also has {} of {}, so those scores will be too good; keep the two apart",
-                       some_names(shared), key));
+  const bool is_on_purpose = shared.size() == train.size() && shared.size() == held_out.size();
+  if (shared.empty() || is_on_purpose) return;
+  std::ranges::sort(shared, natural_less);
+  throw InputError(
+      "data.train also has {} of {}, whose scores would then be too good; move those files apart, or narrow "
+      "the paths with a glob",
+      some_names(shared), key);
 }
 
 void choose_inspectors(std::span<FoundFile> files, int ranks) {

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "source/file_table.h"
+#include "data/input.h"
 
 namespace coppice {
 
@@ -11,13 +11,13 @@ namespace coppice {
 // twice is listed once. Sets names, paths, groups and holders. Throws InputError on all ranks.
 std::vector<FoundFile> unite_files(Comm& comm, const std::vector<std::string>& entries, Log& log);
 
-// Collective. Sets the files' bytes. Throws InputError on all ranks if two copies of one differ.
-// Warns if two names lead to one file.
-void compare_copies(Comm& comm, std::span<FoundFile> files, Log& log);
+// Collective. Sets the files' bytes. Throws InputError on all ranks if two copies of one differ, or if two
+// names lead to one file.
+NamesByIdentity compare_copies(Comm& comm, std::span<FoundFile> files);
 
-// Warns if `train` has files of `held_out` among others, as when its folder holds the test file too.
-void warn_of_shared_files(std::span<const FoundFile> train, std::span<const FoundFile> held_out,
-                          std::string_view key, Log& log);
+// Throws InputError if they have some files in common, as when the training folder holds the test file too.
+// Naming all the same files twice is no slip.
+void refuse_shared_files(const NamesByIdentity& train, const NamesByIdentity& held_out, std::string_view key);
 
 void choose_inspectors(std::span<FoundFile> files, int ranks);
 

@@ -73,7 +73,7 @@ class Fingerprints {
     void move_to(RowEntries& rows) {
       for (size_t at = 0; at < words.size(); ++at) {
         for (uint64_t& word = words[at]; word != 0; word &= word - 1) {
-          rows.add(static_cast<int32_t>(at * 64) + std::countr_zero(word), 1);
+          rows.add(static_cast<int32_t>(at * 64) + std::countr_zero(word));
         }
       }
       rows.end_row();
@@ -138,6 +138,9 @@ void write_hdf5(const Rounds& rounds, const Generation& generation, const Finger
   pass.encode = [&](const LaneRows& some, std::vector<StoredSlice>& slices) {
     const Molecules molecules = fingerprints.molecules(some.rows);
     molecules.bits.store(members[0], 0, some.rows.begin, entries[some.task], slices);
+    if (form == Form::sparse)
+      slices.push_back(
+          {.first = entries[some.task], .bytes = Bytes(molecules.bits.columns.size(), std::byte{1})});
     for (size_t label = 0; label < label_names.size(); ++label) {
       const auto bytes = std::as_bytes(std::span(molecules.labels[label]));
       slices.push_back(

@@ -1,5 +1,7 @@
 #include "hdf5/file.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <fstream>
@@ -14,7 +16,6 @@ constexpr unsigned deflate_level = 1;  // after shuffling, higher levels gain li
 Handle file_access() {
   Handle access(H5Pcreate(H5P_FILE_ACCESS), "set up file access");
   check(H5Pset_fapl_sec2(access.id()), "set up file access");
-  check(H5Pset_file_locking(access.id(), false, true), "turn file locking off");
   return access;
 }
 
@@ -152,6 +153,34 @@ Children children_of(const Handle& parent) {
                    nullptr, add_name, &children.names),
         action);
   return children;
+}
+
+std::vector<std::string> all_links_of(const Handle& parent) {
+  const Lock lock;
+  std::vector<std::string> paths;
+  check(H5Lvisit(parent.id(), H5_INDEX_NAME, H5_ITER_NATIVE, add_name, &paths), "list the datasets");
+  return paths;
+}
+
+std::vector<H5Z_filter_t> check_filters(const Handle& dataset) {
+  const Lock lock;
+  constexpr std::string_view action = "learn how it is stored";
+  const Handle creation(H5Dget_create_plist(dataset.id()), action);
+  std::vector<H5Z_filter_t> filters(check(H5Pget_nfilters(creation.id()), action));
+  for (unsigned index = 0; index < filters.size(); ++index) {
+    std::array<char, 64> name{};
+    filters[index] = check(H5Pget_filter2(creation.id(), index, nullptr, nullptr, nullptr, name.size() - 1,
+                                          name.data(), nullptr),
+                           action);
+    if (H5Zfilter_avail(filters[index]) > 0) continue;
+    throw Error(fmt::format(
+        "it needs the HDF5 filter {} (number {}), which is not installed; write it with gzip, LZF or no "
+        "compression, as PyTables' ptrepack --complevel 1 --complib zlib OLD.h5 NEW.h5 does for Blosc, or "
+        "set "
+        "HDF5_PLUGIN_PATH to the filter's folder",
+        name[0] == '\0' ? "without a name" : name.data(), filters[index]));
+  }
+  return filters;
 }
 
 std::vector<hsize_t> shape_of(const Handle& dataset) {

@@ -14,7 +14,7 @@ namespace coppice::hdf5 {
 // By content. False also for a file that cannot be read.
 bool is_hdf5(const std::string& path);
 
-// File locking is off, because it fails on some cluster file systems.
+// File locking is off.
 Handle open_file(const std::string& path);    // to read
 Handle create_file(const std::string& path);  // replaces; end with close(), after its other handles are gone
 
@@ -31,6 +31,10 @@ struct Children {
   bool in_creation_order = false;
 };
 Children children_of(const Handle& parent);
+std::vector<std::string> all_links_of(const Handle& parent);  // their paths, at any depth within the file
+
+// Returns a dataset's filters, in order. Throws if this HDF5 lacks one.
+std::vector<H5Z_filter_t> check_filters(const Handle& dataset);
 
 std::vector<hsize_t> shape_of(const Handle& dataset);  // empty for a scalar
 

@@ -1,10 +1,17 @@
 #include "hdf5/handle.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <string>
+
+#include "hdf5/lzf.h"
 
 namespace coppice::hdf5 {
 namespace {
+
+// Locks fail on some cluster file systems. Only this variable also covers the files that HDF5 opens by
+// itself, behind links and virtual datasets. It is set before there are threads.
+[[maybe_unused]] const int locks_turned_off = setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
 
 std::recursive_mutex& library_mutex() {
   static std::recursive_mutex mutex;
@@ -36,6 +43,7 @@ Lock::Lock() : held_(library_mutex()) {
   // HDF5's exit handler crashes on a file that could not be closed, and nothing is left for it to flush.
   H5dont_atexit();
   silenced = H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr) >= 0;
+  register_lzf();
 }
 
 void fail(std::string_view action) {

@@ -1,16 +1,15 @@
 #include "hdf5_table/hdf5_array.h"
 
-#include <fmt/core.h>
 #include <libdeflate.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
-#include <filesystem>
 #include <memory>
 
 #include "hdf5/file.h"
+#include "hdf5/lzf.h"
+#include "hdf5/other_files.h"
 
 namespace coppice {
 namespace {
@@ -40,52 +39,6 @@ bool read_exactly(int descriptor, int64_t offset, std::byte* to, size_t bytes) {
     done += static_cast<size_t>(more);
   }
   return true;
-}
-
-std::vector<H5Z_filter_t> filters_of(const Handle& creation) {
-  std::vector<H5Z_filter_t> filters;
-  const auto count = static_cast<unsigned>(check(H5Pget_nfilters(creation.id()), inspecting));
-  for (unsigned index = 0; index < count; ++index) {
-    std::array<char, 64> name{};
-    const H5Z_filter_t filter = check(H5Pget_filter2(creation.id(), index, nullptr, nullptr, nullptr,
-                                                     name.size() - 1, name.data(), nullptr),
-                                      inspecting);
-    if (H5Zfilter_avail(filter) <= 0) {
-      throw hdf5::Error(fmt::format(
-          "it needs the HDF5 filter {} (number {}), which is not installed; write it with gzip or without "
-          "compression, or set HDF5_PLUGIN_PATH to the filter's folder",
-          name[0] == '\0' ? "without a name" : name.data(), filter));
-    }
-    filters.push_back(filter);
-  }
-  return filters;
-}
-
-template <class Query>
-std::string text_from(const Query& query) {
-  std::string text(static_cast<size_t>(check(query(nullptr, 0), inspecting)), '\0');
-  check(query(text.data(), text.size() + 1), inspecting);
-  return text;
-}
-
-// HDF5 would silently read fill values in place of a file that is gone.
-void check_virtual_sources(const Handle& dataset, const Handle& creation) {
-  namespace fs = std::filesystem;
-  if (std::getenv("HDF5_VDS_PREFIX") != nullptr) return;  // they may then be anywhere
-  const fs::path own = text_from([&](char* to, size_t size) { return H5Fget_name(dataset.id(), to, size); });
-  size_t count = 0;
-  check(H5Pget_virtual_count(creation.id(), &count), inspecting);
-  for (size_t index = 0; index < count; ++index) {
-    const std::string name = text_from(
-        [&](char* to, size_t size) { return H5Pget_virtual_filename(creation.id(), index, to, size); });
-    if (name == "." || name.find('%') != std::string::npos) continue;  // this file, or a pattern
-    const fs::path source = name;
-    const fs::path relative = source.is_absolute() ? source.filename() : source;
-    const auto readable = [](const fs::path& path) { return hdf5::is_hdf5(path); };
-    if (std::ranges::any_of(std::array{source, relative, own.parent_path() / relative}, readable)) continue;
-    throw hdf5::Error(
-        fmt::format("it is virtual, and its source {} cannot be read; put that file back", name));
-  }
 }
 
 // The shuffle filter stores every element's first byte, then every second byte, and so on. With `Bytes`
@@ -137,7 +90,7 @@ Hdf5Array::Hdf5Array(Handle dataset) : dataset_(std::move(dataset)), element_(el
   const H5D_layout_t layout = check(H5Pget_layout(creation.id()), inspecting);
   if (layout == H5D_CONTIGUOUS) inspect_contiguous(creation);
   if (layout == H5D_CHUNKED) inspect_chunked(creation);
-  if (layout == H5D_VIRTUAL) check_virtual_sources(dataset_, creation);
+  sources_ = hdf5::hold_sources(dataset_);
 }
 
 void Hdf5Array::inspect_contiguous(const Handle& creation) {
@@ -158,18 +111,19 @@ void Hdf5Array::inspect_chunked(const Handle& creation) {
   std::array<hsize_t, 2> chunk = {1, 1};
   check(H5Pget_chunk(creation.id(), axes_, chunk.data()), inspecting);
   std::ranges::copy(chunk, chunk_.begin());
-  using Filters = std::vector<H5Z_filter_t>;
-  const Filters filters = filters_of(creation);
-  const bool deflated =
-      filters == Filters{H5Z_FILTER_DEFLATE} || filters == Filters{H5Z_FILTER_SHUFFLE, H5Z_FILTER_DEFLATE};
-  if (deflated && element_.as_stored) route_ = Route::deflated;
-  shuffled_ = filters.size() == 2 && element_.bytes > 1;
+  const std::vector<H5Z_filter_t> filters = hdf5::check_filters(dataset_);
+  const bool has_shuffle = filters.size() == 2 && filters[0] == H5Z_FILTER_SHUFFLE;
+  if (filters.size() != (has_shuffle ? 2 : 1) || !element_.as_stored) return;
+  if (filters.back() == H5Z_FILTER_DEFLATE) route_ = Route::deflated;
+  if (filters.back() == hdf5::lzf_filter) route_ = Route::lzf;
+  shuffled_ = has_shuffle && element_.bytes > 1;
+  packing_bit_ = has_shuffle ? 2 : 1;
 }
 
 void Hdf5Array::read(const Box& box, std::byte* to, ReadBuffers& buffers) const {
   // A short cut gives up on anything unusual, damage included. HDF5 then reads the box or says what is wrong.
-  const bool done = (route_ == Route::contiguous && read_contiguous(box, to)) ||
-                    (route_ == Route::deflated && read_deflated(box, to, buffers));
+  const bool done = route_ == Route::contiguous ? read_contiguous(box, to)
+                                                : route_ != Route::library && read_chunks(box, to, buffers);
   if (!done) read_by_library(box, to);
   element_.to_native_byte_order(to, box.elements());
 }
@@ -211,12 +165,12 @@ bool Hdf5Array::read_contiguous(const Box& box, std::byte* to) const {
 
 bool Hdf5Array::inflate_chunk(Extent start, std::byte* to, std::vector<std::byte>& compressed) const {
   hsize_t size = 0;
+  uint32_t skipped_filters = 0;
   {
     const hdf5::Lock lock;
     const auto place = as_hsize(start);
     if (H5Dget_chunk_storage_size(dataset_.id(), place.data(), &size) < 0) return false;
     if (size == 0 || size > 2 * chunk_bytes() + 1024) return false;
-    uint32_t skipped_filters = 0;
     void* const room = room_for(compressed, size);
 #if H5_VERSION_GE(2, 0, 0)
     size_t room_bytes = size;
@@ -225,15 +179,22 @@ bool Hdf5Array::inflate_chunk(Extent start, std::byte* to, std::vector<std::byte
 #else
     const herr_t status = H5Dread_chunk(dataset_.id(), H5P_DEFAULT, place.data(), &skipped_filters, room);
 #endif
-    if (status < 0 || skipped_filters != 0) return false;
+    if (status < 0) return false;
   }
+  if (skipped_filters == packing_bit_ && size == chunk_bytes()) {  // packing would not have made it smaller
+    std::memcpy(to, compressed.data(), size);
+    return true;
+  }
+  if (skipped_filters != 0) return false;
+  if (route_ == Route::lzf)
+    return hdf5::unpack_lzf({compressed.data(), size}, {to, chunk_bytes()}) == chunk_bytes();
   const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
   return inflater && libdeflate_zlib_decompress(inflater.get(), compressed.data(), size, to, chunk_bytes(),
                                                 nullptr) == LIBDEFLATE_SUCCESS;
 }
 
-bool Hdf5Array::read_deflated(const Box& box, std::byte* to, ReadBuffers& buffers) const {
+bool Hdf5Array::read_chunks(const Box& box, std::byte* to, ReadBuffers& buffers) const {
   if (!shuffled_ && box.size == chunk_ && box.start[0] % chunk_[0] == 0 && box.start[1] % chunk_[1] == 0) {
     return inflate_chunk(box.start, to, buffers.compressed);
   }

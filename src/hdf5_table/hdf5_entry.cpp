@@ -36,6 +36,7 @@ std::optional<int64_t> integer_marker(const Handle& dataset, const std::string& 
 void read_meaning(const Handle& dataset, Hdf5Field& field) {
   field.is_index = is_flagged(dataset, "is_index");
   if (!field.is_stored_as_numbers()) return;
+  field.is_category = is_flagged(dataset, "is_category");
   for (const std::string name : {"missing_value", "_FillValue"}) {
     if (field.kind == CellKind::float32 || field.kind == CellKind::float64) {
       const auto marker = find_number<double>(dataset, name);
@@ -54,10 +55,14 @@ void read_meaning(const Handle& dataset, Hdf5Field& field) {
   field.scale = find_number<double>(dataset, "scale_factor").value_or(1);
   field.shift = find_number<double>(dataset, "add_offset").value_or(0);
   if (field.is_rescaled()) field.kind = CellKind::float64;
-  field.is_category = is_flagged(dataset, "is_category");
   const std::optional<std::string> units = find_text(dataset, "units");
-  const TimeUnit unit = field.kind == CellKind::int64 ? TimeUnit::day : TimeUnit::microsecond;
-  if (units == "days since 1970-01-01") field.measure = {Quantity::date, unit};
+  TimeUnit unit = field.kind == CellKind::int64 ? TimeUnit::day : TimeUnit::microsecond;
+  const std::optional<int64_t> input_ticks = find_number<int64_t>(dataset, "ticks_per_day");
+  for (const TimeUnit coarser : {TimeUnit::day, TimeUnit::second, TimeUnit::millisecond}) {
+    if (field.kind == CellKind::float64 && input_ticks == ticks_per_day(coarser)) unit = coarser;
+  }
+  if (units == "days since 1970-01-01")
+    field.measure = {Quantity::date, unit, is_flagged(dataset, "has_zone")};
   if (units == "days since midnight") field.measure = {Quantity::time, unit};
   // Elsewhere a count of days is the number that a text file would have.
   if (units == "days" && hdf5::has_attribute(Handle(H5Iget_file_id(dataset.id()), "find a dataset's file"),

@@ -131,9 +131,11 @@ class FrameReader {
     entry.dataset.clear();
     entry.transposed = false;
     if (entry.is_compound || entry.fields[0].content == CatalogColumn::Content::unreadable) {
-      make_unreadable(entry.fields[0], entry.is_compound ? "complex numbers"
-                                                         : "in a block of pickled Python objects, which is "
-                                                           "how to_hdf stores text (to_parquet does not)");
+      make_unreadable(entry.fields[0],
+                      entry.is_compound
+                          ? "complex numbers"
+                          : "in a block of pickled Python objects, which is "
+                            "how to_hdf stores text (with format='table' it does not, nor does to_parquet)");
       entry.is_compound = false;
       entry.problem.clear();
       entry.shape = {rows, std::ssize(names)};

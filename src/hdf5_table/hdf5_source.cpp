@@ -1,6 +1,7 @@
 #include "hdf5_table/hdf5_source.h"
 
 #include <algorithm>
+#include <atomic>
 #include <map>
 
 #include "hdf5_table/hdf5_store.h"
@@ -47,7 +48,18 @@ struct FeatureStore {
   std::vector<int32_t> feature_of;  // by column, if it gives sparse entries
 };
 
+// Rows of a store of which several columns are read as cells.
+struct SharedBlock {
+  uint64_t source = 0;
+  size_t store = 0;
+  RowRange rows;
+  StoredBlock block;
+};
+
+std::atomic<uint64_t> sources_opened = 0;
+
 struct Workspace {
+  SharedBlock shared;
   std::vector<StoredBlock> blocks;  // by store
   std::vector<std::vector<float>> decoded;
   std::vector<WordList> words;
@@ -75,6 +87,7 @@ class Hdf5Source final : public RowSource {
       if (request.is_verbatim(exact_.size()))
         column.place.field = stores_[column.store].add_as_ticks(column.place.field);
       exact_.push_back(column);
+      ++exact_counts_[column.store];
     }
     all.insert(all.end(), exact.begin(), exact.end());
     shape_ = plan_reads(layout.catalog.common_rows(all));
@@ -104,7 +117,22 @@ class Hdf5Source final : public RowSource {
 
   Cells read_cells(size_t exact_column, RowRange rows, ReadBuffers& buffers) const override {
     const Column& column = exact_.at(exact_column);
-    return stores_[column.store].read_cells(column.place, rows, buffers);
+    const Hdf5Store& store = stores_[column.store];
+    const Hdf5Store::Costs costs = store.costs();
+    const bool is_sparse = costs.block_rows.has_value();
+    const bool fits =
+        is_sparse ? rows.size() <= 64 * *costs.block_rows : rows.size() * costs.row_bytes <= max_block_bytes;
+    const int64_t wanted = exact_counts_.at(column.store);
+    const bool is_shared = wanted > 1 && (is_sparse || wanted * min_vector_width >= store.columns());
+    if (!is_shared || !fits || !store.is_in_blocks(column.place.field))
+      return store.read_cells(column.place, rows, buffers);
+    SharedBlock& shared = workspace_in(buffers).shared;
+    if (shared.source != serial_ || shared.store != column.store || shared.rows != rows) {
+      shared = {0, column.store, rows, std::move(shared.block)};
+      store.read(rows, shared.block, buffers);
+      shared.source = serial_;
+    }
+    return store.cells(shared.block, column.place);
   }
 
  private:
@@ -267,6 +295,8 @@ class Hdf5Source final : public RowSource {
   std::vector<Stretch> stretches_;
   std::vector<Decoded> decoded_;
   std::vector<Column> exact_;
+  std::map<size_t, int64_t> exact_counts_;  // by store
+  uint64_t serial_ = ++sources_opened;
   SourceShape shape_;
 };
 

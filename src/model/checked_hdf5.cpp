@@ -100,7 +100,6 @@ Handle create_file(const std::string& path) {
   const Handle creation(H5Pcreate(H5P_FILE_CREATE), action);
   check(H5Pset_obj_track_times(creation.id(), false), action);
   const Handle access(H5Pcreate(H5P_FILE_ACCESS), action);
-  check(H5Pset_file_locking(access.id(), false, true), action);
   check(H5Pset_libver_bounds(access.id(), H5F_LIBVER_V110, H5F_LIBVER_V110), action);
   return {H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation.id(), access.id()), action};
 }

@@ -92,8 +92,8 @@ bool is_nameless_index(std::string_view name) {
 
 }  // namespace
 
-ParquetLayout::ParquetLayout(const std::string& path, std::string name, bool unpack_bits)
-    : name_(std::move(name)), file_(open_stored_parquet(path, name_)), layouts_(file_->leaves().size()) {
+ParquetLayout::ParquetLayout(std::unique_ptr<StoredParquet> file, std::string name, bool unpack_bits)
+    : name_(std::move(name)), file_(std::move(file)), layouts_(file_->leaves().size()) {
   std::vector<CatalogColumn> columns;
   for (int leaf = 0; leaf < std::ssize(layouts_) && rows() > 0; ++leaf) {
     const ParquetLeaf& stored = file_->leaves()[leaf];

@@ -27,7 +27,7 @@ struct LeafColumn {
 // An open file. Any thread may use it.
 class ParquetLayout {
  public:
-  ParquetLayout(const std::string& path, std::string name, bool unpack_bits);  // throws InputError
+  ParquetLayout(std::unique_ptr<StoredParquet> file, std::string name, bool unpack_bits);
 
   const StoredParquet& file() const { return *file_; }
   int64_t rows() const { return file_->group_starts().back(); }

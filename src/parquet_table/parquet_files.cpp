@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "parquet_table/arrow_files.h"
 #include "parquet_table/leaf_values.h"
 #include "parquet_table/stripe.h"
 
@@ -11,8 +12,9 @@ namespace {
 
 // An open file, and the columns that are asked of it.
 struct Selection {
-  Selection(const std::string& path, const std::string& name, bool unpack_bits, const ColumnRequest& request)
-      : layout(path, name, unpack_bits),
+  Selection(std::unique_ptr<StoredParquet> file, const std::string& name, bool unpack_bits,
+            const ColumnRequest& request)
+      : layout(std::move(file), name, unpack_bits),
         features(positions_of(request.features)),
         exact(positions_of(request.exact)),
         plan(layout, features, request.as_words),
@@ -125,36 +127,48 @@ class ParquetSource : public RowSource {
 
 class ParquetTable : public FileTable {
  public:
-  ParquetTable(std::string path, std::string name, bool unpack_bits)
-      : path_(std::move(path)), name_(std::move(name)), unpack_bits_(unpack_bits) {}
+  ParquetTable(OpenStored* open_stored, std::string path, std::string name, bool unpack_bits)
+      : open_stored_(open_stored),
+        path_(std::move(path)),
+        name_(std::move(name)),
+        unpack_bits_(unpack_bits) {}
 
-  Catalog catalog(Log& /*log*/) const override { return ParquetLayout(path_, name_, unpack_bits_).catalog(); }
+  Catalog catalog(Log& /*log*/) const override {
+    return ParquetLayout(open_stored_(path_, name_), name_, unpack_bits_).catalog();
+  }
 
   std::unique_ptr<RowSource> open(const ColumnRequest& request) const override {
-    return std::make_unique<ParquetSource>(std::make_shared<Selection>(path_, name_, unpack_bits_, request));
+    return std::make_unique<ParquetSource>(
+        std::make_shared<Selection>(open_stored_(path_, name_), name_, unpack_bits_, request));
   }
 
  private:
+  OpenStored* open_stored_;
   std::string path_;
   std::string name_;
   bool unpack_bits_;
 };
 
-}  // namespace
-
-FileTables describe_parquet_files(const Reading& reading, std::span<const FoundFile> files,
-                                  const ColumnHints& /*hints*/) {
+FileTables tables_of(std::span<const FoundFile> files, OpenStored* open_stored, bool unpack_bits) {
   FileTables tables;
   for (const FoundFile& file : files) {
-    tables.push_back(file.is_here() ? parquet_table(file.path, file.name, reading.data.unpack_bits)
-                                    : nullptr);
+    tables.push_back(file.is_here()
+                         ? std::make_shared<ParquetTable>(open_stored, file.path, file.name, unpack_bits)
+                         : nullptr);
   }
   return tables;
 }
 
-std::shared_ptr<const FileTable> parquet_table(const std::string& path, const std::string& name,
-                                               bool unpack_bits) {
-  return std::make_shared<ParquetTable>(path, name, unpack_bits);
+}  // namespace
+
+FileTables describe_parquet_files(const Reading& reading, std::span<const FoundFile> files,
+                                  const ColumnHints& /*hints*/) {
+  return tables_of(files, open_stored_parquet, reading.data.unpack_bits);
+}
+
+FileTables describe_arrow_files(const Reading& reading, std::span<const FoundFile> files,
+                                const ColumnHints& /*hints*/) {
+  return tables_of(files, open_stored_arrow, reading.data.unpack_bits);
 }
 
 }  // namespace coppice

@@ -100,6 +100,7 @@ inline std::string_view cause_of(const std::exception& error) {
 }
 
 // Throws InputError, which calls the file `name`.
-std::unique_ptr<StoredParquet> open_stored_parquet(const std::string& path, const std::string& name);
+using OpenStored = std::unique_ptr<StoredParquet>(const std::string& path, const std::string& name);
+OpenStored open_stored_parquet;
 
 }  // namespace coppice

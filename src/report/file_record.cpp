@@ -50,7 +50,8 @@ std::optional<std::string> fingerprint_of(const fs::path& file) {
   return fmt::format("{}:{:016x}", size, hash);
 }
 
-// Each line is a word and a value: "current" or "previous" and a state, or a fingerprint and a name.
+// Each line is a word and a value: "current" or "previous" and a state, "directory" and a path, or a
+// fingerprint and a name.
 FileRecord read_record(const fs::path& path) {
   FileRecord record;
   std::ifstream stream(path);
@@ -59,6 +60,8 @@ FileRecord read_record(const fs::path& path) {
       record.current = state_named(value);
     } else if (word == "previous") {
       record.previous = state_named(value);
+    } else if (word == "directory") {
+      record.directory = value;
     } else if (!word.empty() && stays_inside(value)) {
       record.fingerprints[value].insert(word);
     }
@@ -70,6 +73,8 @@ void write_record(const fs::path& path, const FileRecord& record) {
   std::string text =
       fmt::format("current {}\nprevious {}\n", state_names.at(static_cast<size_t>(record.current)),
                   state_names.at(static_cast<size_t>(record.previous)));
+  if (record.directory.find('\n') == std::string::npos)
+    text += fmt::format("directory {}\n", record.directory);
   for (const auto& [name, fingerprints] : record.fingerprints) {
     for (const std::string& fingerprint : fingerprints) text += fmt::format("{} {}\n", fingerprint, name);
   }

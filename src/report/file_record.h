@@ -17,6 +17,7 @@ struct FileRecord {
 
   Results current = Results::unfinished;
   Results previous = Results::unfinished;
+  std::string directory;                                      // where the job's relative paths started
   std::map<std::string, std::set<std::string>> fingerprints;  // by name, which may start with a subfolder
 
   bool knows(const std::filesystem::path& folder, const std::string& name) const;

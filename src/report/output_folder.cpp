@@ -100,6 +100,30 @@ bool OutputFolder::is_reserved(std::string_view name) {
   return std::ranges::count(reserved, lower_case(name)) > 0;
 }
 
+FileRecord OutputFolder::record_in(const fs::path& folder) { return read_record(folder / ".coppice/files"); }
+
+bool OutputFolder::keep_if_own(const std::string& name, const fs::path& file) {
+  std::error_code ignored;
+  if (!fs::equivalent(file, folder_ / name, ignored) || !record_.knows(folder_, name)) return false;
+  staying_[name] = fingerprint_of(folder_ / name).value_or("");
+  return true;
+}
+
+std::vector<fs::path> OutputFolder::earlier_results() const {
+  std::vector<fs::path> paths;
+  for (const fs::path& folder : {folder_, folder_ / previous_name}) {
+    for (const auto& file : own_files(folder)) paths.push_back(folder / file.first);
+  }
+  return paths;
+}
+
+void OutputFolder::know_only(const OwnFiles& files) {
+  record_.fingerprints.clear();
+  for (const OwnFiles* some : std::array<const OwnFiles*, 2>{&files, &staying_}) {
+    for (const auto& [name, fingerprint] : *some) record_.fingerprints[name].insert(fingerprint);
+  }
+}
+
 void OutputFolder::discard_if_due() {
   if (!std::exchange(must_discard_, false)) return;
   claim_.check();
@@ -112,6 +136,8 @@ void OutputFolder::discard_if_due() {
     if (!own.empty()) rmdir(previous.c_str());
   }
   record_ = {};
+  know_only({});
+  if (!staying_.empty()) return save_record();
   fs::remove(record_path());
 }
 
@@ -133,7 +159,7 @@ fs::path OutputFolder::staged(std::string_view name) const {
 OutputFolder::OwnFiles OutputFolder::own_files(const fs::path& folder) const {
   OwnFiles own;
   for (const auto& [name, known] : record_.fingerprints) {
-    if (unusable_subfolder(folder, name)) continue;
+    if (unusable_subfolder(folder, name) || (folder == folder_ && staying_.contains(name))) continue;
     const std::optional<std::string> fingerprint = fingerprint_of(folder / name);
     if (fingerprint && known.contains(*fingerprint)) own[name] = *fingerprint;
   }
@@ -192,11 +218,13 @@ void OutputFolder::retire(Earlier earlier) {
   }
   kept_ = std::move(earlier.previous);
   record_.current = Results::unfinished;
-  record_.fingerprints.clear();
-  for (const auto& [name, fingerprint] : kept_) record_.fingerprints[name] = {fingerprint};
+  std::error_code ignored;
+  record_.directory = fs::current_path(ignored);
+  know_only(kept_);
 }
 
-void OutputFolder::move_into_place(const std::vector<std::string>& names) {
+void OutputFolder::move_into_place(std::vector<std::string> names) {
+  std::erase_if(names, [&](const std::string& name) { return staying_.contains(name); });
   claim_.check();
   expect(names);
   OwnFiles fresh;

@@ -30,6 +30,16 @@ class OutputFolder {
   // Whether a search's subfolder must not have this name.
   static bool is_reserved(std::string_view name);
 
+  // Of any folder. Empty unless it is a job's.
+  static FileRecord record_in(const std::filesystem::path& folder);
+
+  // One of coppice's own files stays as it is, and stands in for the one that this job would publish. Returns
+  // whether `file` is the one with that name.
+  bool keep_if_own(const std::string& name, const std::filesystem::path& file);
+
+  // What this job may move or remove, previous/ included.
+  std::vector<std::filesystem::path> earlier_results() const;
+
   // As soon as names are known, and as often as need be: throws InputError if somebody else's file is in the
   // way of one.
   void expect(const std::vector<std::string>& names) const;
@@ -62,9 +72,9 @@ class OutputFolder {
   bool displaces_previous(const Earlier& earlier) const;
   void check_way_is_clear(const std::filesystem::path& folder, const std::string& name) const;
   void discard_if_due();
+  void know_only(const OwnFiles& files);
   void retire(Earlier earlier);
-  void move_into_place(
-      const std::vector<std::string>& names);  // throws InputError before it changes anything
+  void move_into_place(std::vector<std::string> names);  // throws InputError before it changes anything
   [[noreturn]] void set_aside(const std::string& why) const;
   void save_record() const { write_record(record_path(), record_); }
   std::filesystem::path record_path() const { return claim_.private_folder() / "files"; }
@@ -74,7 +84,8 @@ class OutputFolder {
   FileRecord record_;
   bool must_discard_;
   bool has_published_ = false;
-  OwnFiles kept_;  // in previous/, once this job has published
+  OwnFiles staying_;  // by keep_if_own
+  OwnFiles kept_;     // in previous/, once this job has published
 };
 
 }  // namespace coppice

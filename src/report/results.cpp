@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+
 #include "base/atomic_file.h"
 #include "model/model_file.h"
 #include "report/predictions.h"
@@ -12,7 +15,6 @@
 namespace coppice {
 namespace {
 
-constexpr std::string_view job_name = "job.yaml";
 constexpr std::string_view cv_results_name = "cv_results.csv";
 constexpr std::string_view history_name = "history.csv";
 constexpr std::string_view importance_name = "feature_importance.csv";
@@ -44,6 +46,28 @@ std::optional<Task> common_task(const JobOutcome& outcome) {
 
 }  // namespace
 
+bool is_result_file(const std::filesystem::path& file) {
+  const std::string name = file.filename();
+  if (name.ends_with(".coppice") || file.parent_path().filename() == ".coppice") return true;
+  for (std::filesystem::path folder = file; folder.has_relative_path();) {
+    folder = folder.parent_path();
+    const FileRecord record = OutputFolder::record_in(folder);
+    if (record.fingerprints.contains(file.lexically_relative(folder))) return true;
+    if (folder == file.parent_path() && !record.fingerprints.empty()) return false;
+  }
+  // In previous/, or in a copy without the record, results are known by their names and their company.
+  const auto is_beside = [&](std::string_view other) {
+    std::error_code ignored;
+    return other != name && std::filesystem::exists(file.parent_path() / other, ignored);
+  };
+  constexpr std::array names = {summary_name,    model_file_name,    cv_results_name, history_name,
+                                importance_name, searches_file_name, page_file_name,  job_file_name};
+  const bool is_named_so = std::ranges::count(names, name) > 0 || file.stem() == "test_predictions" ||
+                           file.stem() == "oof_predictions";
+  return is_named_so &&
+         std::ranges::any_of(std::array{summary_name, cv_results_name, importance_name}, is_beside);
+}
+
 std::vector<std::string> result_names(const Job& job, std::span<const std::string> folders) {
   std::vector<std::string> names;
   for (const std::string& folder : folders) {
@@ -58,7 +82,7 @@ std::vector<std::string> result_names(const Job& job, std::span<const std::strin
   }
   if (job.data.has_many_searches()) names.emplace_back(searches_file_name);
   names.emplace_back(page_file_name);
-  names.emplace_back(job_name);
+  names.emplace_back(job_file_name);
   names.emplace_back(summary_name);
   return names;
 }
@@ -136,7 +160,7 @@ void ResultFiles::publish(RunFacts& facts, const Stopwatch& since_start,
   std::erase_if(staged_,
                 [&](const std::string& name) { return !std::filesystem::exists(folder_->staged(name)); });
   stage_scores();
-  write_atomically(stage(std::string(job_name)), to_yaml(job_, common_task(outcome_)));
+  write_atomically(stage(std::string(job_file_name)), to_yaml(job_, common_task(outcome_)));
   facts.write_seconds = seconds_ + watch.seconds();
   facts.total_seconds = since_start.seconds();
   const Stopwatch drawing;

@@ -15,6 +15,10 @@ namespace coppice {
 inline constexpr std::string_view model_file_name = "model.h5";
 inline constexpr std::string_view searches_file_name = "searches.csv";
 inline constexpr std::string_view page_file_name = "report.html";
+inline constexpr std::string_view job_file_name = "job.yaml";
+
+// Whether a file, which is given without links, belongs to any job's output folder or to a copy of one.
+bool is_result_file(const std::filesystem::path& file);
 
 // Of a finished job whose searches have these subfolders, or one empty name. Each summary is last.
 std::vector<std::string> result_names(const Job& job, std::span<const std::string> folders);

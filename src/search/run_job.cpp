@@ -17,6 +17,7 @@ void run_job(const JobContext& context, const JobHooks& hooks, Log& log, JobOutc
   const std::vector<FitGroup> groups = plan_fits(job);
   std::optional<NothingToSave> reading(std::in_place, world);
   TableSupply supply(context, groups, hooks.progress, log, outcome);
+  hooks.check_query_files(supply.query_files());
 
   std::optional<Comm> own_team;
   if (outcome.team_ranks < world.size()) own_team = world.split(world.rank() / outcome.team_ranks);

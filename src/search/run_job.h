@@ -13,6 +13,8 @@ namespace coppice {
 // What a job needs of the layers above, in the order that it first needs them.
 struct JobHooks {
   ProgressSink progress;  // on rank 0
+  // Collective. It is given what the SQL step opened on this rank, and may throw InputError.
+  std::function<void(std::span<const std::string>)> check_query_files;
   // Collective over the team. What it returns lets the team's devices talk.
   std::function<std::unique_ptr<DeviceReducer>(Comm& team)> connect;
   // On rank 0, once the outcome lists the searches. It may throw InputError.

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "checkpoint/stop.h"
 #include "comm/bytes.h"
 #include "search/footprint.h"
 
@@ -88,9 +89,14 @@ TableSupply::TableSupply(const JobContext& context, std::span<const FitGroup> gr
   const Hardware hardware = find_hardware(world, context.placement, context.device, context.job);
   const Stopwatch finding;
   inputs_ = find_inputs(reading_with(log));
-  outcome.seconds.sql = inputs_->train.sql_seconds;
-  if (inputs_->validation) outcome.seconds.sql += inputs_->validation->sql_seconds;
-  if (inputs_->test) outcome.seconds.sql += inputs_->test->sql_seconds;
+  const auto note_sql = [&](const Input& input) {
+    outcome.seconds.sql += input.sql_seconds;
+    query_files_.insert(query_files_.end(), input.query_files.begin(), input.query_files.end());
+  };
+  note_sql(inputs_->train);
+  if (inputs_->validation) note_sql(*inputs_->validation);
+  if (inputs_->test) note_sql(*inputs_->test);
+  if (context.job.data.sql_per_file) renew_spent_time_limit();
   outcome.seconds.read = std::max(0.0, finding.seconds() - outcome.seconds.sql);
 
   const auto admit = [&](const TableEstimate& estimate) {

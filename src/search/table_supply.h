@@ -16,6 +16,7 @@ class TableSupply {
               JobOutcome& outcome);
 
   BinnedTable& table() { return *table_; }
+  const std::vector<std::string>& query_files() const { return query_files_; }  // as in Input, of all inputs
 
   // Collective over all ranks. The earlier table goes first, and the new one has no search chosen. Throws
   // InputError if the rows are not those that were first read.
@@ -29,6 +30,7 @@ class TableSupply {
   const ProgressSink& sink_;
   JobOutcome& outcome_;
   std::optional<JobInputs> inputs_;
+  std::vector<std::string> query_files_;
   std::unique_ptr<BinnedTable> table_;
   std::string fingerprint_;  // of the first table
 };

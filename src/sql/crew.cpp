@@ -84,7 +84,7 @@ void work_as_crew(Comm& comm, int threads, std::span<const CrewTask> tasks, cons
     std::array<int64_t, 3> sums = {state.busy_threads, state.done_weight, state.failure ? 1 : 0};
     comm.sum(sums);
     // A signal may have ended a child too, which is then no failure of the query.
-    const auto cause = static_cast<StopCause>(comm.max(static_cast<int64_t>(stop_cause())));
+    const auto cause = static_cast<StopCause>(comm.max(static_cast<int64_t>(urgent_stop_cause())));
     if (cause != StopCause::none) {
       throw Stopped(stop_text(cause) + " came during the SQL step; the same command starts it again");
     }

@@ -177,6 +177,18 @@ std::string sql_name(std::string_view name) {
   return quoted + '"';
 }
 
+std::string sql_refusal(std::string_view expression, std::string_view message) {
+  return fmt::format("if({} IS NULL, NULL, error({}))", expression, sql_text(message));
+}
+
+std::string from_hexadecimal(const std::string& digits) {
+  std::string text;
+  for (size_t at = 0; at + 1 < digits.size(); at += 2) {
+    text += static_cast<char>(std::stoi(digits.substr(at, 2), nullptr, 16));
+  }
+  return text;
+}
+
 void Duckdb::run(std::string_view script, std::size_t number, const std::atomic<bool>& cancelled) const {
   const fs::path script_path = folder / fmt::format("script-{}.sql", number);
   const fs::path messages = folder / fmt::format("messages-{}.txt", number);

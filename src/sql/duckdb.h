@@ -20,6 +20,10 @@ std::string duckdb_version(const std::string& program);
 // Expressions that no text can break out of.
 std::string sql_text(std::string_view text);
 std::string sql_name(std::string_view name);
+// Fails the query that uses a value of `expression`.
+std::string sql_refusal(std::string_view expression, std::string_view message);
+
+std::string from_hexadecimal(const std::string& digits);  // what a script wrote with hex()
 
 // A script knows its folder by this name, so DuckDB never takes a user's path for a glob or a URL.
 inline constexpr std::string_view script_folder = "/dev/fd/3/";

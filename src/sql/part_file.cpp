@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
-#include <set>
+#include <map>
 
+#include "base/text.h"
+#include "parquet_table/arrow_files.h"
 #include "sql/duckdb.h"
 #include "table_writer/table_writer.h"
 #include "text_table/column_types.h"
@@ -24,12 +26,44 @@ std::string description_name(size_t file) { return fmt::format("columns-{}.txt",
 // DuckDB would take names that differ only in case for one.
 std::string copied_name(size_t column) { return fmt::format("c{}", column); }
 
-std::string from_hexadecimal(const std::string& digits) {
-  std::string text;
-  for (size_t at = 0; at + 1 < digits.size(); at += 2) {
-    text += static_cast<char>(std::stoi(digits.substr(at, 2), nullptr, 16));
+// pandas, R and LIBSVM give these. An index that its owner has named is there for the query.
+bool is_nameless_index(const CatalogColumn& column) {
+  const std::string_view name = column.name;
+  const std::string_view stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
+  return column.is_index && (name.starts_with("__") || name == "qid" || stem == "column");
+}
+
+// Parquet has no durations, so DuckDB sees their ticks.
+void read_as_duration(PartColumn& column, TimeUnit unit, SqlDurations durations) {
+  if (column.type.starts_with("TIME")) {  // fastparquet's way, which DuckDB takes for a time of day
+    if (durations == SqlDurations::ticks) return;
+    column.expression = fmt::format("epoch_us({}::TIME)", column.expression);
+    unit = TimeUnit::microsecond;
   }
-  return text;
+  const int64_t per_day = ticks_per_day(unit);
+  const int64_t microseconds_per_day = ticks_per_day(TimeUnit::microsecond);
+  if (durations == SqlDurations::ticks) {
+    column.type = fmt::format("BIGINT /* of {} a day */", per_day);  // which fits no other unit
+    return;
+  }
+  column.type = "INTERVAL";
+  column.expression =
+      per_day > microseconds_per_day
+          ? fmt::format("to_microseconds({} // {})", column.expression, per_day / microseconds_per_day)
+          : fmt::format("to_microseconds({} * {})", column.expression, microseconds_per_day / per_day);
+}
+
+// Our readers give all of these as days.
+void read_as_time(PartColumn& column, Quantity quantity, bool is_day) {
+  const std::string microseconds = fmt::format("TRY_CAST({} * 864e8 AS BIGINT)", column.expression);
+  if (quantity == Quantity::date) {
+    column.type = is_day ? "DATE" : "TIMESTAMP";
+    column.expression = fmt::format("make_timestamp({})", microseconds);
+  } else {
+    column.type = quantity == Quantity::time ? "TIME" : "INTERVAL";
+    column.expression = fmt::format("{}to_microseconds({})",
+                                    quantity == Quantity::time ? "TIME '00:00:00' + " : "", microseconds);
+  }
 }
 
 // The format decides, because the values of one file cannot speak for the others.
@@ -73,10 +107,19 @@ COPY (SELECT hex(column_name), hex(column_type), list_contains(getvariable('blan
   return fmt::format(script, script_folder, part_file_name(file), description_name(file));
 }
 
-std::vector<PartColumn> described_columns(const fs::path& scratch, size_t file, const Catalog& catalog) {
-  std::set<std::string> indices;
+void place_as_parquet(const FoundFile& file, const fs::path& path, const std::atomic<bool>& cancelled) {
+  if (file.format == FileFormat::parquet) return fs::create_symlink(fs::absolute(file.path), path);
+  if (!copy_arrow_to_parquet(file.path, file.name, path, cancelled)) throw Cancelled();
+}
+
+std::vector<PartColumn> described_columns(const fs::path& scratch, size_t file, const Catalog& catalog,
+                                          SqlDurations durations) {
+  std::map<std::string, const CatalogColumn*> by_name;
+  std::vector<const CatalogColumn*> inner_durations;
   for (const CatalogColumn& column : catalog.columns()) {
-    if (column.is_index) indices.insert(column.name);
+    by_name[column.name] = &column;
+    if (column.measure.quantity == Quantity::duration && column.dataset != column.name)
+      inner_durations.push_back(&column);
   }
   std::vector<PartColumn> columns;
   std::ifstream description(scratch / description_name(file));
@@ -85,8 +128,24 @@ std::vector<PartColumn> described_columns(const fs::path& scratch, size_t file, 
   bool is_blank = false;
   while (description >> name >> type >> is_blank) {
     name = from_hexadecimal(name);
-    if (indices.contains(name)) continue;
-    columns.push_back({name, from_hexadecimal(type), sql_name(name), is_blank});
+    PartColumn column{name, from_hexadecimal(type), sql_name(name), is_blank};
+    const auto holds = [&](const CatalogColumn* inner) {
+      return (inner->dataset + ".").starts_with(name + ".");
+    };
+    if (const CatalogColumn* known = by_name[name]) {
+      if (is_nameless_index(*known)) continue;
+      column.is_index = known->is_index;
+      column.is_category = known->is_category;
+      if (known->measure.quantity == Quantity::duration)
+        read_as_duration(column, known->measure.unit, durations);
+    } else if (durations == SqlDurations::intervals && std::ranges::any_of(inner_durations, holds)) {
+      column.expression =
+          sql_refusal(column.expression,
+                      fmt::format("the column {} has durations in a list or struct, whose unit SQL cannot "
+                                  "see; store them as columns of their own",
+                                  in_quotes(name)));
+    }
+    columns.push_back(std::move(column));
   }
   return columns;
 }
@@ -95,24 +154,26 @@ std::vector<PartColumn> copied_columns(const FoundFile& file, const FileTable& t
   Log unheard;
   const Catalog catalog = table.catalog(unheard);
   ColumnRequest request;
-  std::vector<bool> are_dates;
+  std::vector<const CatalogColumn*> known;
   for (const size_t position : catalog.readable(data.label)) {
     const CatalogColumn& column = catalog.columns()[position];
-    if (column.is_index || column.name.empty()) continue;
+    const bool is_of_to_hdf = column.is_index && column.name == "index";
+    if (is_nameless_index(column) || is_of_to_hdf || column.name.empty()) continue;
     request.exact.push_back(column.name);
-    are_dates.push_back(column.measure.quantity == Quantity::date);
+    known.push_back(&column);
   }
   if (request.exact.empty()) return {};
 
   const std::unique_ptr<RowSource> source = table.open(request);
   std::vector<PartColumn> columns;
   for (size_t index = 0; index < request.exact.size(); ++index) {
-    PartColumn column{request.exact[index], sql_types.at(static_cast<size_t>(source->kind(index))),
-                      copied_name(index), source->shape().rows == 0};
-    if (are_dates[index]) {
-      const bool is_day = file.format == FileFormat::csv && is_declared_as_day(column.name, data.csv);
-      column.type = is_day ? "DATE" : "TIMESTAMP";
-      column.expression = fmt::format("make_timestamp(TRY_CAST({} * 864e8 AS BIGINT))", column.expression);
+    PartColumn column{request.exact[index],   sql_types.at(static_cast<size_t>(source->kind(index))),
+                      copied_name(index),     source->shape().rows == 0,
+                      known[index]->is_index, known[index]->is_category};
+    if (const Measure measure = known[index]->measure; measure.quantity != Quantity::number) {
+      read_as_time(column, measure.quantity,
+                   file.format == FileFormat::csv ? is_declared_as_day(column.name, data.csv)
+                                                  : measure.unit == TimeUnit::day);
     } else if (source->kind(index) == CellKind::text) {
       column.expression = fmt::format("nullif({}, '')", column.expression);
     }

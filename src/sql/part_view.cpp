@@ -22,6 +22,10 @@ std::string spelt(const std::string& type) {
   return is_folder_number(type) ? type.substr(type.find(' ') + 1) : type;
 }
 
+bool is_clock_time(std::string_view type) {
+  return type.starts_with("TIME") && !type.starts_with("TIMESTAMP") && !type.ends_with(']');
+}
+
 bool is_integer(std::string_view type) {
   return type.ends_with("INT") || type.ends_with("INTEGER") || type == "BOOLEAN";
 }
@@ -45,6 +49,7 @@ std::optional<std::string> holding_both(const std::string& a, const std::string&
   }
   if (is_number(a) && is_number(b)) return "DOUBLE";
   if (is_time(a) && is_time(b)) return "TIMESTAMP";
+  if (is_clock_time(a) && is_clock_time(b)) return "TIME";
   if (a.ends_with("[]") && b.ends_with("[]")) {
     if (const auto inner = holding_both(a.substr(0, a.size() - 2), b.substr(0, b.size() - 2)))
       return *inner + "[]";
@@ -128,10 +133,9 @@ std::string PartTypes::select(std::span<const PartColumn> columns, const std::st
     if (column.is_blank) {
       value = "NULL";
     } else if (!holding_both(type, column.type)) {
-      value = fmt::format("if({} IS NULL, NULL, error({}))", value,
-                          sql_text(fmt::format("the column {} is {} here but {} in {}; give it one type",
-                                               in_quotes(column.name), spelt(column.type), spelt(type),
-                                               files[first.file].name)));
+      value = sql_refusal(value, fmt::format("the column {} is {} here but {} in {}; give it one type",
+                                             in_quotes(column.name), spelt(column.type), spelt(type),
+                                             files[first.file].name));
     }
     value = fmt::format("CAST({} AS {})", value, spelt(type));
     if (type == "FLOAT" || type == "DOUBLE") value = fmt::format("nullif({}, 'NaN'::{})", value, type);

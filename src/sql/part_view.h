@@ -14,6 +14,8 @@ struct PartColumn {
   std::string type;        // as DuckDB spells it
   std::string expression;  // over the Parquet file that DuckDB reads
   bool is_blank = false;   // it has no values, so its type says nothing
+  bool is_index = false;   // these two as in CatalogColumn
+  bool is_category = false;
 };
 
 // The file's key=value folders, but for keys that are among `own` too.

@@ -28,7 +28,7 @@ constexpr const char* owner_name = "owner";
 constexpr std::string_view owner_mark = "coppice-scratch";
 constexpr std::array own_names = {"input-[0-9]*.parquet", "*result-[0-9]*.parquet", "script-[0-9]*.sql",
                                   "messages-[0-9]*.txt",  "columns-[0-9]*.txt",     "coppice-*.partial",
-                                  "spill-[0-9]*",         "duckdb_temp_*"};
+                                  "spill-[0-9]*",         "duckdb_temp_*",          "opened-[0-9]*.txt"};
 
 // What a folder's owner file says. Its process holds a lock on it.
 struct Owner {

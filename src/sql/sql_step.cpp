@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <system_error>
 
 #include "base/error.h"
@@ -12,6 +13,7 @@
 #include "sql/crew.h"
 #include "sql/duckdb.h"
 #include "sql/part_file.h"
+#include "sql/query_script.h"
 #include "sql/scratch_folder.h"
 
 namespace coppice {
@@ -21,32 +23,6 @@ namespace fs = std::filesystem;
 
 // With less than this each, fewer queries run at once.
 constexpr int64_t comfortable_query_bytes = int64_t{384} << 20;
-
-// The query's columns get types that Parquet holds exactly and that we read. DuckDB would rename the second
-// of two alike, and a label's twin would then be a feature.
-constexpr std::string_view query_script = R"sql(
-SET VARIABLE file = TRY({file});
-CREATE VIEW part AS FROM query({part});
-SET VARIABLE coppice_query = {query};
-SET VARIABLE coppice_result = (
-  SELECT 'SELECT ' || string_agg(CASE
-      WHEN type = 'HUGEINT' THEN name || '::BIGINT'
-      WHEN type = 'UHUGEINT' THEN name || '::UBIGINT'
-      WHEN regexp_full_match(type, 'DECIMAL\(\d+,0\)') THEN name || '::BIGINT'
-      WHEN regexp_full_match(type, 'DECIMAL\(\d+,\d+\)|BIGNUM') THEN name || '::DOUBLE'
-      WHEN regexp_full_match(type, '(DECIMAL\(\d+,\d+\)|U?HUGEINT)\[\d*\]') THEN name || '::DOUBLE[]'
-      WHEN regexp_full_match(type, '(?s)ENUM\(.*\)|UUID|BIT|JSON') THEN name || '::VARCHAR'
-      WHEN type = 'INTERVAL' THEN 'epoch(' || name || ') / 86400'
-      ELSE name END || ' AS ' || name, ', ') || ' FROM query(getvariable(''coppice_query''))'
-  FROM (SELECT column_type AS type, '"' || replace(column_name, '"', '""') || '"' AS name
-        FROM (DESCRIBE FROM query(getvariable('coppice_query')))));
-SELECT error('the result has two columns named ' || min(column_name) || '; leave one out, or rename it')
-FROM query('DESCRIBE ' || getvariable('coppice_query')) GROUP BY lower(column_name) HAVING count(*) > 1;
-SELECT setseed(1 / ({number} + 1));
-COPY (FROM query(getvariable('coppice_result'))) TO '{folder}{result}' (FORMAT parquet);
-)sql";
-
-std::string result_name(size_t file) { return fmt::format("result-{}.parquet", file); }
 
 fs::path scratch_root(const std::string& scratch) {
   std::error_code ignored;
@@ -94,14 +70,22 @@ struct Part {
   std::vector<PartColumn> columns;  // none if the file holds nothing
   size_t stored_columns = 0;        // the first so many are not of folders
   bool needs_all_memory = false;
+  std::vector<std::string> opened_files;
 };
+
+// DuckDB sees such a file's own types, and not those that our readers give.
+bool is_typed(const FoundFile& file) {
+  return file.format == FileFormat::parquet || file.format == FileFormat::arrow;
+}
 
 class SqlStep {
  public:
-  SqlStep(const Reading& reading, std::span<const FoundFile> files, const FileTables& tables)
+  SqlStep(const Reading& reading, std::span<const FoundFile> files, const FileTables& tables,
+          SqlDurations durations)
       : reading_(reading),
         files_(files),
         tables_(tables),
+        durations_(durations),
         program_(required_duckdb(reading.comm)),
         scratch_(make_scratch(reading)) {
     for (size_t file = 0; file < files.size(); ++file) {
@@ -153,7 +137,9 @@ class SqlStep {
   SqlResults results() const {
     Comm& comm = reading_.comm;
     std::vector<int64_t> bytes(files_.size());
+    std::set<std::string> opened;
     for (const auto& [file, part] : parts_) {
+      opened.insert(part.opened_files.begin(), part.opened_files.end());
       bytes[file] = static_cast<int64_t>(fs::file_size(scratch_->path() / result_name(file)));
     }
     comm.sum(bytes);
@@ -173,7 +159,7 @@ class SqlStep {
     writer.put_all(seen);
     const std::vector<SharedView> views = gather_views(comm, writer.take());
 
-    SqlResults results{.scratch = scratch_};
+    SqlResults results{.query_files = {opened.begin(), opened.end()}, .scratch = scratch_};
     for (size_t file = 0; file < files_.size(); ++file) {
       const int maker = files_[file].inspector;
       FoundFile& result = results.files.emplace_back(FoundFile{.name = files_[file].name,
@@ -234,10 +220,10 @@ class SqlStep {
     std::string script;
     for (const size_t file : files) {
       if (cancelled) throw Cancelled();
-      if (files_[file].format != FileFormat::parquet) {
+      if (!is_typed(files_[file])) {
         parts_.at(file).columns = copied_columns(files_[file], *tables_[file], reading_.data);
       } else if (!catalog_of(file).columns().empty()) {
-        fs::create_symlink(fs::absolute(files_[file].path), scratch_->path() / part_file_name(file));
+        place_as_parquet(files_[file], scratch_->path() / part_file_name(file), cancelled);
         script += describing_script(file);
       }
     }
@@ -250,8 +236,8 @@ class SqlStep {
                        in_their_words(error, files));
     }
     for (const size_t file : files) {
-      if (files_[file].format != FileFormat::parquet) continue;
-      parts_.at(file).columns = described_columns(scratch_->path(), file, catalog_of(file));
+      if (!is_typed(files_[file])) continue;
+      parts_.at(file).columns = described_columns(scratch_->path(), file, catalog_of(file), durations_);
     }
   }
 
@@ -263,19 +249,19 @@ class SqlStep {
   void query(size_t file, int at_once, const std::atomic<bool>& cancelled) {
     Part& part = parts_.at(file);
     const fs::path input = scratch_->path() / part_file_name(file);
-    const bool is_copied = files_[file].format != FileFormat::parquet && part.stored_columns > 0;
+    const bool is_copied = !is_typed(files_[file]) && part.stored_columns > 0;
     if (is_copied)
       copy_to_parquet(*tables_[file], std::span(part.columns).first(part.stored_columns), input, cancelled);
 
     const std::string source = fmt::format("read_parquet('{}{}')", script_folder, part_file_name(file));
     const std::string view =
         part.stored_columns > 0 ? types_.select(part.columns, source, files_) : types_.select_no_rows();
-    const std::string script = fmt::format(
-        query_script, fmt::arg("file", sql_text(files_[file].path)), fmt::arg("part", sql_text(view)),
-        fmt::arg("query", sql_text(*reading_.data.sql_per_file)), fmt::arg("folder", script_folder),
-        fmt::arg("result", result_name(file)), fmt::arg("number", file));
+    const std::string script =
+        query_script(*reading_.data.sql_per_file, file, files_[file].path, view, part.columns);
     try {
       duckdb(at_once).run(script, file, cancelled);
+      part.needs_all_memory = false;
+      part.opened_files = opened_files(scratch_->path(), file);
     } catch (const DuckdbError& error) {
       part.needs_all_memory = error.lacks_memory && at_once > 1;
       if (!part.needs_all_memory) {
@@ -283,12 +269,13 @@ class SqlStep {
                          in_their_words(error, std::span(&file, 1)));
       }
     }
-    if (is_copied) fs::remove(input);
+    if (is_copied || !part.needs_all_memory) fs::remove(input);
   }
 
   const Reading& reading_;
   std::span<const FoundFile> files_;
   const FileTables& tables_;
+  SqlDurations durations_;
   std::string program_;
   std::shared_ptr<ScratchFolder> scratch_;
   std::map<size_t, Part> parts_;  // by file; each belongs to one thread at a time
@@ -299,8 +286,9 @@ class SqlStep {
 
 }  // namespace
 
-SqlResults run_sql_step(const Reading& reading, std::span<const FoundFile> files, const FileTables& tables) {
-  SqlStep step(reading, files, tables);
+SqlResults run_sql_step(const Reading& reading, std::span<const FoundFile> files, const FileTables& tables,
+                        SqlDurations durations) {
+  SqlStep step(reading, files, tables, durations);
   step.settle_types();
   step.run_queries();
   return step.results();

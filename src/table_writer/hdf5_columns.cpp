@@ -178,7 +178,6 @@ Handle create_ordered_file(const std::string& path) {
   check(H5Pset_obj_track_times(creation.id(), false), action);
   check(H5Pset_link_creation_order(creation.id(), H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED), action);
   const Handle access(H5Pcreate(H5P_FILE_ACCESS), action);
-  check(H5Pset_file_locking(access.id(), false, true), action);
   check(H5Pset_libver_bounds(access.id(), H5F_LIBVER_V18, H5F_LIBVER_V18), action);
   return {H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation.id(), access.id()), "create the file"};
 }

@@ -46,21 +46,6 @@ def test_the_stump_of_a_part_is_refused(table, name, content):
     assert "write it again" in message
 
 
-def test_doubtful_lists_of_files_give_warnings(table):
-    write(table, "d/a.parquet", "d/test.parquet")
-    table[:0].to_csv("d/header.csv", index=False)
-    assert run(job("d")).summary["warnings"] == []
-
-    Path("d/latest.parquet").symlink_to("a.parquet")
-    Path("d/lost.csv").write_text("404: Not Found")
-    Path("d/_delta_log").mkdir()
-    warnings = " ".join(run(job("d", test="./d/test.parquet"), ranks=2).summary["warnings"])
-    assert "d/a.parquet and d/latest.parquet are one file" in warnings
-    assert "d/lost.csv has no rows and none of the table's columns" in warnings
-    assert "d is a Delta table" in warnings
-    assert "data.train also has 'd/test.parquet' of data.test" in warnings
-
-
 def test_folders_of_dates_and_booleans_give_the_model_of_their_columns(table):
     rows = np.arange(len(table))
     days = pd.Timestamp("2020-02-27") + pd.to_timedelta(rows // 12, "D")

@@ -216,9 +216,10 @@ def test_scratch_outlives_only_a_killed_run_and_only_until_the_next():
         os.killpg(live.pid, 0)
 
 
-def test_an_idle_rank_waits_past_the_collective_timeout_and_stops_with_the_other():
+def test_an_idle_rank_waits_past_the_collective_timeout_and_stops_with_the_other(monkeypatch):
     write_parts(numbers=[0])
-    limits = ["--set", "run.collective_timeout=2s", "--set", "run.time_limit=4s"]
-    _, error = coppice("run", save_job(job("parts", ENDLESS)), "--output", "out", *limits, ranks=2, status=75)
-    assert error.count("the time limit came during the SQL step") == 1
+    monkeypatch.setenv("SLURM_JOB_END_TIME", str(int(time.time()) + 9))
+    limit = ["--set", "run.collective_timeout=2s"]
+    _, error = coppice("run", save_job(job("parts", ENDLESS)), "--output", "out", *limit, ranks=2, status=75)
+    assert error.count("the end of the Slurm job came during the SQL step") == 1
     assert not Path("out/scratch").exists()

@@ -159,6 +159,8 @@ std::vector<ParquetLeaf> describe_leaves(const parquet::FileMetaData& file) {
       leaf.meaning = Meaning::time;
       leaf.measure = coppice::measure_of(*type);
     }
+    if (marks.is_duration && leaf.stored == Stored::float64)
+      leaf.measure = {Quantity::duration, TimeUnit::microsecond};  // the SQL step's days
     if (marks.is_duration && leaf.measure.quantity == Quantity::time)
       leaf.measure.quantity = Quantity::duration;  // fastparquet's way
   }
