@@ -40,7 +40,7 @@ coppice_layer(src/search PUBLIC coppice_insight coppice_data coppice_score coppi
 coppice_layer(src/report PUBLIC coppice_search coppice_table_writer PRIVATE nlohmann_json::nlohmann_json xxHash::xxhash)
 coppice_layer(src/page PUBLIC coppice_report PRIVATE nlohmann_json::nlohmann_json)
 include(Page)
-coppice_layer(src/plan PUBLIC coppice_search PRIVATE coppice_report nlohmann_json::nlohmann_json)
+coppice_layer(src/plan PUBLIC coppice_report PRIVATE nlohmann_json::nlohmann_json)
 if(COPPICE_DUCKDB)
   file(GLOB sources src/sql/*.cpp)
   set_property(SOURCE ${sources} PROPERTY COMPILE_DEFINITIONS COPPICE_DUCKDB_AT_BUILD="${COPPICE_DUCKDB}")

@@ -6,6 +6,7 @@
 #include "config/grid.h"
 #include "config/job.h"
 #include "config/key_table.h"
+#include "config/stopping_scorer.h"
 
 namespace coppice {
 namespace {
@@ -33,8 +34,11 @@ Value params_value(const Job& job, std::optional<Task> task) {
   for (const Parameter& parameter : parameters()) {
     if (!parameter.belongs_to(job.type) || job.grid->always_varies(parameter)) continue;
     const Setting* setting = job.grid->fixed_setting(parameter);
+    // Spelt out, the task's metric would take the scorer's place.
+    const bool stays_open = parameter.name == "eval_metric" && stopping_scorer(job);
     map.entries.push_back({text_scalar(job.grid->spelling(parameter)),
-                           setting != nullptr ? setting->field.value : default_value(parameter, task)});
+                           setting != nullptr ? setting->field.value
+                                              : default_value(parameter, stays_open ? std::nullopt : task)});
   }
   return map;
 }

@@ -165,7 +165,8 @@ std::vector<JobKey> make_table() {
        "Gradient-boosted trees or a random forest."},
       {"model.task", stored_in(&TaskHint::task, or_null(choice<Task>(task_names))), "null", "detected",
        "It follows from `objective`, `criterion` or `search.scoring`, or else from the labels. Labels that are "
-       "3 to 1,000 distinct whole numbers could be either, so they need one of these."},
+       "3 to 1,000 distinct whole numbers could be either, so they need one of these, unless they are "
+       "many and scattered, as prices are."},
       {"model.threshold", stored_in(&Job::threshold, number({0, 1})), "0.5", "",
        "Turns a binary probability into a prediction."},
       {"model.params", {"a map from parameter to value"}, "null", "",

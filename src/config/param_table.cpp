@@ -252,7 +252,8 @@ std::vector<Parameter> make_table() {
        stored_in(&Params::eval_metrics, "one or a list of " + listed(eval_metric_names(), "and"),
                  json_shape::one_or_list(json_shape::one_of(eval_metric_names())), read_eval_metrics),
        {"null", "logloss, mlogloss or rmse", {"logloss", "mlogloss", "rmse"}},
-       "What `history.csv` follows. Early stopping watches the last."},
+       "What `history.csv` follows. Early stopping watches the last; without one, it watches the first of "
+       "`search.scoring`, unless that scores predicted classes."},
       {"early_stopping_rounds", boosting, whole(&Params::early_stopping_rounds, from_zero), {"0"},
        "Stop when so many rounds have not improved `eval_metric`, and keep the best; 0 is never."},
       {"validation_fraction", boosting, number(&Params::validation_fraction, proper_share), {"0.1"},

@@ -8,6 +8,7 @@
 #include "comm/bytes.h"
 #include "data/edges.h"
 #include "kernels/api/parallel.h"
+#include "kernels/api/slab.h"
 
 namespace coppice {
 namespace {
@@ -20,6 +21,7 @@ Bytes pack(std::span<FeatureSurvey> features) {
   ByteWriter writer;
   for (FeatureSurvey& feature : features) {
     writer.put(feature.many_values);
+    writer.put(feature.thinning);
     writer.put_all(feature.counts);
     writer.put(feature.sample.size());
     for (const std::vector<float>& piece : feature.sample) writer.put_all(piece);
@@ -31,6 +33,7 @@ Bytes pack(std::span<FeatureSurvey> features) {
 void merge(ByteReader reader, std::span<FeatureSurvey> features) {
   for (FeatureSurvey& feature : features) {
     feature.many_values = reader.get<bool>() || feature.many_values;
+    feature.thinning = std::max(feature.thinning, reader.get<int>());
     const auto counts = reader.get_all<ValueCount>();
     feature.counts.insert(feature.counts.end(), counts.begin(), counts.end());
     for (auto pieces = reader.get<size_t>(); pieces > 0; --pieces)
@@ -127,6 +130,70 @@ class alignas(64) FeatureValues {
   std::vector<float> scratch_;
 };
 
+// The counted values, thinned as if one thread had seen all rows. Zero is left to the sample.
+ValueDistribution evenly_thinned(const ValueDistribution& counted, int thinning) {
+  for (;; ++thinning) {
+    ValueDistribution left;
+    for (size_t i = 0; i < counted.values.size(); ++i) {
+      const float value = counted.values[i];
+      if (value != 0 && outlasts(value, thinning)) left.add(value, counted.counts[i]);
+    }
+    if (left.values.size() <= most_counted_values) return left;
+  }
+}
+
+// The sample tells which values are common, and `rare` stands for all others. Each sampled row is `stride`
+// rows of the table.
+std::vector<float> edges_of_rare_values(const ValueDistribution& sampled, int64_t stride,
+                                        const ValueDistribution& rare, int max_bins) {
+  std::vector<ValueCount> counts;
+  for (size_t i = 0; i < rare.values.size(); ++i) counts.push_back({rare.values[i], rare.counts[i]});
+  for (size_t i = 0; i < sampled.values.size(); ++i)
+    counts.push_back({sampled.values[i], 1 + (sampled.counts[i] - 1) * stride});
+  std::ranges::sort(counts, {}, &ValueCount::value);
+  ValueDistribution both;
+  for (const auto [value, count] : counts) both.add(value, count);
+  std::vector<float> edges = upper_edges_of(both, max_bins);
+  for (size_t i = 0; i < sampled.values.size(); ++i) {
+    if (sampled.counts[i] > 1) fence_in(sampled.values[i], edges);
+  }
+  return edges;
+}
+
+struct SurveyedRows {
+  int64_t all = 0;
+  int64_t sampled = 0;
+};
+
+// The numbers of bins that are too few for the feature's `distinct` values, and of which those in the sample
+// would fill no more than half.
+BinCounts bins_too_many_for(int64_t sampled, int64_t distinct) {
+  BinCounts counts;
+  for (int64_t bins = 2 * sampled; bins < std::min<int64_t>(distinct, BinCounts().size()); ++bins)
+    counts.set(bins);
+  return counts;
+}
+
+// Leaves `values` with what the profile is to be made from, and adds to `rare_value_bins`.
+std::vector<float> find_edges(FeatureSurvey& feature, SurveyedRows rows, int max_bins, FeatureValues& values,
+                              BinCounts& rare_value_bins) {
+  if (feature.many_values) {
+    values.take_sample(feature.sample, rows.sampled);
+    return upper_edges_of(values.present(), max_bins);
+  }
+  values.take_counts(std::move(feature.counts), rows.all);
+  const int64_t distinct = feature.thinning > 0 ? max_codes : std::ssize(values.present().values);
+  if (distinct <= max_bins) return upper_edges_of(values.present(), max_bins);
+
+  const ValueDistribution counted = values.present();
+  values.take_sample(feature.sample, rows.sampled);
+  const BinCounts too_many = bins_too_many_for(std::ssize(values.present().values), distinct);
+  rare_value_bins |= too_many;
+  if (!too_many[max_bins]) return upper_edges_of(values.present(), max_bins);
+  return edges_of_rare_values(values.present(), rows.all / std::max<int64_t>(rows.sampled, 1),
+                              evenly_thinned(counted, feature.thinning), max_bins);
+}
+
 std::vector<float> edges_between_codes(int code_count) {
   std::vector<float> edges(std::max(code_count, 1));
   std::iota(edges.begin(), edges.end(), 0.5F);
@@ -136,13 +203,16 @@ std::vector<float> edges_between_codes(int code_count) {
 
 BinPlan share_plans(Comm& comm, const BinPlan& mine) {
   ByteWriter writer;
+  writer.put(mine.rare_value_bins);
   for (size_t feature = 0; feature < mine.profiles.size(); ++feature) {
     writer.put_all(mine.upper_edges[feature]);
     writer.put(mine.profiles[feature]);
   }
   BinPlan all{.suspects = all_gather_joined(comm, mine.suspects)};
   for (const Bytes& part : comm.all_gather(writer.take())) {
-    for (ByteReader reader(part); !reader.done();) {
+    ByteReader reader(part);
+    all.rare_value_bins |= reader.get<BinCounts>();
+    while (!reader.done()) {
       all.upper_edges.push_back(reader.get_all<float>());
       all.profiles.push_back(reader.get<FeatureProfile>());
     }
@@ -154,22 +224,18 @@ BinPlan share_plans(Comm& comm, const BinPlan& mine) {
 
 BinPlan plan_bins(Comm& comm, Survey survey, int64_t global_rows, std::span<const Categories> categories,
                   int max_bins, int threads) {
-  const int64_t sampled_rows = comm.sum(survey.sampled_rows);
+  const SurveyedRows rows{global_rows, comm.sum(survey.sampled_rows)};
   const std::span<FeatureSurvey> owned = gather_by_feature(comm, survey.features);
   BinPlan mine{std::vector<std::vector<float>>(owned.size()), std::vector<FeatureProfile>(owned.size())};
   const int64_t first = owned.data() - survey.features.data();
   std::vector<FeatureValues> by_worker(threads);
   std::vector<std::vector<float>> suspects(owned.size());
+  std::vector<BinCounts> rare_value_bins(threads);
   parallel_for(threads, std::ssize(owned), [&](int64_t index, int worker) {
-    FeatureSurvey& feature = owned[index];
     FeatureValues& values = by_worker[worker];
-    if (!feature.many_values) values.take_counts(std::move(feature.counts), global_rows);
-    if (feature.many_values || std::ssize(values.present().values) > max_bins) {
-      values.take_sample(feature.sample, sampled_rows);
-    }
     const auto coded = std::ranges::equal_range(categories, first + index, {}, &Categories::feature);
-    mine.upper_edges[index] = coded.empty() ? upper_edges_of(values.present(), max_bins)
-                                            : edges_between_codes(coded.front().code_count);
+    mine.upper_edges[index] = find_edges(owned[index], rows, max_bins, values, rare_value_bins[worker]);
+    if (!coded.empty()) mine.upper_edges[index] = edges_between_codes(coded.front().code_count);
     mine.profiles[index] = values.profile(mine.upper_edges[index]);
     mine.profiles[index].categorical = !coded.empty();
     if (coded.empty()) suspects[index] = suspect_values(values.present());
@@ -178,6 +244,7 @@ BinPlan plan_bins(Comm& comm, Survey survey, int64_t global_rows, std::span<cons
     for (const float value : suspects[index])
       mine.suspects.push_back({static_cast<int32_t>(first + index), value});
   }
+  for (const BinCounts& counts : rare_value_bins) mine.rare_value_bins |= counts;
   return share_plans(comm, mine);
 }
 

@@ -7,6 +7,7 @@
 #include "base/schema.h"
 #include "comm/comm.h"
 #include "data/origins.h"
+#include "data/edges.h"
 #include "data/survey.h"
 
 namespace coppice {
@@ -24,6 +25,9 @@ struct BinPlan {
   std::vector<std::vector<float>> upper_edges;
   std::vector<FeatureProfile> profiles;
   std::vector<SuspectValue> suspects;  // ascending
+  // With so many bins, some feature's values are too rare for the sample, and its edges come from all rows.
+  // It holds for `max_bins` and more.
+  BinCounts rare_value_bins;
 };
 
 // Collective. Each rank works out the edges of some features, so none gathers the whole sample. A

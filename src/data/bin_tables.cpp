@@ -188,6 +188,7 @@ Dataset bin_tables(const Reading& reading, JobTables& tables, const BinRequest& 
   check_targets_fit(coding, held.totals);
 
   dataset.upper_edges = std::move(plan.upper_edges);
+  dataset.rare_value_bins = plan.rare_value_bins;
   dataset.content_digest =
       digest_of(train, request.features_hash().value_or(findings.features_hash), held.totals);
   agree_on_memory_too(reading.comm,

@@ -46,10 +46,30 @@ void take_words_as_booleans(DistinctValues& labels) {
   labels = {CellKind::boolean, {words.begin(), words.end()}};
 }
 
+// Whether whole numbers are too many, and too far apart, to number classes. A run with a stray code is not.
+bool are_scattered(const std::vector<std::string>& spellings) {
+  constexpr size_t fewest = 30;
+  constexpr size_t range_per_value = 10;
+  if (spellings.size() < fewest) return false;
+  std::vector<long double> values;
+  values.reserve(spellings.size());
+  for (const std::string& spelling : spellings) values.push_back(value_of(spelling).value_or(0));
+  std::ranges::sort(values);
+  size_t gaps = 0;
+  for (size_t i = 1; i < values.size(); ++i) gaps += values[i] - values[i - 1] > 1 ? 1 : 0;
+  return 2 * gaps > values.size() && values.back() - values.front() > range_per_value * values.size();
+}
+
 Task infer_task(const DistinctValues& labels, const std::string& column, const TaskHint& hint, Log& log) {
   if (const auto task = evident_task(labels, hint)) return *task;
   const size_t count = labels.spellings.size();
-  if (count >= 3 && count <= max_class_count && std::ranges::all_of(labels.spellings, is_whole)) {
+  if (count >= 3 && std::ranges::all_of(labels.spellings, is_whole)) {
+    if (count > max_class_count || are_scattered(labels.spellings)) {
+      log.note(
+          fmt::format("the label {} has whole numbers that are too {} to be classes, so this is a regression",
+                      column, count > max_class_count ? "many" : "many and too scattered"));
+      return Task::regression;
+    }
     throw InputError(
         "the label {} has {} distinct whole numbers, which could be classes or amounts; set "
         "model.task to multiclass or regression",

@@ -8,6 +8,7 @@
 #include "base/schema.h"
 #include "comm/comm.h"
 #include "config/job.h"
+#include "data/edges.h"
 #include "data/input.h"
 #include "kernels/api/slab.h"
 
@@ -49,7 +50,8 @@ struct Dataset {
   Schema schema;
   // [feature][value bin]: the largest value that falls in the bin. A feature's last is +infinity.
   std::vector<std::vector<float>> upper_edges;
-  Slab slab;  // train, then validation, then test
+  BinCounts rare_value_bins;  // as in BinPlan
+  Slab slab;                  // train, then validation, then test
   Part train;
   Part validation;
   Part test;

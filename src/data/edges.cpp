@@ -86,6 +86,15 @@ std::vector<float> upper_edges_of(const ValueDistribution& distribution, int max
   return edges;
 }
 
+void fence_in(float value, std::span<float> upper_edges) {
+  constexpr float tiny = std::numeric_limits<float>::min();  // other programs may take a subnormal for zero
+  const size_t bin = std::ranges::lower_bound(upper_edges, value) - upper_edges.begin();
+  if (bin + 1 < upper_edges.size()) upper_edges[bin] = std::min(upper_edges[bin], value == 0 ? tiny : value);
+  if (bin > 0)
+    upper_edges[bin - 1] =
+        std::max(upper_edges[bin - 1], value == 0 ? -tiny : std::nextafter(value, -infinity));
+}
+
 void radix_sort(std::vector<float>& values, std::vector<float>& scratch) {
   constexpr unsigned digit_bits = 11;
   constexpr unsigned digits = 3;

@@ -15,10 +15,19 @@ struct ValueCount {
 
 // Zeros are in neither list: they are the rows that are left over. So mostly-zero data costs little.
 struct FeatureSurvey {
-  bool many_values = false;                // more than there are bins; `counts` is then incomplete
+  bool many_values = false;  // more than there are bins, and the sample has enough; `counts` mean nothing
+  int thinning = 0;          // `counts` are complete for the values that outlast it
   std::vector<ValueCount> counts;          // of all rows, missing ones too, in any order; a value may recur
   std::vector<std::vector<float>> sample;  // the values of the sampled rows, in any order and any pieces
 };
+
+// A sample with so many distinct values of a feature fills more than half of any number of bins.
+inline constexpr int64_t enough_sampled_values = 128;
+
+// Until the sample has enough, a feature's values are counted too, but no more than so many: each thinning
+// leaves half of them. They go by a hash of the value, so the order of the rows does not matter.
+inline constexpr size_t most_counted_values = 255;
+bool outlasts(float value, int thinning);
 
 struct Survey {
   std::vector<FeatureSurvey> features;

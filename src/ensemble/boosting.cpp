@@ -34,7 +34,8 @@ class Boosting final : public Fits {
   void grow_to(int rounds) override {
     for (; round_ < rounds; ++round_) {
       replay_round();
-      const std::vector<Planned> planned = plan_round();
+      std::vector<Planned> planned = plan_round();
+      grow_those_rescaled(planned);
       const auto together = static_cast<size_t>(bench_.plan().trees);
       for (size_t first = 0; first < planned.size(); first += together) {
         grow(std::span(planned).subspan(first, std::min(together, planned.size() - first)));
@@ -158,7 +159,33 @@ class Boosting final : public Fits {
       grown.emplace_back(tree.growth);
     }
     bench_.grow(specs, grown);
+    take(planned, grown);
+  }
 
+  // Takes them out of `planned`, where a fit's trees follow each other.
+  void grow_those_rescaled(std::vector<Planned>& planned) {
+    std::vector<float> predictions;
+    for (const Planned& tree : planned) {
+      const BoostingSetup& setup = fits_[tree.fit].setup;
+      if (!setup.rescaled) continue;
+      if (tree.rows.output == 0) predictions = predictions_of(tree.fit);
+      const GrowingTree grown = grow_rescaled(bench_, rows_.slab, tree.growth, *setup.rescaled,
+                                              setup.unrounded_rows(rows_, tree.rows, predictions));
+      take({&tree, 1}, {&grown, 1});
+    }
+    std::erase_if(planned, [&](const Planned& tree) { return fits_[tree.fit].setup.rescaled.has_value(); });
+  }
+
+  std::vector<float> predictions_of(FitSlot slot) {
+    const std::span<const float> margins = bench_.backend().margins(slot);
+    std::vector<float> predictions(margins.size());
+    for (int32_t row = 0; row < rows_.slab.rows; ++row)
+      predict_row(fits_[slot].setup.objective, rows_.outputs(), rows_.slab.rows, &margins[row],
+                  &predictions[row]);
+    return predictions;
+  }
+
+  void take(std::span<const Planned> planned, std::span<const GrowingTree> grown) {
     std::vector<Tree> trees;
     std::vector<FitSlot> slots;
     for (size_t i = 0; i < planned.size(); ++i) {

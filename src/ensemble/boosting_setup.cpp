@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "base/error.h"
-#include "comm/bytes.h"
+#include "ensemble/outliers.h"
 
 namespace coppice {
 namespace {
@@ -63,41 +63,12 @@ std::vector<float> find_intercept(Comm& comm, const TrainingRows& rows, const Pa
   return intercept;
 }
 
-double median(std::vector<double> values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
-}
-
-// About how many times the largest gradient is the typical one: max / median of the weights, times the same
-// of the targets' distances from their median. Medians come from rows chosen by hash.
-double gradient_spread(Comm& comm, const TrainingRows& rows, std::span<const float> weights, int64_t count) {
-  struct Sampled {
-    float weight;
-    float label;
-  };
-  constexpr double sample_size = 65536;
-  const double share = sample_size / static_cast<double>(count);
-  const uint64_t key = derive_key(0, Purpose::median_sample);
-  std::vector<Sampled> mine;
-  for_each_row(rows.slab, [&](int32_t row, int64_t global_row) {
-    if (weights[row] > 0 && row_draw(key, split_row(global_row)) * 0x1p-32 < share) {
-      mine.push_back({weights[row], rows.labels[row]});
-    }
-  });
-  const std::vector<Sampled> sample = all_gather_joined(comm, mine);
-  if (sample.empty()) return 1;
-
-  std::vector<double> values(sample.size());
-  std::ranges::transform(sample, values.begin(), &Sampled::weight);
-  const double spread = largest_weight(comm, weights) / median(values);
-  if (rows.has_classes()) return spread;
-  std::ranges::transform(sample, values.begin(), &Sampled::label);
-  const double centre = median(values);
-  for (double& value : values) value = std::abs(value - centre);
-  std::erase(values, 0.0);
-  const double farthest = largest_distance(comm, rows.labels, weights, centre);
-  return values.empty() ? spread : spread * farthest / median(values);
+// From a mean that outliers have dragged away, the other rows would take most of the rounds to come back.
+std::vector<float> typical_intercept(Comm& comm, const TrainingRows& rows, const Params& params,
+                                     std::vector<float> weights, float median_target) {
+  if (!rows.has_classes() && !params.base_score) return {median_target};
+  for (float& weight : weights) weight = weight > 0 ? 1 : 0;
+  return find_intercept(comm, rows, params, weights, false);
 }
 
 // Fifteen bits blur the ordinary rows when a few are far larger, and nothing damps a leaf whose hessian
@@ -109,7 +80,7 @@ int choose_gradient_bits(Comm& comm, const TrainingRows& rows, const Params& par
   const bool uniform = rows.has_classes() && !rows.weights && !reweighted;
   const bool wide = (params.reg_lambda == 0 && params.min_child_weight == 0) ||
                     bits_per_term(count, small_sum_bits) < narrow_bits ||
-                    (!uniform && gradient_spread(comm, rows, weights, count) > widest_narrow_spread);
+                    (!uniform && gradient_spread(comm, rows, weights) > widest_narrow_spread);
   return wide ? bits_per_term(count, 62) : narrow_bits;
 }
 
@@ -136,6 +107,18 @@ GrowthRule BoostingSetup::growth_of(int64_t tree) const {
   return rule;
 }
 
+UnroundedRows BoostingSetup::unrounded_rows(const TrainingRows& rows, const GradientRule& rule,
+                                            std::span<const float> predictions) const {
+  UnroundedRows unrounded;
+  for_each_row(rows.slab, [&](int32_t row, int64_t global_row) {
+    if (weights[row] == 0 || !is_sampled(rule, split_row(global_row))) return;
+    const float prediction = predictions[int64_t{rule.output} * rows.slab.rows + row];
+    const Gradient pair = gradient(objective, rule.output, prediction, rows.labels[row], 1);
+    unrounded.push_back({row, pair.g, pair.h, weights[row]});
+  });
+  return unrounded;
+}
+
 BoostingSetup set_up_boosting(Comm& comm, const TrainingRows& rows, const Params& params,
                               std::span<const uint8_t> trained) {
   BoostingSetup setup{.random_state = params.random_state};
@@ -143,8 +126,14 @@ BoostingSetup set_up_boosting(Comm& comm, const TrainingRows& rows, const Params
     setup.objective = rows.schema.task == Task::binary ? Objective::logistic : Objective::softmax;
   setup.weights = weights_within(rows, trained);
   const bool reweighted = weigh_positives(comm, rows, params, setup.weights) != 1;
-  setup.intercept = find_intercept(comm, rows, params, setup.weights, reweighted);
   setup.gradient_bits = choose_gradient_bits(comm, rows, params, setup.weights, reweighted);
+  const Outliers outliers = setup.gradient_bits == narrow_bits
+                                ? Outliers()
+                                : find_outliers(comm, rows, trained, ModelType::boosting, false);
+  if (outliers.rescales) setup.rescaled = {setup.gradient_bits, setup.gradient_bits};
+  setup.intercept = outliers.rescales
+                        ? typical_intercept(comm, rows, params, setup.weights, outliers.median_target)
+                        : find_intercept(comm, rows, params, setup.weights, reweighted);
 
   const bool leaves_bind =
       params.max_depth == 0 || params.max_depth > 30 || params.max_leaves < 1 << params.max_depth;

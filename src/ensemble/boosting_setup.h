@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ensemble/fits.h"
+#include "ensemble/rescaled_tree.h"
 
 namespace coppice {
 
@@ -10,10 +11,14 @@ struct BoostingSetup {
   std::vector<float> weights;  // with scale_pos_weight applied, and zero outside the fit
   std::vector<float> intercept;
   int gradient_bits = narrow_bits;
-  GrowthRule growth;  // without a key or units, which each tree has of its own
+  std::optional<ScaleBits> rescaled;  // if the rows have outliers
+  GrowthRule growth;                  // without a key or units, which each tree has of its own
   uint64_t random_state = 0;
 
   GrowthRule growth_of(int64_t tree) const;  // with its key
+  // For a rescaled tree. `predictions` are [output][local row].
+  UnroundedRows unrounded_rows(const TrainingRows& rows, const GradientRule& rule,
+                               std::span<const float> predictions) const;
 };
 
 // Collective.

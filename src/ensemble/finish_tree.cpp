@@ -10,23 +10,23 @@ namespace {
 class LeafValues {
  public:
   LeafValues(const SplitRule& rule, const LeafRule& leaves, std::vector<float>& values)
-      : rule_(rule), leaves_(leaves), values_(values), pure_rows_(rule.by_class() ? rule.classes() : 0, -1) {}
+      : leaves_(leaves), values_(values), pure_rows_(rule.by_class() ? rule.classes() : 0, -1) {}
 
   // Returns the leaf's row of the values.
-  int32_t add(std::span<const int64_t> sums) {
-    const int64_t steps = weight_of(rule_, sums);
+  int32_t add(const SplitRule& rule, std::span<const int64_t> sums) {
+    const int64_t steps = weight_of(rule, sums);
     const auto weight = static_cast<double>(steps);
     const auto row = static_cast<int32_t>(values_.size() / std::max<size_t>(leaves_.prior.size(), 1));
-    if (rule_.criterion == Criterion::gradient) {
+    if (rule.criterion == Criterion::gradient) {
       append(leaves_.learning_rate *
-             leaf_weight(rule_, static_cast<double>(sums[0]) * rule_.value_unit, weight * rule_.weight_unit));
+             leaf_weight(rule, static_cast<double>(sums[0]) * rule.value_unit, weight * rule.weight_unit));
     } else if (steps == 0) {
       values_.insert(values_.end(), leaves_.prior.begin(), leaves_.prior.end());
-    } else if (rule_.criterion == Criterion::variance) {
-      append(static_cast<double>(sums[0]) / weight * rule_.value_unit);
+    } else if (rule.criterion == Criterion::variance) {
+      append(static_cast<double>(sums[0]) / weight * rule.value_unit);
     } else {
       // Most leaves of a deep tree hold one class, and those of a class share their values.
-      const auto classes = sums.first(rule_.classes());
+      const auto classes = sums.first(rule.classes());
       if (const auto only = std::ranges::find(classes, steps); only != classes.end()) {
         int32_t& shared = pure_rows_[only - classes.begin()];
         if (shared >= 0) return shared;
@@ -40,7 +40,6 @@ class LeafValues {
  private:
   void append(double value) { values_.push_back(static_cast<float>(value)); }
 
-  const SplitRule& rule_;
   const LeafRule& leaves_;
   std::vector<float>& values_;
   std::vector<int32_t> pure_rows_;
@@ -50,14 +49,13 @@ class LeafValues {
 
 Tree finish_tree(const GrowingTree& grown, const TrainingRows& rows, const LeafRule& leaves,
                  TreeLimits limits) {
-  const SplitRule& rule = grown.rule.split;
   Tree tree{.first_output = leaves.first_output,
             .width = std::max(1, static_cast<int32_t>(leaves.prior.size()))};
   tree.nodes.reserve(grown.nodes.size());
   tree.cover.reserve(grown.nodes.size());
   tree.gain.reserve(grown.nodes.size());
-  LeafValues values(rule, leaves, tree.values);
-  std::vector<int32_t> order = {0};
+  LeafValues values(grown.rule.split, leaves, tree.values);
+  std::vector<std::pair<const GrowingTree*, int32_t>> order = {{&grown, 0}};
   order.reserve(grown.nodes.size());
   int depth = 0;
   for (size_t at = 0, level_end = 1; at < order.size(); ++at) {
@@ -65,14 +63,20 @@ Tree finish_tree(const GrowingTree& grown, const TrainingRows& rows, const LeafR
       ++depth;
       level_end = order.size();
     }
-    const GrownNode& node = grown.nodes[order[at]];
-    const std::span<const int64_t> sums = grown.sums_of(order[at]);
+    auto [part, index] = order[at];
+    if (const std::optional<size_t> subtree = part->subtree_at(index)) {
+      part = &part->subtrees[*subtree];
+      index = 0;
+    }
+    const SplitRule& rule = part->rule.split;
+    const GrownNode& node = part->nodes[index];
+    const std::span<const int64_t> sums = part->sums_of(index);
     const bool splits = node.feature >= 0 && (limits.max_depth == 0 || depth < limits.max_depth) &&
                         (!rule.counts_rows || sums.back() >= limits.min_split_rows);
     tree.cover.push_back(static_cast<float>(static_cast<double>(weight_of(rule, sums)) * rule.weight_unit));
     tree.gain.push_back(splits ? node.gain : 0);
     if (!splits) {
-      tree.nodes.push_back({.left = values.add(sums)});
+      tree.nodes.push_back({.left = values.add(rule, sums)});
       continue;
     }
     TreeNode& split = tree.nodes.emplace_back(TreeNode{.feature = node.feature,
@@ -82,12 +86,12 @@ Tree finish_tree(const GrowingTree& grown, const TrainingRows& rows, const LeafR
                                                        .categorical = node.set >= 0});
     if (split.categorical) {
       split.set = static_cast<int32_t>(tree.sets.size());
-      tree.sets.push_back(grown.sets[node.set]);
+      tree.sets.push_back(part->sets[node.set]);
     } else {
       split.threshold = rows.upper_edges[node.feature][node.bin];
     }
-    order.push_back(node.left);
-    order.push_back(node.left + 1);
+    order.emplace_back(part, node.left);
+    order.emplace_back(part, node.left + 1);
   }
   return tree;
 }

@@ -153,10 +153,16 @@ class Forest final : public Fits {
         source += i;
         bench.backend().open_fit(source, {.labels = rows_.labels, .weights = own_weights[i]});
       }
+      if (setup_.rescaled) {
+        const std::vector<float>& weights = setup_.balances_each_tree ? own_weights[i] : setup_.weights;
+        grown.push_back(grow_rescaled(bench, rows_.slab, growth, *setup_.rescaled,
+                                      setup_.unrounded_rows(rows_, draws, weights)));
+        continue;
+      }
       specs.push_back({source, draws, growth.split});
       grown.emplace_back(growth);
     }
-    bench.grow(specs, grown);
+    if (!specs.empty()) bench.grow(specs, grown);
     parallel_for(bench.plan().threads, std::ssize(trees), [&](int64_t at, int) {
       const auto i = static_cast<int>(at / variants_);
       const auto variant = static_cast<FitSlot>(at % variants_);

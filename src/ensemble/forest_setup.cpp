@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "ensemble/outliers.h"
 
 namespace coppice {
 namespace {
@@ -80,12 +81,9 @@ double draws_per_tree(const Params& params, int64_t rows) {
 }
 
 // Without a bootstrap, weights become integers. Returns the bits that they take.
-int scale_weights(Comm& comm, std::span<const float> weights, int64_t rows, ForestRule& draws,
-                  GrowthRule& growth) {
-  const bool shares_bits =
-      growth.split.criterion == Criterion::variance;  // with the targets that they multiply
-  const int bits =
-      shares_bits ? std::min(20, bits_per_term(rows, 62) * 2 / 3) : bits_per_term(rows, small_sum_bits);
+int scale_weights(Comm& comm, const TrainingRows& rows, std::span<const float> weights, int64_t count,
+                  ForestRule& draws, GrowthRule& growth) {
+  const int bits = forest_weight_bits(rows, count);
   draws.bootstrap = false;
   draws.weight_scale = scale_for(largest_weight(comm, weights), bits);
   growth.split.weight_unit = 1 / draws.weight_scale;
@@ -107,7 +105,14 @@ int plan_draws(Comm& comm, const TrainingRows& rows, const Params& params, int64
   }
   setup.draws.bootstrap = false;
   if (!rows.weights && params.class_weight.kind == ClassWeight::Kind::none) return 0;
-  return scale_weights(comm, setup.weights, count, setup.draws, setup.growth);
+  return scale_weights(comm, rows, setup.weights, count, setup.draws, setup.growth);
+}
+
+// Gives all rows the same chance of a draw. Returns how many there are.
+double weigh_after_draws(Comm& comm, ForestSetup& setup) {
+  setup.weights_after_draws = setup.weights;
+  for (float& weight : setup.weights) weight = weight > 0 ? 1 : 0;
+  return static_cast<double>(comm.sum(std::ranges::count(setup.weights, 1)));
 }
 
 // Targets far from zero keep their precision by being centred. Any others are left as they are, so that small
@@ -130,7 +135,7 @@ void scale_targets(Comm& comm, const TrainingRows& rows, const FitRequest& reque
 }
 
 SplitRule split_rule(const TrainingRows& rows, const Params& params, int64_t count,
-                     std::span<const TreeLimits> limits) {
+                     std::span<const TreeLimits> limits, bool is_rescaled) {
   SplitRule rule{.criterion = Criterion::variance, .lanes = 3, .counts_rows = true};
   rule.min_leaf_rows = rows_in(params.min_samples_leaf, count, 1);
   if (!rows.has_classes()) return rule;
@@ -139,7 +144,7 @@ SplitRule split_rule(const TrainingRows& rows, const Params& params, int64_t cou
   const bool weighs_rows = params.bootstrap
                                ? params.class_weight.kind == ClassWeight::Kind::balanced_subsample
                                : rows.weights || params.class_weight.kind != ClassWeight::Kind::none;
-  rule.counts_rows = weighs_rows || rule.min_leaf_rows > 1 ||
+  rule.counts_rows = weighs_rows || is_rescaled || rule.min_leaf_rows > 1 ||
                      std::ranges::any_of(limits, [](TreeLimits l) { return l.min_split_rows > 2; });
   rule.lanes = rows.classes() + (rule.counts_rows ? 1 : 0);
   return rule;
@@ -205,21 +210,40 @@ ForestSetup set_up_forest(Comm& comm, const TrainingRows& rows, const FitRequest
   for (const Variant& variant : request.variants) {
     setup.limits.push_back({variant.max_depth, rows_in(variant.min_samples_split, count, 2)});
   }
-  setup.growth = {.split = split_rule(rows, params, count, setup.limits),
+  const Outliers outliers = find_outliers(comm, rows, request.trained, ModelType::forest, params.bootstrap);
+  setup.growth = {.split = split_rule(rows, params, count, setup.limits, outliers.rescales),
                   .features = forest_features(rows, params),
                   .min_gain = params.min_impurity_decrease};
 
   const WeightedMean labels = weighted_mean(comm, rows.labels, setup.weights);
-  const int weight_bits = plan_draws(comm, rows, params, count, labels.weight, setup);
   if (rows.has_classes()) {
     const std::vector<double> totals = weight_by_class(comm, rows.labels, setup.weights, rows.classes());
     for (const double total : std::span(totals).last(rows.outputs())) {
       setup.leaves.prior.push_back(static_cast<float>(total / labels.weight));
     }
-  } else {
-    scale_targets(comm, rows, request, labels.mean, bits_per_term(count, 62 - weight_bits), setup);
   }
+  const double drawn_weight = outliers.take_draws ? weigh_after_draws(comm, setup) : labels.weight;
+  const int drawn_bits = plan_draws(comm, rows, params, count, drawn_weight, setup);
+  const int weight_bits = outliers.take_draws ? forest_weight_bits(rows, count) : drawn_bits;
+  const int value_bits = bits_per_term(count, 62 - weight_bits);
+  if (!rows.has_classes()) scale_targets(comm, rows, request, labels.mean, value_bits, setup);
+  if (outliers.rescales)
+    setup.rescaled = {value_bits, params.bootstrap && !outliers.take_draws ? 0 : weight_bits};
   return setup;
+}
+
+UnroundedRows ForestSetup::unrounded_rows(const TrainingRows& table, const ForestRule& rule,
+                                          std::span<const float> tree_weights) const {
+  UnroundedRows unrounded;
+  for_each_row(table.slab, [&](int32_t row, int64_t global_row) {
+    const float label = table.labels[row];
+    double weight = tree_weights[row];
+    if (rule.bootstrap)
+      weight = forest_statistic(rule, label, tree_weights[row], split_row(global_row)).weight;
+    if (!weights_after_draws.empty()) weight *= weights_after_draws[row];
+    if (weight > 0) unrounded.push_back({row, static_cast<float>(label - rule.centre), 1, weight});
+  });
+  return unrounded;
 }
 
 std::vector<float> balance_draws(Comm& comm, const TrainingRows& rows, const ForestSetup& setup,
@@ -231,7 +255,7 @@ std::vector<float> balance_draws(Comm& comm, const TrainingRows& rows, const For
   });
   weigh_classes(rows.labels, balancing_factors(weight_by_class(comm, rows.labels, weights, rows.classes())),
                 weights);
-  scale_weights(comm, weights, setup.rows, draws, growth);
+  scale_weights(comm, rows, weights, setup.rows, draws, growth);
   return weights;
 }
 

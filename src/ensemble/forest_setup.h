@@ -3,6 +3,7 @@
 
 #include "ensemble/finish_tree.h"
 #include "ensemble/fits.h"
+#include "ensemble/rescaled_tree.h"
 
 namespace coppice {
 
@@ -15,9 +16,15 @@ struct ForestSetup {
   int64_t rows = 0;                 // in the fit, over all ranks
   std::vector<TreeLimits> limits;   // of each variant
   LeafRule leaves;
+  std::optional<ScaleBits> rescaled;  // if the rows have outliers
+  // Where a few rows would take all draws, these multiply the draws instead, and `weights` are 0 or 1.
+  std::vector<float> weights_after_draws;
 
   uint64_t tree_key(int tree) const { return derive_key(derive_key(random_state, Purpose::tree), tree); }
   ForestRule draws_of(int tree) const;
+  // For a rescaled tree, from `weights` or those of `balance_draws`.
+  UnroundedRows unrounded_rows(const TrainingRows& table, const ForestRule& rule,
+                               std::span<const float> tree_weights) const;
 };
 
 // Collective.

@@ -42,7 +42,7 @@ Json history_data(const History& history) {
       }
       return values;
     };
-    metrics.push_back({{"name", name_of(history.metrics[metric])},
+    metrics.push_back({{"name", history.metrics[metric]},
                        {"train", side(history.train)},
                        {"validation", side(history.validation)}});
   }

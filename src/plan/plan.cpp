@@ -1,52 +1,15 @@
 #include "plan/plan.h"
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
-#include <unordered_map>
 
 #include "base/text.h"
 #include "data/open_table.h"
 
 namespace coppice {
 namespace {
-
-std::string role_of(const std::string& name, bool is_feature, const Job& job) {
-  const DataSpec& data = job.data;
-  std::vector<std::string_view> roles;
-  if (is_feature) roles.emplace_back("feature");
-  if (std::ranges::count(data.labels(), name) > 0) roles.emplace_back("label");
-  if (data.weight == name) roles.emplace_back("weight");
-  if (data.group == name) roles.emplace_back("group");
-  if (data.time == name) roles.emplace_back("time");
-  if (data.for_each == name) roles.emplace_back("for_each");
-  if (job.search && job.search->cv.column == name) roles.emplace_back("fold");
-  if (std::ranges::count(data.keep, name) > 0) roles.emplace_back("keep");
-  return roles.empty() ? "unused" : fmt::format("{}", fmt::join(roles, ", "));
-}
-
-std::string type_of(const CatalogColumn& column) {
-  if (column.content == CatalogColumn::Content::unreadable) return "unreadable";
-  if (column.content == CatalogColumn::Content::text) return "text";
-  return std::string(name_of(column.measure.quantity));
-}
-
-std::vector<PlannedColumn> describe_columns(const Catalog& catalog, const Schema& schema, const Job& job) {
-  std::unordered_map<std::string_view, const Categories*> features;
-  for (const std::string& name : schema.feature_names) features[name] = nullptr;
-  for (const Categories& each : schema.categories) features[schema.feature_names.at(each.feature)] = &each;
-  std::vector<PlannedColumn> columns;
-  for (const CatalogColumn& column : catalog.columns()) {
-    const auto feature = features.find(column.name);
-    const bool is_feature = feature != features.end();
-    std::string type = type_of(column);
-    if (is_feature && feature->second != nullptr)
-      type = fmt::format("category ({})", feature->second->values.size());
-    columns.push_back({column.name, type, role_of(column.name, is_feature, job)});
-  }
-  return columns;
-}
 
 // Which disks other ranks would see is not known here, so they are taken to see all files.
 std::vector<PlannedReader> plan_readers(const Table& table, int ranks, int ranks_here) {

@@ -5,15 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "report/column_table.h"
 #include "search/footprint.h"
 
 namespace coppice {
-
-struct PlannedColumn {
-  std::string name;
-  std::string type;  // number, date, text, or a count of categories
-  std::string role;  // feature, label, weight, ..., or unused
-};
 
 struct PlannedReader {
   int64_t rows = 0;
@@ -29,7 +24,7 @@ struct JobPlan {
   bool rows_are_estimated = false;  // from the SQL step's first file
   int64_t features = 0;
   bool sparse = false;
-  std::vector<PlannedColumn> columns;
+  std::vector<DescribedColumn> columns;
   std::vector<PlannedReader> readers;  // by rank; empty where that cannot be told from here
 
   int64_t searches = 1;

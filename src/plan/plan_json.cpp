@@ -8,7 +8,7 @@ namespace coppice {
 std::string plan_json(const JobPlan& plan, const std::vector<std::string>& warnings) {
   using Json = nlohmann::ordered_json;
   Json columns = Json::array();
-  for (const PlannedColumn& column : plan.columns) {
+  for (const DescribedColumn& column : plan.columns) {
     columns.push_back({{"name", column.name}, {"type", column.type}, {"role", column.role}});
   }
   Json readers = Json::array();

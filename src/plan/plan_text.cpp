@@ -9,7 +9,6 @@
 namespace coppice {
 namespace {
 
-constexpr size_t most_column_lines = 60;
 constexpr size_t most_reader_lines = 16;
 
 std::string table_line(const JobPlan& plan) {
@@ -22,27 +21,6 @@ std::string table_line(const JobPlan& plan) {
   if (plan.rows_are_estimated)
     text += "\nThe SQL step ran on the first file, and the rest is estimated by size.";
   return text + "\n";
-}
-
-// A long run of like columns takes one line.
-std::string columns_text(const std::vector<PlannedColumn>& columns) {
-  TextTable table = {{"column", "type", "role"}};
-  auto begin = columns.begin();
-  while (begin != columns.end() && table.size() <= most_column_lines) {
-    const auto end = std::find_if(begin, columns.end(), [&](const PlannedColumn& column) {
-      return column.type != begin->type || column.role != begin->role;
-    });
-    if (end - begin > 8) {
-      table.push_back(
-          {fmt::format("{} ... {} ({})", begin->name, std::prev(end)->name, count_text(end - begin)),
-           begin->type, begin->role});
-      begin = end;
-    }
-    for (; begin != end; ++begin) table.push_back({begin->name, begin->type, begin->role});
-  }
-  std::string text = "\nColumns\n" + table_text(table, 3);
-  if (begin != columns.end()) text += fmt::format("  and {} more; --json lists all\n", columns.end() - begin);
-  return text;
 }
 
 std::string readers_text(const std::vector<PlannedReader>& readers) {

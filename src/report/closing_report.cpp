@@ -112,8 +112,10 @@ std::string classes_section(const ClassificationReport& report, const std::vecto
 
 std::string final_fit_sections(const Outcome& outcome, const FinalScores& scores) {
   std::string text;
-  if (scores.best_iteration)
-    text += fmt::format("\nEarly stopping kept {}\n", count_text(*scores.best_iteration + 1, "round"));
+  if (scores.best_iteration) {
+    text += fmt::format("\nEarly stopping kept {}{}\n", count_text(*scores.best_iteration + 1, "round"),
+                        outcome.rows.validation > 0 ? "" : ", grown again on all training rows");
+  }
   if (scores.oob_score) {
     text += fmt::format("\nOut-of-bag {}: {}\n", name_of(default_scorer(outcome.schema.task)),
                         score_text(*scores.oob_score));

@@ -216,9 +216,9 @@ void write_importance(const std::filesystem::path& path, const Schema& schema,
 void write_history(const std::filesystem::path& path, const History& history) {
   const bool validated = !history.validation.empty();
   std::string text = "round,";
-  for (const EvalMetric metric : history.metrics) text += fmt::format("train_{},", name_of(metric));
+  for (const std::string_view metric : history.metrics) text += fmt::format("train_{},", metric);
   if (validated) {
-    for (const EvalMetric metric : history.metrics) text += fmt::format("validation_{},", name_of(metric));
+    for (const std::string_view metric : history.metrics) text += fmt::format("validation_{},", metric);
   }
   end_line(text);
   for (size_t round = 0; round < history.train.size(); ++round) {

@@ -1,6 +1,7 @@
 #include "search/crew.h"
 
 #include "search/outpost.h"
+#include "search/search_survey.h"
 #include "search/trainer.h"
 
 namespace coppice {
@@ -98,8 +99,9 @@ void Crew::conclude_own_team(size_t search, int64_t winner) {
     hooks_.keep_out_of_fold(team_.comm, search, *rows);
   }
   if (has_final_fit(job)) {
+    Log own_log([&](Log::Level, const std::string& text) { log_.warn(in_search(outcome.name) + text); });
     const std::optional<FinalFit> fit =
-        attempt(1, [&](const Worker& worker) { return run_final_fit(worker, order_for_, log_); });
+        attempt(1, [&](const Worker& worker) { return run_final_fit(worker, order_for_, own_log); });
     if (!fit) return;
     outcome.model_digest = hooks_.keep_final_fit(team_.comm, search, *fit);
     outcome.final_scores = fit->scores;

@@ -46,7 +46,9 @@ class Director {
     } else {
       for (size_t search = 0; search < outcome_.searches.size(); ++search) add_winners_errands(search, 0);
     }
-    if (conclude()) ledger_.close(winners_errands_);
+    if (!conclude()) return;
+    winners_errands_.insert(winners_errands_.end(), refits_.begin(), refits_.end());
+    ledger_.close(winners_errands_);
   }
 
  private:
@@ -132,6 +134,17 @@ class Director {
     }
   }
 
+  void warn_of_useless_winner(const Outcome& outcome, double accuracy) {
+    constexpr double rounding = 1e-12;
+    if (!outcome.baseline || accuracy > outcome.baseline->accuracy + rounding) return;
+    log_.warn(
+        fmt::format("{}the winner's accuracy, {:.4f}, is no better than the {:.4f} of always predicting the "
+                    "commonest class, "
+                    "{}; for unequal classes, set search.scoring to neg_log_loss or balanced_accuracy",
+                    in_search(outcome.name), accuracy, outcome.baseline->accuracy,
+                    in_quotes(outcome.schema.classes.at(outcome.baseline->commonest_class))));
+  }
+
   void pick_winner(size_t search) {
     Outcome& outcome = outcome_.searches[search];
     const SearchResults& results = *outcome.search;
@@ -148,6 +161,7 @@ class Director {
           "{}{} of the candidates failed, and rank last; cv_results.csv says why. Of the first: {}",
           in_search(outcome.name), failed.size(), reason));
     }
+    warn_of_useless_winner(outcome, results.mean_score(*winner));
     outcome.bargains = find_bargains(job_, results, *winner);
     if (has_final_fit(job_) || has_oof_predictions(job_)) {
       add_winners_errands(search, *winner);
@@ -170,11 +184,48 @@ class Director {
     for (int fold = 0; fold < outcome_.searches[search].folds; ++fold) add(*group, fold);
   }
 
-  void begin_stage(std::string name, std::span<const Errand> errands) {
+  bool is_followed_by_refit(const Errand& errand) const {
+    return errand.fold == all_rows && is_refitted(job_, errand.group->params);
+  }
+
+  // The final fit again, on all training rows and for the rounds that early stopping found.
+  Errand refit_of(Errand errand, int rounds) {
+    FitGroup& group = final_groups_.emplace_back(*errand.group);
+    group.params.early_stopping_rounds = 0;
+    group.stops[0].rounds = rounds;
+    errand.group = &group;
+    return refits_.emplace_back(errand);
+  }
+
+  void begin_stage(std::string name, std::span<const Errand> errands, bool with_refits) {
     Ledger::Tally all;
-    for (const Errand& errand : errands)
-      all.add(errand.group->round_cost * ledger_.stops_of(errand).back().rounds);
+    for (const Errand& errand : errands) {
+      const double work = errand.group->round_cost * ledger_.stops_of(errand).back().rounds;
+      all.add(work);
+      if (with_refits && is_followed_by_refit(errand)) all.add(work);
+    }
     ledger_.begin_stage(std::move(name), all, {});
+  }
+
+  bool grow_on_all_teams(const char* stage, int max_bin, const std::vector<Errand>& errands) {
+    begin_stage(stage, errands, false);
+    if (!train(max_bin, errands, true, outcome_.seconds.refit)) return false;
+    std::vector<Errand> refits;
+    for (const Errand& errand : errands) {
+      const int rounds = ledger_.best_rounds(errand.search);
+      if (rounds > 0 && is_followed_by_refit(errand)) refits.push_back(refit_of(errand, rounds));
+    }
+    if (refits.empty()) return true;
+    begin_stage("All rows", refits, false);
+    return train(max_bin, std::move(refits), true, outcome_.seconds.refit);
+  }
+
+  // Of one search's errands, of which the final fit is the first.
+  OrderSource orders_of(std::span<const Errand> errands) {
+    return {[this, errands](int fold) {
+              return ledger_.order_for(*std::ranges::find(errands, fold, &Errand::fold));
+            },
+            [this, errands](int rounds) { return ledger_.order_for(refit_of(errands[0], rounds)); }};
   }
 
   bool conclude() {
@@ -188,17 +239,12 @@ class Director {
       // All teams grow the trees, and rank 0's then only replays them.
       const bool is_shared_out = crew_.teams() > 1 && to_grow.size() > 1;
       const char* const fitting = job_.search ? "Refit" : "Fit";
-      if (is_shared_out) {
-        begin_stage(fitting, to_grow);
-        if (!train(max_bin, std::move(to_grow), true, outcome_.seconds.refit)) return false;
-      }
-      begin_stage(is_shared_out ? "Predict" : fitting, errands);
+      if (is_shared_out && !grow_on_all_teams(fitting, max_bin, to_grow)) return false;
+      begin_stage(is_shared_out ? "Predict" : fitting, errands, true);
       for (auto first = errands.begin(); first != errands.end();) {
         const auto end = std::ranges::upper_bound(errands, first->search, {}, &Errand::search);
-        const auto order_for = [this, first, end](int fold) {
-          return ledger_.order_for(*std::ranges::find(first, end, fold, &Errand::fold));
-        };
-        if (!crew_.use_table(max_bin) || !crew_.conclude(first->search, *first->winner, order_for))
+        if (!crew_.use_table(max_bin) ||
+            !crew_.conclude(first->search, *first->winner, orders_of({first, end})))
           return false;
         first = end;
       }
@@ -215,6 +261,7 @@ class Director {
   JobOutcome& outcome_;
   std::deque<FitGroup> final_groups_;
   std::vector<Errand> winners_errands_;  // by search
+  std::vector<Errand> refits_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/stopwatch.h"
 #include "base/text.h"
@@ -16,7 +17,8 @@ namespace {
 Orders orders_for(const Worker& worker, const OrderSource& order_for, int first_fold, int end_fold) {
   Comm& team = worker.bench.comm();
   Orders orders;
-  for (int fold = first_fold; fold < end_fold && team.is_root(); ++fold) orders.push_back(order_for(fold));
+  for (int fold = first_fold; fold < end_fold && team.is_root(); ++fold)
+    orders.push_back(order_for.of_fold(fold));
   broadcast(team, orders);
   return orders;
 }
@@ -41,29 +43,39 @@ class FinalFitter {
 
   void extend_history(const RoundState& fit) {
     History& history = result_.history;
-    history.metrics = eval_metrics_of(fit.params, fit.link.task);
-    const bool ranks =
-        std::ranges::any_of(history.metrics, [](EvalMetric metric) { return is_ranking(metric); });
-    auto* summer = ranks ? nullptr : dynamic_cast<LossSummer*>(&backend_);
+    const std::vector<EvalMetric> metrics = eval_metrics_of(fit.params, fit.link.task);
+    const std::optional<Scorer>& followed = fit.rows.followed;
+    if (history.metrics.empty()) {
+      for (const EvalMetric metric : metrics) history.metrics.push_back(name_of(metric));
+      if (followed) history.metrics.push_back(name_of(*followed));
+    }
+    const bool ranks = std::ranges::any_of(metrics, [](EvalMetric metric) { return is_ranking(metric); });
+    auto* summer = ranks || followed ? nullptr : dynamic_cast<LossSummer*>(&backend_);
     const std::span<const float> margins =
         summer != nullptr ? std::span<const float>() : backend_.margins(fit.slot);
     const auto on = [&](const RowMask& selected) {
       const ScoredRows rows = table_.scored(fit.link, margins, selected);
-      return summer != nullptr
-                 ? evaluate_in_place(comm_, *summer, fit.slot, {rows.weights, selected}, history.metrics)
-                 : evaluate(comm_, threads_, rows, history.metrics);
+      if (summer != nullptr)
+        return evaluate_in_place(comm_, *summer, fit.slot, {rows.weights, selected}, metrics);
+      std::vector<double> values = evaluate(comm_, threads_, rows, metrics);
+      if (followed) values.push_back(score(comm_, threads_, rows, {&*followed, 1})[0]);
+      return values;
     };
     history.train.push_back(on(fit.rows.trained));
     if (fit.rows.is_watching || folds_.rows.validation > 0)
       history.validation.push_back(on(fit.rows.is_watching ? fit.rows.watched : folds_.validation));
   }
 
+  void note_stop(const FitState& fit) {
+    if (fit.rows.is_watching) result_.scores.best_iteration = fit.rounds - 1;
+  }
+
+  std::optional<int> best_iteration() const { return result_.scores.best_iteration; }
+
   FinalFit finish(const FitState& fit, Model model) {
     score_held_out_rows(fit);
-    if (fit.rows.is_watching) {
-      model.trees.resize(static_cast<size_t>(fit.rounds) * fit.link.outputs());
-      result_.scores.best_iteration = fit.rounds - 1;
-    }
+    if (fit.rows.is_watching) model.trees.resize(static_cast<size_t>(fit.rounds) * fit.link.outputs());
+    warn_of_no_split(model);
     model.threshold = job_.threshold;
     model.job = remembered_job(job_, fit.link.task);
     if (fit.params.oob_score) result_.scores.oob_score = out_of_bag_score(fit, model);
@@ -78,6 +90,16 @@ class FinalFitter {
   }
 
  private:
+  void warn_of_no_split(const Model& model) const {
+    if (std::ranges::any_of(model.trees, [](const Tree& tree) { return tree.nodes.size() > 1; })) return;
+    log_.warn(fmt::format(
+        "the model has no split, so it predicts the same for every row. The features or the label may be "
+        "constant, or {}",
+        job_.type == ModelType::boosting
+            ? "the rows too few, or the weights or targets too small, for min_child_weight and gamma"
+            : "the rows too few for min_samples_leaf, min_samples_split and min_impurity_decrease"));
+  }
+
   NamedScores named_scores(const ScoredRows& rows) const {
     std::vector<Scorer> scorers = job_.search ? job_.search->scoring : std::vector<Scorer>();
     for (const Scorer usual : usual_scorers(rows.link.task)) {
@@ -133,12 +155,26 @@ class FinalFitter {
 Attempt<FinalFit> run_final_fit(const Worker& worker, const OrderSource& order_for, Log& log) {
   Attempt<FinalFit> attempt;
   FinalFitter fitter(worker, log);
-  FitWatcher watcher{.take_model = [&](const FitState& fit,
-                                       Model model) { attempt.value = fitter.finish(fit, std::move(model)); },
+  const Job& job = worker.workshop.context().job;
+  const auto take_model = [&](const FitState& fit, Model model) {
+    attempt.value = fitter.finish(fit, std::move(model));
+  };
+  FitWatcher watcher{.at_stop = [&](const FitState& fit) { fitter.note_stop(fit); },
                      .on_failure = [&](const std::string& reason) { attempt.failure = reason; }};
-  if (worker.workshop.context().job.type == ModelType::boosting)
+  if (job.type == ModelType::boosting)
     watcher.after_round = [&](const RoundState& fit) { fitter.extend_history(fit); };
-  run_batch(worker, orders_for(worker, order_for, all_rows, all_rows + 1), watcher);
+  Orders orders = orders_for(worker, order_for, all_rows, all_rows + 1);
+
+  if (is_refitted(job, job.candidate(orders[0].stops[0].candidate).params)) {
+    run_batch(worker, std::exchange(orders, {}), watcher);
+    const std::optional<int> best_iteration = fitter.best_iteration();
+    if (!best_iteration) return attempt;
+    if (worker.bench.comm().is_root()) orders.push_back(order_for.of_refit(*best_iteration + 1));
+    broadcast(worker.bench.comm(), orders);
+    watcher.after_round = nullptr;  // the history is that of the fit which chose the round
+  }
+  watcher.take_model = take_model;
+  run_batch(worker, std::move(orders), watcher);
   return attempt;
 }
 

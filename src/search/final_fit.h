@@ -28,7 +28,11 @@ struct Attempt {
   std::string failure;
 };
 
-using OrderSource = std::function<FitOrder(int fold)>;  // called on the team's first rank
+// Both are called on the team's first rank.
+struct OrderSource {
+  std::function<FitOrder(int fold)> of_fold;
+  std::function<FitOrder(int rounds)> of_refit;  // on all training rows, without early stopping
+};
 
 // Both are collective over the team.
 Attempt<FinalFit> run_final_fit(const Worker& worker, const OrderSource& order_for, Log& log);

@@ -22,6 +22,8 @@ class KeyMaker {
     return *this;
   }
 
+  KeyMaker& add_unless_zero(unsigned value) { return value == 0 ? *this : add(value); }
+
   std::string key() {
     const Bytes bytes = writer_.take();
     const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
@@ -141,7 +143,9 @@ Identity identity_of(const Job& job, const Dataset& data) {
           {"seed", std::to_string(job.seed)}};
 }
 
-FitKeys::FitKeys(Comm& comm, const Job& job, const Dataset& data) : task_(data.schema.task) {
+FitKeys::FitKeys(Comm& comm, const Job& job, const BinnedTable& table, std::span<const FitGroup> groups)
+    : task_(table.data().schema.task), revisions_(comm, job, table, groups) {
+  const Dataset& data = table.data();
   const Schema& schema = data.schema;
   labels_key_ = KeyMaker().add("labels", schema.label_name, schema.subset, task_).key();
   labels_digest_ = KeyMaker().add(hash_labels(comm, data)).key();
@@ -155,6 +159,7 @@ std::string FitKeys::of_scores(const Job& job, const Params& params, int fold) c
   return KeyMaker()
       .add("scores", search_digest_, job.type, essence_of(params, task_), fold)
       .add(scorers_of(job, task_), job.search.value().return_train_score, job.threshold)
+      .add_unless_zero(revisions_.of(params, fold))
       .key();
 }
 
@@ -171,7 +176,7 @@ std::string FitKeys::of_trees(const Job& job, const FitGroup& group, int fold) c
   maker.add("trees", search_digest_, job.type, params, fold);
   if (!job.run.share_work) maker.add(group.stops.front().candidate);
   for (const Variant& variant : group.variants) maker.add(variant.max_depth, variant.min_samples_split);
-  return maker.key();
+  return maker.add_unless_zero(revisions_.of(group.params, fold) & ~unsigned{follows_scorer}).key();
 }
 
 }  // namespace coppice

@@ -5,19 +5,18 @@
 #include <string>
 
 #include "checkpoint/checkpoint.h"
-#include "search/fit_plan.h"
-#include "search/folds.h"
+#include "search/fit_revisions.h"
 
 namespace coppice {
 
 // What every value depends on.
 Identity identity_of(const Job& job, const Dataset& data);
 
-// Of the dataset's chosen search.
+// Of the table's chosen search.
 class FitKeys {
  public:
   // Collective over ranks that hold all rows between them.
-  FitKeys(Comm& comm, const Job& job, const Dataset& data);
+  FitKeys(Comm& comm, const Job& job, const BinnedTable& table, std::span<const FitGroup> groups);
 
   // The labels are not part of the identity, because a rerun may add some. Each has a record of its own.
   const std::string& labels_key() const { return labels_key_; }
@@ -31,6 +30,7 @@ class FitKeys {
   std::string labels_digest_;
   std::string search_digest_;
   Task task_;
+  FitRevisions revisions_;
 };
 
 }  // namespace coppice

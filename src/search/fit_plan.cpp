@@ -113,6 +113,8 @@ FitCount count_fits(const Job& job, int folds, int outputs) {
     }
   }
   int64_t winners_fits = has_final_fit(job) ? 1 : 0;
+  const auto refits = [&](const FitGroup& group) { return is_refitted(job, group.params); };
+  if (has_final_fit(job) && std::ranges::any_of(groups, refits)) ++winners_fits;
   if (has_oof_predictions(job) && job.candidate_count() > 1 && rungs.empty()) winners_fits += folds;
   count.fits += winners_fits;
   count.trees += winners_fits * std::ranges::max_element(groups, {}, &FitGroup::rounds)->rounds();

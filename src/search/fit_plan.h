@@ -43,6 +43,11 @@ inline bool has_oof_predictions(const Job& job) {
   return job.search && job.search->oof_predictions && job.run.predictions;
 }
 
+// Whether a final fit sets rows aside to find its round, and is then grown again with them.
+inline bool is_refitted(const Job& job, const Params& params) {
+  return params.early_stopping_rounds > 0 && job.data.validation.empty();
+}
+
 inline std::vector<Scorer> scorers_of(const Job& job, Task task) {
   const std::vector<Scorer>& stated = job.search.value().scoring;
   return stated.empty() ? std::vector{default_scorer(task)} : stated;

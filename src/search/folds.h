@@ -13,7 +13,7 @@ struct RowCounts {
   int64_t train = 0;  // without the test rows
   int64_t test = 0;
   int64_t validation = 0;
-  int64_t left_out = 0;  // for want of a label
+  int64_t left_out = 0;  // for want of a label, or for being later than the first test row
 };
 
 using FoldNumbers = std::vector<int32_t>;  // by local row: the fold that holds it out, or -1
@@ -27,6 +27,8 @@ struct Folds {
   FoldNumbers fold_of_row;  // in the first repeat; empty without a search
   RowCounts rows;           // over all ranks
 
+  int64_t too_late = 0;  // of the rows that are left out
+
   int repeats = 1;  // each has count / repeats consecutive folds
   // Works out the numbers of a later repeat, which are not kept. They count from the repeat's first fold.
   std::function<FoldNumbers(int repeat)> deal;
@@ -38,11 +40,19 @@ struct Folds {
   RowMask fitted(int fold) const;
 };
 
+// A fraction of some rows, and those that are left to fit. With groups and time, a row of an earlier group
+// that is no earlier than the rows that are taken is in neither.
+struct SetAside {
+  RowMask taken;
+  RowMask left;
+  int64_t too_late = 0;  // over all ranks
+};
+
 // Collective. The rows, among `fitted`, that early stopping watches when there is no data.validation: about
 // `fraction` of them, stratified, in whole groups, or the latest with time folds. They depend on those rows
 // and the seed alone. Throws InputError on all ranks if a side would be empty, or lack a class that it needs.
-RowMask carve_validation(Comm& comm, const Job& job, const Dataset& data, const RowMask& fitted,
-                         double fraction);
+SetAside carve_validation(Comm& comm, const Job& job, const Dataset& data, const RowMask& fitted,
+                          double fraction);
 
 // Collective. Throws InputError on all ranks if the rows cannot be split as the job asks, or if a side of a
 // fold lacks weight or a class that a scorer needs.

@@ -263,6 +263,12 @@ void check_folds(Comm& comm, const Job& job, const Dataset& data, const Folds& f
   if ((job.data.weight || data.schema.subset) && !regression)
     warn_of_weightless_class(comm, data, folds.train, log);
 
+  if (job.data.time && folds.count > 1 && job.fold_kind(data.schema.task) != FoldKind::time) {
+    log.warn(
+        "the folds that search.cv asks for do not follow data.time, so they may fit rows that are later than "
+        "those they score; `kind: time` never does");
+  }
+
   for (int repeat = 0; repeat < folds.repeats && folds.count > 0; ++repeat) {
     const FoldCensus census(comm, data, folds, repeat);
     check_sides_have_rows(job, data.schema.task, census);
@@ -274,13 +280,12 @@ void check_folds(Comm& comm, const Job& job, const Dataset& data, const Folds& f
   }
 }
 
-void check_carved_rows(Comm& comm, const Job& job, const Dataset& data, const RowMask& fitted,
-                       const RowMask& watched) {
+void check_carved_rows(Comm& comm, const Job& job, const Dataset& data, const SetAside& sides) {
   const std::vector<std::string> names = class_names(data.schema);
   std::vector<int64_t> counts(2 * names.size());
-  for (size_t row = 0; row < fitted.size(); ++row) {
-    if (fitted[row] != 0 && has_weight(data, row))
-      ++counts[watched[row] * names.size() + class_of(data, row)];
+  for (size_t row = 0; row < sides.left.size(); ++row) {
+    if (sides.left[row] + sides.taken[row] != 0 && has_weight(data, row))
+      ++counts[sides.taken[row] * names.size() + class_of(data, row)];
   }
   comm.sum(std::span(counts));
   const auto left = std::span(counts).first(names.size());

@@ -7,8 +7,7 @@ namespace coppice {
 
 // Collective. Throws InputError on all ranks.
 void check_folds(Comm& comm, const Job& job, const Dataset& data, const Folds& folds, Log& log);
-// Collective. `watched` is carved from `fitted`. Throws InputError on all ranks.
-void check_carved_rows(Comm& comm, const Job& job, const Dataset& data, const RowMask& fitted,
-                       const RowMask& watched);
+// Collective. Throws InputError on all ranks.
+void check_carved_rows(Comm& comm, const Job& job, const Dataset& data, const SetAside& sides);
 
 }  // namespace coppice

@@ -58,8 +58,13 @@ RowMask pick_rows(Comm& comm, const Dataset& data, const RowMask& from, int64_t 
   return picked;
 }
 
+SetAside with_the_rest(RowMask taken, RowMask from) {
+  for (size_t row = 0; row < from.size(); ++row) from[row] ^= taken[row];
+  return {std::move(taken), std::move(from)};
+}
+
 // Collective.
-RowMask set_aside(Comm& comm, const Job& job, const Dataset& data, const RowMask& from, Request request) {
+SetAside set_aside(Comm& comm, const Job& job, const Dataset& data, const RowMask& from, Request request) {
   const int64_t rows = count_rows(comm, from);
   const auto count = static_cast<int64_t>(std::ceil(request.fraction * static_cast<double>(rows)));
   if (count <= 0 || count >= rows) {
@@ -71,14 +76,15 @@ RowMask set_aside(Comm& comm, const Job& job, const Dataset& data, const RowMask
   }
   const uint64_t key = derive_key(job.seed, request.purpose);
   if (!job.data.group)
-    return pick_rows(comm, data, from, count, key, request.purpose == Purpose::carved_rows);
+    return with_the_rest(pick_rows(comm, data, from, count, key, request.purpose == Purpose::carved_rows),
+                         from);
 
   const GroupTable groups = GroupTable::by_class(comm, data, from, data.schema.task != Task::regression);
   if (groups.size() < 2) {
     throw InputError("{} takes whole groups, but the rows to take from are all in one group of {}; give more",
                      request.key, in_quotes(*job.data.group));
   }
-  return pick_groups(groups, request.fraction, key);
+  return with_the_rest(pick_groups(groups, request.fraction, key), from);
 }
 
 // Collective. Rows in `mask`, by class.
@@ -94,10 +100,19 @@ std::vector<int64_t> class_rows(Comm& comm, const Dataset& data, const RowMask& 
 }  // namespace
 
 void hold_out_test_rows(Comm& comm, const Job& job, const Dataset& data, Folds& folds, Log& log) {
-  folds.test = set_aside(comm, job, data, folds.train, {"data.test_size", job.data.test_size.value()});
-  for (size_t row = 0; row < folds.train.size(); ++row) folds.train[row] ^= folds.test[row];
+  SetAside sides = set_aside(comm, job, data, folds.train, {"data.test_size", job.data.test_size.value()});
+  folds.test = std::move(sides.taken);
+  folds.train = std::move(sides.left);
+  folds.too_late = sides.too_late;
   folds.rows.test = count_rows(comm, folds.test);
-  folds.rows.train -= folds.rows.test;
+  folds.rows.train -= folds.rows.test + folds.too_late;
+  folds.rows.left_out += folds.too_late;
+  if (folds.too_late > 0) {
+    log.warn(fmt::format(
+        "data.test_size leaves out {}, which are no earlier than the first test row but in groups of {} that "
+        "start before it; leave out data.group if a group may be on both sides",
+        count_text(folds.too_late, "row"), in_quotes(job.data.group.value())));
+  }
 
   const std::vector<int64_t> tested = class_rows(comm, data, folds.test);
   const std::vector<int64_t> trained = class_rows(comm, data, folds.train);
@@ -109,12 +124,12 @@ void hold_out_test_rows(Comm& comm, const Job& job, const Dataset& data, Folds& 
   }
 }
 
-RowMask carve_validation(Comm& comm, const Job& job, const Dataset& data, const RowMask& fitted,
-                         double fraction) {
-  RowMask watched =
+SetAside carve_validation(Comm& comm, const Job& job, const Dataset& data, const RowMask& fitted,
+                          double fraction) {
+  SetAside sides =
       set_aside(comm, job, data, fitted, {"validation_fraction", fraction, Purpose::carved_rows});
-  check_carved_rows(comm, job, data, fitted, watched);
-  return watched;
+  check_carved_rows(comm, job, data, sides);
+  return sides;
 }
 
 }  // namespace coppice

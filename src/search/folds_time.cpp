@@ -163,18 +163,22 @@ void cut_time_folds(Comm& comm, const Job& job, const Dataset& data, Folds& fold
   }
 }
 
-RowMask latest_rows(Comm& comm, const Job& job, const Dataset& data, const RowMask& mask, int64_t count,
-                    std::string_view key) {
+SetAside latest_rows(Comm& comm, const Job& job, const Dataset& data, const RowMask& mask, int64_t count,
+                     std::string_view key) {
   const Timeline timeline(comm, job, data, mask);
   const auto cuts = timeline.cuts_near({timeline.rows() - count});
   if (!cuts) {
     throw InputError("{} takes the latest rows, but {}; give rows of more times", key, too_few_times(job, 2));
   }
-  RowMask latest(mask.size());
+  SetAside sides{RowMask(mask.size()), RowMask(mask.size())};
   for (size_t row = 0; row < mask.size(); ++row) {
-    latest[row] = mask[row] != 0 && timeline.placed(row) >= cuts->front() ? 1 : 0;
+    if (mask[row] == 0) continue;
+    sides.taken[row] = timeline.placed(row) >= cuts->front() ? 1 : 0;
+    sides.left[row] = timeline.own(row) < cuts->front() ? 1 : 0;
+    sides.too_late += 1 - sides.taken[row] - sides.left[row];
   }
-  return latest;
+  sides.too_late = comm.sum(sides.too_late);
+  return sides;
 }
 
 }  // namespace coppice

@@ -12,7 +12,7 @@ namespace coppice {
 void cut_time_folds(Comm& comm, const Job& job, const Dataset& data, Folds& folds);
 
 // The latest rows in `mask`: about `count` of them, and at least one, but not all. `key` is for messages.
-RowMask latest_rows(Comm& comm, const Job& job, const Dataset& data, const RowMask& mask, int64_t count,
-                    std::string_view key);
+SetAside latest_rows(Comm& comm, const Job& job, const Dataset& data, const RowMask& mask, int64_t count,
+                     std::string_view key);
 
 }  // namespace coppice

@@ -27,7 +27,8 @@ Ledger::Ledger(const Job& job, std::unique_ptr<Checkpoint> checkpoint, std::vect
       keys_(std::move(keys)),
       outcome_(outcome),
       sink_(std::move(sink)),
-      best_(keys_.size()) {
+      best_(keys_.size()),
+      best_rounds_(keys_.size()) {
   for (size_t search = 0; search < keys_.size(); ++search) {
     const std::optional<Bytes> digest = checkpoint_->find(keys_[search].labels_key());
     labels_are_recorded_.push_back(digest.has_value());
@@ -93,6 +94,7 @@ FitOrder Ledger::order_for(const Errand& errand) {
                  .stops = stops_of(errand),
                  .is_scored = !errand.winner,
                  .keeps_rounds = errand.winner.has_value(),
+                 .stops_early = errand.group->params.early_stopping_rounds > 0,
                  .round_cost = errand.group->round_cost};
   // Only the variants that have a stop are grown.
   std::map<size_t, size_t> places;
@@ -135,6 +137,7 @@ void Ledger::enter(FitReport report) {
   for (const std::string& key : report.spent) trees_.forget(key);
   outcome_.checkpoint_seconds += watch.seconds();
   outcome_.searches[search].trees_grown += report.trees;
+  if (report.best_rounds > 0) best_rounds_[search] = report.best_rounds;
 
   progress_.fits_done += report.fits_done;
   progress_.fraction = std::min(1.0, progress_.fraction + report.work / stage_work_);

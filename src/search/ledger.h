@@ -33,6 +33,8 @@ class Ledger {
   std::vector<Stop> stops_of(const Errand& errand) const;
   FitOrder order_for(const Errand& errand);
   void enter(FitReport report);
+  // That early stopping has found for the search's final fit; zero until it has.
+  int best_rounds(size_t search) const { return best_rounds_[search]; }
 
   struct Tally {
     int64_t fits = 0;
@@ -70,6 +72,7 @@ class Ledger {
   Progress progress_;
   double stage_work_ = 1;
   std::vector<std::optional<std::pair<int, double>>> best_;  // by search: a rung and a mean
+  std::vector<int> best_rounds_;
 
   std::mutex mutex_;
   bool is_dirty_ = false;

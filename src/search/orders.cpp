@@ -13,13 +13,13 @@ void fields(Port& port, T& item) {
     port(item.key, item.offset, item.seconds, item.bytes);
   } else if constexpr (std::is_same_v<Type, FitOrder>) {
     port(item.search, item.fold, item.variants, item.stops, item.is_scored, item.keeps_rounds,
-         item.round_cost, item.fits_per_team, item.saved);
+         item.stops_early, item.round_cost, item.fits_per_team, item.saved);
   } else if constexpr (std::is_same_v<Type, ScoreNews>) {
     port(item.candidate, item.fold, item.is_lasting, item.scores);
   } else {
     static_assert(std::is_same_v<Type, FitReport>);
-    port(item.search, item.work, item.trees, item.fits_done, item.scores, item.in_flight, item.kept,
-         item.spent);
+    port(item.search, item.work, item.trees, item.fits_done, item.best_rounds, item.scores, item.in_flight,
+         item.kept, item.spent);
   }
 }
 

@@ -26,6 +26,7 @@ struct FitOrder {
   std::vector<Stop> stops;    // by rounds; their candidates share the parameters
   bool is_scored = false;     // at the stops
   bool keeps_rounds = false;  // they are saved at the end too, because the fit will be needed again
+  bool stops_early = false;   // in place of the candidates' own choice
   double round_cost = 0;
   int64_t fits_per_team = 0;  // of this search, from this one on
   RoundsPiece saved;
@@ -47,6 +48,7 @@ struct FitReport {
   double work = 0;  // in the units of round_cost
   int64_t trees = 0;
   int64_t fits_done = 0;
+  int best_rounds = 0;  // of a final fit that has stopped early
   std::vector<ScoreNews> scores;
   std::vector<RoundsPiece> in_flight;
   std::vector<RoundsPiece> kept;   // of fits that are done

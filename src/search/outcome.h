@@ -17,7 +17,7 @@ namespace coppice {
 using NamedScores = std::vector<std::pair<Scorer, double>>;
 
 struct History {
-  std::vector<EvalMetric> metrics;
+  std::vector<std::string_view> metrics;        // their names
   std::vector<std::vector<double>> train;       // [round][metric]
   std::vector<std::vector<double>> validation;  // the same, or empty
 };
@@ -34,6 +34,12 @@ struct FinalScores {
 struct Bargain {
   int64_t candidate = 0;
   double relative_cost = 0;
+};
+
+// What always predicting the commonest class of the training rows scores on the folds.
+struct Baseline {
+  int commonest_class = 0;
+  double accuracy = 0;
 };
 
 enum class Status : uint8_t { done, stopped, failed };
@@ -53,6 +59,7 @@ struct Outcome {
   std::string failure;
   int64_t trees_grown = 0;
   std::optional<SearchResults> search;
+  std::optional<Baseline> baseline;         // if accuracy picks the winner
   std::vector<Bargain> bargains;            // the cheapest first
   std::optional<FinalScores> final_scores;  // none without a final fit
   std::optional<std::string> model_digest;

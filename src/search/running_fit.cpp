@@ -17,6 +17,12 @@ RowMask either(RowMask rows, const RowMask& more) {
   return rows;
 }
 
+Params params_of(const Job& job, const FitOrder& order) {
+  Params params = job.candidate(order.stops.front().candidate).params;
+  if (!order.stops_early) params.early_stopping_rounds = 0;
+  return params;
+}
+
 }  // namespace
 
 RunningFit::RunningFit(const Worker& worker, const FitOrder& order)
@@ -24,9 +30,9 @@ RunningFit::RunningFit(const Worker& worker, const FitOrder& order)
       job_(worker.workshop.context().job),
       table_(worker.workshop.table()),
       order_(order),
-      params_(job_.candidate(order.stops.front().candidate).params),
+      params_(params_of(job_, order)),
       rows_(rows_of_fit(worker.bench.comm(), job_, table_, params_, order.fold)) {
-  if (rows_.is_watching) stopping_.emplace(params_, table_.data().schema.task);
+  if (rows_.is_watching) stopping_.emplace(params_, table_.data().schema.task, rows_.followed);
   if (job_.type == ModelType::boosting) return;
   if (order.fold == all_rows) {
     tracked_ = either(rows_.held_out, table_.folds().validation);
@@ -94,6 +100,7 @@ void RunningFit::advance(int round, double seconds, const FitWatcher& watcher, F
 
   report.work += order_.round_cost * (order_.rounds() - round);
   ++report.fits_done;
+  if (stopping_ && order_.fold == all_rows) report.best_rounds = stopping_->best_rounds();
   if (order_.keeps_rounds) {
     save(report.kept);
   } else if (saved_bytes_ > 0 || !order_.saved.bytes.empty()) {
@@ -113,7 +120,7 @@ std::string RunningFit::failure_of(const FitState& state) const {
   if (fits_->diverged(index_)) return divergence;
   if (stopping_) {
     return fmt::format("{} is undefined on the rows that early stopping watches. Choose another eval_metric",
-                       name_of(stopping_->metric()));
+                       stopping_->metric_name());
   }
   if (order_.is_scored) return "";  // its scores will tell
   const bool overflowed =

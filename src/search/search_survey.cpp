@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <numeric>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "search/early_stopping.h"
@@ -44,6 +47,24 @@ void check_search(const JobContext& team, const BinnedTable& table, std::span<co
   plan_resources(team, table, groups_with(groups, table.max_bin()), 1);
 }
 
+// Collective.
+Baseline find_baseline(Comm& comm, const BinnedTable& table) {
+  const Folds& folds = table.folds();
+  const auto class_weights = [&](const RowMask& rows) {
+    return weight_by_class(comm, table.data().labels, weights_within(table.training(), rows),
+                           table.training().classes());
+  };
+  const std::vector<double> trained = class_weights(folds.train);
+  Baseline baseline{static_cast<int>(std::ranges::max_element(trained) - trained.begin())};
+  for (int fold = 0; fold < folds.count; ++fold) {
+    const std::vector<double> held_out = class_weights(folds.held_out(fold));
+    baseline.accuracy +=
+        held_out[baseline.commonest_class] / std::accumulate(held_out.begin(), held_out.end(), 0.0);
+  }
+  baseline.accuracy /= folds.count;
+  return baseline;
+}
+
 Outcome blank_outcome(const std::string& name, const BinnedTable& table) {
   const Schema& schema = table.data().schema;
   return {.name = name,
@@ -83,8 +104,10 @@ SearchSurvey survey_searches(const JobContext& team, BinnedTable& table, std::sp
       throw InputError("{}{}", in_search(name), error.what());
     }
     own_log.note(table_line(table.data().schema, table.folds().rows.train));
-    survey.keys.emplace_back(team.comm, team.job, table.data());
+    survey.keys.emplace_back(team.comm, team.job, table, groups);
     outcome.searches.push_back(blank_outcome(name, table));
+    if (team.job.search && scorers_of(team.job, table.data().schema.task)[0] == Scorer::accuracy)
+      outcome.searches.back().baseline = find_baseline(team.comm, table);
   }
   if (names.size() > most_described)
     log.note(fmt::format("and {} more searches", names.size() - most_described));

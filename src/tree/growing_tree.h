@@ -1,6 +1,8 @@
 // A tree while it grows: the rules that it follows, its splits, and the integer sums at every node.
 #pragma once
 
+#include <algorithm>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -66,6 +68,16 @@ struct GrowingTree {
   std::vector<GrownNode> nodes;
   std::vector<int64_t> sums;  // [node][lane]
   std::vector<CodeSet> sets;
+
+  // Each takes the place of a leaf, and has finer units. They are in the order of those leaves.
+  std::vector<GrowingTree> subtrees;
+  int32_t replaces = 0;
+
+  std::optional<size_t> subtree_at(int32_t node) const {
+    const auto found = std::ranges::lower_bound(subtrees, node, {}, &GrowingTree::replaces);
+    if (found == subtrees.end() || found->replaces != node) return std::nullopt;
+    return found - subtrees.begin();
+  }
 
   std::span<int64_t> sums_of(int32_t node) {
     return std::span(sums).subspan(offset_of(node), rule.split.lanes);

@@ -3,6 +3,8 @@
 //   the nodes, each before its left and then its right subtree
 //     a leaf:  0, then its sums, where a zero is followed by how many more there are
 //     a split: 1 + 2 * feature + missing_left, its gain, and its bin or a bit for each category
+//     a leaf that a subtree replaces: 1 + 2 * the number of features, then its sums
+//   those subtrees in the same order, each a saved tree
 // Keys, units and gains keep their little-endian bits, and other numbers take 7 bits to the byte.
 #include "tree/saved_tree.h"
 
@@ -30,6 +32,8 @@ uint64_t checksum(std::span<const std::byte> bytes) {
 }
 
 size_t set_bytes(FeatureBins bins) { return divide_up<size_t>(bins.value_bins, 8); }
+
+uint64_t subtree_tag(const Slab& slab) { return 1 + 2 * slab.features.size(); }
 
 // Writes to room that the caller has made.
 struct Writer {
@@ -154,12 +158,18 @@ void save_tree(const GrowingTree& tree, const Slab& slab, std::vector<std::byte>
     end = writer.next - bytes.data();
   };
   write([&](Writer& writer) { write_rule(tree.rule, writer); });
+  std::vector<size_t> subtrees;
   for (std::vector<int32_t> pending = {0}; !pending.empty();) {
     const int32_t index = pending.back();
     const GrownNode& node = tree.nodes[index];
     pending.pop_back();
+    uint64_t tag = node.feature < 0 ? 0 : 1 + 2 * node.feature + (node.missing_left ? 1 : 0);
+    if (const std::optional<size_t> subtree = tree.subtree_at(index)) {
+      subtrees.push_back(*subtree);
+      tag = subtree_tag(slab);
+    }
     write([&](Writer& writer) {
-      writer.number(node.feature < 0 ? 0 : 1 + 2 * node.feature + (node.missing_left ? 1 : 0));
+      writer.number(tag);
       if (node.feature < 0) return writer.sums(tree.sums_of(index));
       writer.bits(&node.gain, sizeof node.gain);
       if (node.set < 0) return writer.bits(&node.bin, 1);
@@ -170,6 +180,7 @@ void save_tree(const GrowingTree& tree, const Slab& slab, std::vector<std::byte>
     pending.push_back(node.left);
   }
   bytes.resize(end);
+  for (const size_t subtree : subtrees) save_tree(tree.subtrees[subtree], slab, bytes);
 
   const auto body = std::span(bytes).subspan(start + head_bytes);
   Writer head{bytes.data() + start};
@@ -195,11 +206,13 @@ std::optional<GrowingTree> load_tree(std::span<const std::byte> saved, const Sla
   Reader reader{saved.subspan(head_bytes)};
   GrowingTree tree(read_rule(wanted, reader));
   if (!serves(tree.rule, wanted)) return std::nullopt;
+  std::vector<int32_t> replaced;
   for (std::vector<int32_t> pending = {0}; !pending.empty();) {
     const int32_t index = pending.back();
     pending.pop_back();
     const uint64_t tag = reader.number();
-    if (tag == 0) {
+    if (tag == 0 || tag == subtree_tag(slab)) {
+      if (tag != 0) replaced.push_back(index);
       reader.sums(tree.sums_of(index));
       continue;
     }
@@ -207,6 +220,14 @@ std::optional<GrowingTree> load_tree(std::span<const std::byte> saved, const Sla
     pending.push_back(tree.nodes[index].left + 1);
     pending.push_back(tree.nodes[index].left);
   }
+  for (const int32_t index : replaced) {
+    const std::span<const std::byte> bytes = first_saved_tree(reader.rest);
+    std::optional<GrowingTree> subtree = load_tree(bytes, slab, wanted);
+    if (!subtree) return std::nullopt;
+    tree.subtrees.emplace_back(std::move(*subtree)).replaces = index;
+    reader.rest = reader.rest.subspan(bytes.size());
+  }
+  std::ranges::sort(tree.subtrees, {}, &GrowingTree::replaces);
   if (reader.failed || !reader.rest.empty()) return std::nullopt;
   for (auto index = static_cast<int32_t>(tree.nodes.size()); index-- > 0;) {
     const GrownNode& node = tree.nodes[index];

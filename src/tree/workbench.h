@@ -31,8 +31,12 @@ class Workbench {
 
   // Collective. Grows at most `plan().trees` trees to their end; every rank gets all of them.
   void grow(std::span<const TreeSpec> specs, std::span<GrowingTree> trees);
+  // The same for any number of trees whose rows are given, and in all are no more than the slab's.
+  void grow(const RowPacket& rows, std::span<GrowingTree> trees);
 
  private:
+  void grow_started(std::span<GrowingTree> trees);
+
   Device& device_;
   const Slab& slab_;
   Comm& comm_;

@@ -181,6 +181,46 @@ TEST(Binning, ALargeTableGetsQuantilesOfTheHashedRowsAndExactBinsForFewValues) {
   EXPECT_EQ(dataset.upper_edges[2], upper_edges_of(with_counts(std::vector<int64_t>(255, 1)), 255));
 }
 
+TEST(Binning, ValuesThatTheSampleMissesGetBinsApartFromTheUsualOnes) {
+  constexpr int rows = 200'000;
+  constexpr int width = 5;
+  Floats features;
+  for (int row = 0; row < rows; ++row) {
+    const bool rare = row % 20 == 0 && !is_in_edge_sample(row, rows, width);
+    const float value = static_cast<float>(row - rows / 2) / rows + 1e-7F;
+    const Floats values = {rare ? value : 0, rare ? value : nan32, rare ? 7 + value + 1e-6F : 7,
+                           rare ? value + 0.5F : static_cast<float>(row % 2), row % 20 == 0 ? value : 0};
+    features.insert(features.end(), values.begin(), values.end());
+  }
+  Comm comm = Comm::world();
+  Comm alone = Comm::alone();
+  for (const int max_bin : {16, 256}) {
+    const Dataset dataset = from_memory(comm, features, width, {max_bin, 3});
+    EXPECT_EQ(dataset.upper_edges, from_memory(alone, features, width, {max_bin}).upper_edges);
+    EXPECT_TRUE(dataset.rare_value_bins[255]);
+    const std::vector<int> codes = gather(comm, dataset).codes;
+    for (int feature = 0; feature < width - 1; ++feature) {
+      std::set<int> usual;
+      std::set<int> rare;
+      for (int row = 0; row < rows; ++row) {
+        const bool is_rare = row % 20 == 0 && !is_in_edge_sample(row, rows, width);
+        (is_rare ? rare : usual).insert(codes[row * width + feature]);
+      }
+      EXPECT_GT(std::ssize(rare), max_bin / 3) << feature;
+      for (const int code : usual) EXPECT_FALSE(rare.contains(code)) << feature;
+    }
+
+    Floats sampled;  // of the last feature, which the sample serves
+    for (int row = 0; row < rows; ++row) {
+      if (is_in_edge_sample(row, rows, width)) sampled.push_back(features[row * width + width - 1]);
+    }
+    std::ranges::sort(sampled);
+    ValueDistribution distribution;
+    for (const float value : sampled) distribution.add(value, 1);
+    EXPECT_EQ(dataset.upper_edges.back(), upper_edges_of(distribution, std::min(max_bin, 255)));
+  }
+}
+
 TEST(Binning, EdgesComeFromTrainAloneButMissingFromAnyPart) {
   Comm comm = Comm::world();
   const Floats labels = {0, nan32, 1};

@@ -53,6 +53,24 @@ TEST_F(Labels, TheTaskFollowsFromTheValues) {
   expect_refusal("train: d.h5", {"recall"}, by_recall);
 }
 
+TEST_F(Labels, ManyScatteredWholeNumbersAreAmounts) {
+  const auto write_run = [&](int count, int step, std::vector<double> labels = {}) {
+    for (int i = 0; i < count; ++i) labels.push_back(1 + i * step);
+    write_labels("d.h5", labels);
+  };
+  write_run(40, 500);
+  EXPECT_EQ(load("train: d.h5").schema.task, Task::regression);
+  EXPECT_EQ(load("train: d.h5", multiclass).schema.classes.size(), 40U);
+  write_run(400, 1);
+  expect_refusal("train: d.h5", {"model.task"});
+  write_run(400, 1, {99'999});
+  expect_refusal("train: d.h5", {"model.task"});
+  write_run(400, 3);
+  expect_refusal("train: d.h5", {"model.task"});
+  write_run(12, 100);
+  expect_refusal("train: d.h5", {"model.task"});
+}
+
 TEST_F(Labels, AThousandClassesAreTheLimit) {
   std::vector<double> labels(1001);
   std::iota(labels.begin(), labels.end(), 0.0);

@@ -103,6 +103,39 @@ TEST(EqualsReference, WithOneHugeTarget) {
   expect_reference(problem, boosting, "{n_estimators: 4, max_depth: 4}", some_schedules());
 }
 
+TEST(EqualsReference, WithOutliersOfManySizes) {
+  using Kind = std::pair<Task, bool>;
+  for (const auto& [task, weighted] : {Kind{Task::regression, false}, Kind{Task::regression, true},
+                                       Kind{Task::binary, true}, Kind{Task::multiclass, true}}) {
+    Problem problem({.rows = 200, .features = 6, .most_bins = 12, .categorical = weighted}, task, weighted);
+    problem.add_outliers();
+    expect_reference(problem, boosting,
+                     "{n_estimators: 2, max_depth: 4, subsample: 0.9, colsample_bylevel: 0.7}",
+                     some_schedules());
+    for (const char* more : {"", "bootstrap: false", "max_features: 2, min_impurity_decrease: 1e-17"})
+      expect_reference(problem, forest, fmt::format("{{n_estimators: 2, {}}}", more), some_schedules());
+    if (task == Task::binary)
+      expect_reference(problem, forest, "{n_estimators: 2, class_weight: balanced_subsample}",
+                       some_schedules());
+  }
+}
+
+TEST(Outliers, KeepTheLeafBudgetUnderAnySchedule) {
+  Problem problem({}, Task::regression);
+  problem.add_outliers();
+  for (const char* policy : {"depthwise", "lossguide"}) {
+    const std::string yaml =
+        fmt::format("{{n_estimators: 2, max_depth: 0, max_leaves: 23, grow_policy: {}}}", policy);
+    Comm world = Comm::world();
+    Comm alone = Comm::alone();
+    const Model model = train(alone, problem, boosting, {params_of(boosting, yaml)})[0].model;
+    for (const Tree& tree : model.trees) EXPECT_EQ(tree.nodes.size(), 2U * 23 - 1);
+    for (const Schedule& schedule : some_schedules())
+      EXPECT_EQ(describe(train(world, problem, boosting, {params_of(boosting, yaml)}, schedule)[0].model),
+                describe(model));
+  }
+}
+
 TEST(EqualsReference, OnFingerprints) {
   const Problem problem({.rows = 400, .features = 900, .most_bins = 2, .usual_share = 0.95, .missing = false},
                         Task::binary);
@@ -192,8 +225,9 @@ TEST(Sharing, AForestCutShortIsTheSmallerForest) {
   const std::vector<Params> candidates = {
       params_of(forest, "{n_estimators: 2}"), params_of(forest, "{n_estimators: 5, max_depth: 3}"),
       params_of(forest, "{n_estimators: 4, max_depth: 6, min_samples_split: 30}")};
-  for (const Task task : {Task::multiclass, Task::regression}) {
-    const Problem problem({}, task);
+  std::vector<Problem> problems = {{{}, Task::multiclass}, {{}, Task::regression}, {{}, Task::regression}};
+  problems.back().add_outliers();
+  for (const Problem& problem : problems) {
     const Trained shared = train(comm, problem, forest, candidates, {.trees = 3})[0];
     for (size_t i = 0; i < candidates.size(); ++i) {
       EXPECT_EQ(shared.margins[i],

@@ -207,6 +207,13 @@ TEST(Forest, KeepsZerosExactAndSmallDifferencesFarFromZero) {
   EXPECT_THAT(leaves({1e7F, 1e7F + 1, 1e7F + 5}), ElementsAre(1e7F + 2, -1.5, 3));
 }
 
+TEST(Forest, GivesEachLeafItsMeanWhateverTheOthersHold) {
+  const std::vector<float> labels = {0.25F, 0.75F, 3, -1e7F, 1e12F, 1e30F};
+  const Problem problem = one_feature(Task::regression, {0, 0, 1, 2, 3, 4}, labels);
+  const Model model = fit(problem, ModelType::forest, "{n_estimators: 1, bootstrap: false}");
+  EXPECT_THAT(model.trees[0].values, testing::UnorderedElementsAre(0.5F, 3, -1e7F, 1e12F, 1e30F));
+}
+
 TEST(Forest, RefusesTargetsWhoseSumWouldOverflow) {
   EXPECT_THAT([] { fit(one_feature(Task::regression, {0, 1}, {-1e37F, 1e37F}), ModelType::forest, "{}"); },
               ThrowsMessage<InputError>(HasSubstr("scale them down")));

@@ -37,6 +37,14 @@ Problem::Problem(const TableShape& shape, Task task, bool weighted) : table(shap
   }
 }
 
+void Problem::add_outliers() {
+  int32_t row = 0;
+  for (const float size : {1e15F, -3e12F, 2e12F, 1e9F, -1e5F}) {
+    if (schema.task == Task::regression) labels.at(row += 5) = size;
+    if (!weights.empty()) weights.at(row += 5) = std::abs(size);
+  }
+}
+
 Params params_of(ModelType type, const std::string& yaml) {
   Log log;
   const std::string job =

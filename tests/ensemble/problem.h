@@ -14,6 +14,9 @@ struct Problem {
   // Labels follow a few of the features, with noise. Every fifth row is held out.
   Problem(const TableShape& shape, Task task, bool weighted = false);
 
+  // Gives a few rows targets, if there are no classes, and weights, if there are any, of many magnitudes.
+  void add_outliers();
+
   TrainingRows rows(const Slab& slab, std::span<const float> slab_labels,
                     std::span<const float> slab_weights) const {
     return {slab, upper_edges, schema, slab_labels,

@@ -20,11 +20,21 @@ class PlainTree {
  public:
   PlainTree(const CodeTable& table, const GrowthRule& rule) : table_(table), rule_(rule), tree_(rule) {}
 
+  // From the top down: a node whose rows are far smaller than the root's starts a tree of its own.
+  GrowingTree grow_rescaled(UnroundedRows rows, ScaleBits bits) && {
+    Comm comm = Comm::alone();
+    const Rows rounded = round_rows(comm, rows, bits, tree_);
+    rule_ = tree_.rule;
+    unrounded_ = std::move(rows);
+    bits_ = bits;
+    return std::move(*this).grow(rounded);
+  }
+
   // XGBoost's loop: take the next split in the queue, and queue its children's.
   GrowingTree grow(const Rows& rows) && {
     tree_.sums = sums_of(rows);
-    tree_.whole_weight = static_cast<double>(weight_of(rule_.split, tree_.sums));
-    consider({.key = tree_.root_key}, rows);
+    if (tree_.root_depth == 0) tree_.whole_weight = static_cast<double>(weight_of(rule_.split, tree_.sums));
+    consider({.depth = tree_.root_depth, .key = tree_.root_key}, rows);
     for (int leaves = 1; !queue_.empty() && leaves != rule_.max_leaves; ++leaves) {
       const auto next = rule_.best_first ? std::ranges::max_element(
                                                queue_, {}, [](const Pending& p) { return p.split.gain; })
@@ -38,6 +48,7 @@ class PlainTree {
         consider(child, side_of(taken.rows, taken.split, side == 0));
       }
     }
+    std::ranges::sort(tree_.subtrees, {}, &GrowingTree::replaces);
     return std::move(tree_);
   }
 
@@ -98,7 +109,35 @@ class PlainTree {
     return {order.begin(), order.begin() + rule_.features.per_node};
   }
 
+  std::pair<double, double> largest_of(const UnroundedRows& rows) const {
+    double value = 0;
+    double weight = 0;
+    for (const UnroundedRow& row : rows) {
+      const double factor = rule_.split.criterion == Criterion::gradient ? row.weight : 1;
+      if (!rule_.split.by_class()) value = std::max(value, std::abs(row.value * factor));
+      weight = std::max(weight, row.weight);
+    }
+    return {value, weight};
+  }
+
+  bool starts_subtree(const OpenNode& node, const Rows& rows) {
+    UnroundedRows own = unrounded_;
+    std::erase_if(
+        own, [&](const UnroundedRow& row) { return std::ranges::count(rows, row.row, &Entry::row) == 0; });
+    const auto [value, weight] = largest_of(own);
+    const auto [root_value, root_weight] = largest_of(unrounded_);
+    if (!is_far_smaller(value, root_value) && !is_far_smaller(weight, root_weight)) return false;
+    PlainTree subtree(table_, rule_);
+    subtree.tree_.replaces = node.index;
+    subtree.tree_.root_key = node.key;
+    subtree.tree_.root_depth = node.depth;
+    subtree.tree_.whole_weight = tree_.whole_weight;
+    tree_.subtrees.push_back(std::move(subtree).grow_rescaled(own, bits_));
+    return true;
+  }
+
   void consider(const OpenNode& node, const Rows& rows) {
+    if (starts_subtree(node, rows)) return;
     const Sums total = sums_of(rows);
     if (rule_.max_depth > 0 && node.depth == rule_.max_depth) return;
     if (rule_.features.permutes && std::ssize(rows) < rule_.min_split_rows) return;
@@ -216,6 +255,8 @@ class PlainTree {
   GrowthRule rule_;
   GrowingTree tree_;
   std::vector<Pending> queue_;
+  UnroundedRows unrounded_;
+  ScaleBits bits_;
 };
 
 GrowingTree boosted_tree(const Problem& problem, const Params& params, const BoostingSetup& setup,
@@ -244,10 +285,15 @@ GrowingTree boosted_tree(const Problem& problem, const Params& params, const Boo
   growth.split.value_unit = 1.0 / rule.g_scale;
   growth.split.weight_unit = 1.0 / rule.h_scale;
   Rows entries;
+  UnroundedRows unrounded;
   for (int32_t row = 0; row < rows; ++row) {
-    if (is_sampled(rule, split_row(row)))
-      entries.push_back({row, gradient_statistic(rule, gradients[row], split_row(row))});
+    if (!is_sampled(rule, split_row(row))) continue;
+    entries.push_back({row, gradient_statistic(rule, gradients[row], split_row(row))});
+    const Gradient pair =
+        gradient(setup.objective, output, predictions[output * rows + row], problem.labels[row], 1);
+    if (setup.weights[row] > 0) unrounded.push_back({row, pair.g, pair.h, setup.weights[row]});
   }
+  if (setup.rescaled) return PlainTree(problem.table, growth).grow_rescaled(unrounded, *setup.rescaled);
   return PlainTree(problem.table, growth).grow(entries);
 }
 
@@ -282,7 +328,11 @@ Model bag(Comm& comm, const Problem& problem, const TrainingRows& rows, const Pa
           forest_statistic(draws, problem.labels[row], weights[row], split_row(row));
       if (statistic.weight > 0) entries.push_back({row, statistic});
     }
-    model.trees.push_back(finish_tree(PlainTree(problem.table, growth).grow(entries), rows, setup.leaves));
+    PlainTree plain(problem.table, growth);
+    const GrowingTree tree = setup.rescaled ? std::move(plain).grow_rescaled(
+                                                  setup.unrounded_rows(rows, draws, weights), *setup.rescaled)
+                                            : std::move(plain).grow(entries);
+    model.trees.push_back(finish_tree(tree, rows, setup.leaves));
   }
   return model;
 }

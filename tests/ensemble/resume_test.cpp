@@ -57,6 +57,15 @@ void expect_resumes(const Problem& problem, ModelType type, const std::vector<Pa
   EXPECT_TRUE(resumed.fits->take_new_rounds(0).empty());
 }
 
+TEST(Resume, TreesWithSeveralScales) {
+  Problem problem({.rows = 200, .categorical = true}, Task::regression, true);
+  problem.add_outliers();
+  expect_resumes(problem, boosting, {params_of(boosting, "{n_estimators: 5, max_leaves: 15}")});
+  expect_resumes(
+      problem, forest,
+      {params_of(forest, "{n_estimators: 5, max_depth: 4}"), params_of(forest, "{n_estimators: 2}")});
+}
+
 TEST(Resume, OnOtherRanksThreadsAndSlabs) {
   for (const Task task : {Task::binary, Task::multiclass, Task::regression}) {
     const Problem problem({.rows = 200, .categorical = true}, task, task == Task::regression);

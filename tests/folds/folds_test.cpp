@@ -46,7 +46,7 @@ struct Split {
   std::vector<std::string> warnings;
   // By fold, a letter for each row: f if it is fitted, h if held out, and else a dot.
   std::vector<std::string> sides;
-  std::string carved;  // h if it is watched
+  std::string carved;  // the same, with h for a row that is watched
 };
 
 // Runs of one to seven rows go to random ranks. Of three or more ranks, rank 1 has none.
@@ -117,8 +117,8 @@ Split split(const Case& input, Comm comm = Comm::world()) {
     result.sides.push_back(letters(folds.fitted(fold), folds.held_out(fold)));
   }
   if (input.carve > 0) {
-    result.carved =
-        letters(RowMask(places.size()), carve_validation(comm, job, data, folds.train, input.carve));
+    const SetAside sides = carve_validation(comm, job, data, folds.train, input.carve);
+    result.carved = letters(sides.left, sides.taken);
   }
   return result;
 }
@@ -354,13 +354,32 @@ TEST(TimeFolds, HoldOutTheGroupsThatStartLaterAndFitNothingAfterTheCut) {
   EXPECT_THAT(refusal(input), HasSubstr("leave out data.group"));
 }
 
+TEST(TimeFolds, FitNoRowAsLateAsTheTestRowsOrThoseThatAreWatched) {
+  Case input = timed("2", {1, 2, 9, 2, 3, 7, 3, 5, 5, 6, 7, 8}, "group: g, test_size: 0.15");
+  input.rest = "";
+  input.groups = {0, 0, 0, 1, 1, 1, 2, 2, 3, 3, 4, 4};
+  input.carve = 0.25;
+  const Split result = split(input);
+  EXPECT_THAT(result.fates, ElementsAre(trained, trained, unused, trained, trained, unused, trained, trained,
+                                        trained, trained, tested, tested));
+  EXPECT_THAT((std::vector{result.rows.train, result.rows.test, result.rows.left_out}), ElementsAre(8, 2, 2));
+  EXPECT_THAT(result.warnings, ElementsAre(HasSubstr("leaves out 2 rows")));
+  EXPECT_EQ(result.carved, "ff.ff.f.hh..");
+}
+
+TEST(TimeFolds, OtherKindsSayThatTheyIgnoreTheTime) {
+  const std::vector<double> times = {1, 2, 3, 4, 5, 6};
+  EXPECT_THAT(split(timed("2", times)).warnings, IsEmpty());
+  EXPECT_THAT(split(timed("{folds: 2, kind: kfold}", times)).warnings, ElementsAre(HasSubstr("data.time")));
+}
+
 TEST(CarvedRows, AreTheLatestOfThoseThatTheTestLeaves) {
   Case input = timed("2", {9, 1, 7, 2, 3, 7, 4, 5, 9, 6}, "test_size: 0.2");
   input.carve = 0.2;
   const Split result = split(input);
   EXPECT_EQ(result.rows.test, 2);
   EXPECT_EQ(result.fates[0], tested);
-  EXPECT_EQ(result.carved, "..h..h....");
+  EXPECT_EQ(result.carved, ".fhffhff.f");
 }
 
 TEST(CarvedRows, HaveEveryClassThatCanSpareARow) {
@@ -372,7 +391,7 @@ TEST(CarvedRows, HaveEveryClassThatCanSpareARow) {
   input.train[0] = 0;
   EXPECT_THAT(refusal(input), AllOf(HasSubstr("class 'c1'"), HasSubstr("eval_metric: auc")));
   input.rest = "";
-  EXPECT_EQ(split(input).carved[1], '.');
+  EXPECT_EQ(split(input).carved[1], 'f');
   input.carve = 0.99;
   EXPECT_THAT(refusal(input), HasSubstr("validation_fraction: 0.99 of 40 labelled rows leaves none"));
 }

@@ -3,6 +3,7 @@
 import h5py
 import numpy as np
 
+REGRESSIONS = {"regression", "outlier", "outliers"}
 WEIGHTED = {"weight": "w"}
 SAMPLED = {"subsample": 0.7, "colsample_bytree": 0.9, "colsample_bylevel": 0.9, "colsample_bynode": 0.7}
 
@@ -14,11 +15,13 @@ CASES = {
     "missing": ("missing", {}, "boosting", {"max_bin": 32}),
     "weights": ("binary", WEIGHTED, "boosting", {"scale_pos_weight": "balanced"}),
     "wide": ("outlier", {}, "boosting", {}),
+    "rescaled": ("outliers", WEIGHTED, "boosting", {}),
     "sparse": ("sparse", {}, "boosting", {}),
     "lossguide": ("binary", {}, "boosting", {"grow_policy": "lossguide", "max_leaves": 9, "max_depth": 0}),
     "forest-binary": ("missing", WEIGHTED, "forest", {"oob_score": True}),
     "forest-multiclass": ("multiclass", {}, "forest", {"criterion": "entropy", "class_weight": "balanced"}),
     "forest-regression": ("regression", {}, "forest", {"min_samples_leaf": 3, "max_samples": 0.6}),
+    "forest-rescaled": ("outliers", {}, "forest", {}),
     "forest-sparse": ("sparse", {}, "forest", {"max_depth": 12}),
 }
 
@@ -53,8 +56,10 @@ def make(kind, rows, seed=0):
         x[::17, 4], x[::19, 4], x[:, 8] = np.inf, -np.inf, np.nan
     if kind == "outlier":
         signal[rows // 2] = 3e7
-    cuts = {"regression": None, "outlier": None, "multiclass": [0.2, 0.5, 0.9]}.get(kind, [0.7])
-    y = signal.astype("float32") if cuts is None else np.searchsorted(np.quantile(signal, cuts), signal)
+    if kind == "outliers":
+        signal[:8] = [3e7, -1e10, 1e12, 2e12, -1e13, 1e15, 2e15, 3e15]
+    cuts = [0.2, 0.5, 0.9] if kind == "multiclass" else [0.7]
+    y = signal.astype("float32") if kind in REGRESSIONS else np.searchsorted(np.quantile(signal, cuts), signal)
     order = np.argsort(y, kind="stable")
     return {"X": x[order], "y": y[order], "w": rng.choice([0, 0.5, 1, 3.25], rows, p=[0.05, 0.3, 0.4, 0.25])}
 
@@ -62,9 +67,7 @@ def make(kind, rows, seed=0):
 def case_job(name, rows, trees, folds=3, chunk_rows=None):
     """Saves the case's table, and returns a search on it with test rows and a refit."""
     kind, data, model_type, params = CASES[name]
-    task = {"multiclass": "multiclass", "regression": "regression", "outlier": "regression"}.get(
-        kind, "binary"
-    )
+    task = "regression" if kind in REGRESSIONS else "multiclass" if kind == "multiclass" else "binary"
     train = save("train.h5", chunk_rows, **make(kind, rows))
     return {
         "data": {"train": train, "test_size": 0.2, **data},

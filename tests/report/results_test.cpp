@@ -138,7 +138,7 @@ TEST(SearchFolders, AreSafeAndDistinctWhateverTheCase) {
 
 TEST(HistoryFile, CountsRoundsFromOne) {
   const ScratchFolder scratch;
-  write_history(scratch.path() / "h.csv", {{EvalMetric::logloss}, {{0.5}, {0.25}}, {{1}, {2}}});
+  write_history(scratch.path() / "h.csv", {{"logloss"}, {{0.5}, {0.25}}, {{1}, {2}}});
   EXPECT_EQ(contents_of(scratch.path() / "h.csv"),
             "round,train_logloss,validation_logloss\n1,0.5,1.0\n2,0.25,2.0\n");
 }
