@@ -14,14 +14,35 @@ namespace {
 
 constexpr int32_t block_rows = 512;
 
-// Rows whose global numbers share their high word.
+// Neighbouring local rows whose global numbers share their high word.
 struct Block {
-  int64_t local_begin;
-  GlobalRow first;
-  int32_t rows;
+  int64_t local_begin = 0;
+  int32_t rows = 0;
+  uint32_t high = 0;
+  std::array<uint32_t, block_rows> lows;
 
-  GlobalRow global(int32_t i) const { return {first.high, first.low + static_cast<uint32_t>(i)}; }
+  GlobalRow global(int32_t i) const { return {high, lows[i]}; }
 };
+
+// Takes as many rows from `begin` on as a block holds, across runs, which may be as short as one row. `run`
+// is at or before that of `begin`, and moves on with the rows.
+void gather_block(const RowRun*& run, int32_t begin, int32_t end, Block& block) {
+  end = begin + std::min(end - begin, block_rows);
+  int32_t row = begin;
+  while (row < end) {
+    while (row >= run->local_begin + run->rows) ++run;
+    const GlobalRow first = split_row(run->global_begin + (row - run->local_begin));
+    if (row > begin && first.high != block.high) break;
+    block.high = first.high;
+    const auto count = static_cast<uint32_t>(
+        std::min<int64_t>(std::min(end, run->local_begin + run->rows) - row, (int64_t{1} << 32) - first.low));
+    uint32_t* lows = &block.lows[row - begin];
+    for (uint32_t i = 0; i < count; ++i) lows[i] = first.low + i;
+    row += static_cast<int32_t>(count);
+  }
+  block.local_begin = begin;
+  block.rows = row - begin;
+}
 
 struct Statistics {
   std::array<int32_t, block_rows> weights;
@@ -76,7 +97,8 @@ void block_gradient_max(FitRows& fit, int64_t begin, int64_t rows, int32_t* larg
 }
 
 template <Objective objective>
-void round_gradients(const FitRows& fit, const GradientRule rule, const Block block, Statistics& out) {
+void round_gradients(const FitRows& fit, const GradientRule rule, const Block& __restrict block,
+                     Statistics& __restrict out) {
   const float* predictions = fit.predictions.data() + rule.output * fit.rows + block.local_begin;
   const float* labels = fit.labels.data() + block.local_begin;
   const float* weights = fit.weights.data() + block.local_begin;
@@ -105,8 +127,8 @@ void round_gradients(const FitRows& fit, const GradientRule& rule, const Block& 
   }
 }
 
-void draw_rows(const FitRows& fit, const ForestRule rule, const PoissonSteps steps, const Block block,
-               Statistics& out) {
+void draw_rows(const FitRows& fit, const ForestRule rule, const PoissonSteps steps,
+               const Block& __restrict block, Statistics& __restrict out) {
   const float* labels = fit.labels.data() + block.local_begin;
   const float* weights = fit.weights.data() + block.local_begin;
   int32_t highest = 0;
@@ -146,20 +168,17 @@ void gradient_max_for_target(FitRows& fit, Objective objective, int64_t begin, i
   }
 }
 
-void run_statistics_for_target(const RootStatistics& root, RowRun run, RowStatistic* out) {
+void fill_statistics_for_target(const RootStatistics& root, int32_t begin, int32_t end, RowStatistic* out) {
+  const RowRun* run = &*(std::ranges::upper_bound(root.slab.runs, begin, {}, &RowRun::local_begin) - 1);
   Statistics statistics;
-  for (int32_t done = 0; done < run.rows;) {
-    const GlobalRow first = split_row(run.global_begin + done);
-    const int64_t to_next_word = (int64_t{1} << 32) - first.low;
-    const Block block{run.local_begin + done, first,
-                      static_cast<int32_t>(std::min<int64_t>({block_rows, run.rows - done, to_next_word}))};
+  for (Block block; begin < end; begin += block.rows) {
+    gather_block(run, begin, end, block);
     if (const auto* rule = std::get_if<GradientRule>(&root.tree.rows)) {
       round_gradients(root.fit, *rule, block, statistics);
     } else {
       draw_rows(root.fit, std::get<ForestRule>(root.tree.rows), root.steps, block, statistics);
     }
     for (int32_t i = 0; i < block.rows; ++i) *out++ = {statistics.weights[i], statistics.values[i]};
-    done += block.rows;
   }
 }
 
@@ -170,7 +189,7 @@ HWY_AFTER_NAMESPACE();
 namespace coppice {
 
 HWY_EXPORT(gradient_max_for_target);
-HWY_EXPORT(run_statistics_for_target);
+HWY_EXPORT(fill_statistics_for_target);
 
 void gradient_max(FitRows& fit, Objective objective, int64_t begin, int64_t end, int32_t* largest) {
   HWY_DYNAMIC_DISPATCH(gradient_max_for_target)(fit, objective, begin, end, largest);
@@ -195,13 +214,7 @@ RootStatistics::RootStatistics(const Slab& table, const FitRows& rows, const Tre
 }
 
 void RootStatistics::fill(int32_t begin, int32_t end, RowStatistic* statistics) const {
-  auto run = std::ranges::upper_bound(slab.runs, begin, {}, &RowRun::local_begin) - 1;
-  for (int32_t row = begin; row < end; ++run) {
-    const int32_t rows = std::min(end, run->local_begin + run->rows) - row;
-    const RowRun piece{run->global_begin + (row - run->local_begin), row, rows};
-    HWY_DYNAMIC_DISPATCH(run_statistics_for_target)(*this, piece, statistics + (row - begin));
-    row += rows;
-  }
+  HWY_DYNAMIC_DISPATCH(fill_statistics_for_target)(*this, begin, end, statistics);
 }
 
 }  // namespace coppice

@@ -21,8 +21,8 @@ class Encoder final : public RowTransform {
   TableFormat format() const override { return format_; }
   const std::vector<OutputColumn>& columns() const override { return columns_; }
 
-  int64_t apply(std::span<const float> rows, const Cells& /*subsets*/,
-                std::vector<Cells>& columns) const override {
+  int64_t apply(const Tile& tile, const Cells& /*subsets*/, std::vector<Cells>& columns) const override {
+    const std::span rows(tile.values, tile.rows.size() * features_.size());
     constexpr float largest = std::numeric_limits<float>::max();  // XGBoost refuses infinity
     for (size_t feature = 0; feature < features_.size(); ++feature) {
       Cells& cells = columns.emplace_back(Cells{.kind = CellKind::float32});

@@ -5,6 +5,7 @@
 #include "app/root_rank.h"
 #include "gpu/choose_device.h"
 #include "plan/plan.h"
+#include "source/memory_limit.h"
 
 namespace coppice {
 namespace {
@@ -29,6 +30,7 @@ void execute(Comm& comm, const PlanCommand& command, const Stopwatch& since_star
   const Job job = load_job(comm, command.job, command.overrides, log);
   const Placement placement = find_placement(comm, std::nullopt, log);
   const Hardware hardware = hardware_for(comm, placement, job);
+  keep_little_freed_memory(hardware.host_bytes, hardware.threads);
   const Reading reading{comm,
                         job.data,
                         log,

@@ -15,6 +15,7 @@
 #include "data/slab_builder.h"
 #include "data/table_pass.h"
 #include "source/catalog.h"
+#include "source/memory_limit.h"
 
 namespace coppice {
 namespace {

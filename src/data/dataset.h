@@ -20,6 +20,8 @@ struct Part {
   int32_t local_end = 0;
   int64_t global_rows = 0;   // unlabelled ones included
   std::vector<RowRun> runs;  // ascending; they cover [local_begin, local_end)
+  // By run, or empty for none: no other rank has a row between it and the run before. Only a cut has such.
+  std::vector<bool> follows_own_run;
 };
 
 // What one rank read of data.train, which need not be the rows that it holds.

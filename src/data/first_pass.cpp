@@ -9,6 +9,7 @@
 #include "comm/merge.h"
 #include "data/labels.h"
 #include "data/routes.h"
+#include "data/second_pass.h"
 #include "data/table_pass.h"
 #include "data/tile_loops.h"
 #include "source/data_limits.h"
@@ -105,8 +106,17 @@ class FeatureNotes {
   std::vector<Lane> lanes_;
 };
 
+// A text file gives the cells of all exact columns at once, so long kept text needs short steps.
+TablePass pass_over(const JobTable& input, std::vector<RowRange> rows, std::string stage) {
+  const auto step_rows = static_cast<int64_t>(max_step_bytes / (input.kept_text_bytes + 1));
+  return {.rows = std::move(rows),
+          .stage = std::move(stage),
+          .step_rows = std::clamp<int64_t>(step_rows, 1, TablePass::max_step_rows)};
+}
+
 TablePass pass_over(const Reading& reading, const JobTable& input) {
-  return {rows_read_by(input.table.read_runs(), reading.comm.rank()), fmt::format("reading {}", input.key())};
+  return pass_over(input, rows_read_by(input.table.read_runs(), reading.comm.rank()),
+                   fmt::format("reading {}", input.key()));
 }
 
 // Collective.
@@ -203,7 +213,7 @@ Findings survey_sample(const Reading& reading, const JobTable& train, std::vecto
                        int max_bins) {
   FeatureNotes notes(train.table, reading.threads);
   SurveyTaker taker(std::ssize(train.table.feature_names()), 0, max_bins, reading.threads);
-  Findings findings = survey_train(reading, train, {std::move(rows)}, taker, notes, true);
+  Findings findings = survey_train(reading, train, pass_over(train, std::move(rows), ""), taker, notes, true);
   notes.gather(reading.comm, findings);
   return findings;
 }

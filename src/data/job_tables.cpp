@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "data/open_table.h"
+#include "data/table_sample.h"
 #include "data/text_record.h"
 
 namespace coppice {
@@ -113,6 +114,7 @@ JobTables open_job_tables(const Reading& reading, const JobInputs& inputs, const
     tables.push_back(open_like(tables.front(), reading, *inputs.validation, InputRole::validation, job));
   }
   if (inputs.test) tables.push_back(open_like(tables.front(), reading, *inputs.test, InputRole::test, job));
+  for (JobTable& table : tables) table.kept_text_bytes = sample_kept_text(reading, table);
   return tables;
 }
 

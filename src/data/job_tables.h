@@ -34,6 +34,7 @@ struct JobTable {
   InputRole role;
   Table table;
   Roles roles;
+  double kept_text_bytes = 0;  // of a row, by a sample
 
   std::string_view key() const;  // such as data.train
 };

@@ -177,6 +177,7 @@ RoleTotals bin_table(const Reading& reading, const JobTable& input, const BinPla
   };
   TablePass pass{rows_read_by(input.table.read_runs(), reading.comm.rank()),
                  fmt::format("binning {}", input.key())};
+  if (input.kept_text_bytes > 0) pass.remedy = "leave long text out of data.keep, use more ranks";
   if (courier.fan() > 0) pass.round_rows = rows_in(max_round_bytes / (courier.fan() * reading.threads));
   pass.step_rows = std::min({pass.step_rows, pass.round_rows, rows_in(max_step_bytes)});
 
@@ -229,16 +230,15 @@ HeldColumns bin_and_deal_rows(const Reading& reading, const JobTables& tables, c
 }
 
 double role_bytes_per_row(const JobTable& train) {
-  constexpr size_t text_bytes = sizeof(std::string) + 16;  // some are too long to lie within the string
   const Roles& roles = train.roles;
   size_t bytes = roles.labels.size() * sizeof(float);
   bytes += (roles.weight ? sizeof(float) : 0) + (roles.for_each ? sizeof(int32_t) : 0);
   bytes += (roles.group ? sizeof(int64_t) : 0) + (roles.time ? sizeof(double) : 0);
   bytes += roles.fold ? sizeof(int32_t) : 0;
   for (const size_t column : roles.kept) {
-    bytes += train.table.kind(column) == CellKind::text ? text_bytes : sizeof(int64_t) + 1;
+    bytes += train.table.kind(column) == CellKind::text ? sizeof(std::string) : sizeof(int64_t) + 1;
   }
-  return static_cast<double>(bytes);
+  return static_cast<double>(bytes) + train.kept_text_bytes;
 }
 
 }  // namespace coppice

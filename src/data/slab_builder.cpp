@@ -8,11 +8,8 @@
 #include <memory>
 #include <numeric>
 
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
-
 #include "kernels/api/parallel.h"
+#include "source/memory_limit.h"
 
 namespace coppice {
 namespace {
@@ -85,12 +82,6 @@ void join(std::map<int32_t, std::vector<uint8_t>>& parts, int64_t count, std::ve
 }
 
 }  // namespace
-
-void return_freed_memory() {
-#ifdef __GLIBC__
-  malloc_trim(0);
-#endif
-}
 
 Slab lay_out_slab(const BinPlan& plan, std::span<const int64_t> has_missing, SlabForm form) {
   if (form != SlabForm::dense) {

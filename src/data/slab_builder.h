@@ -29,7 +29,4 @@ class SlabFiller {
   std::map<int32_t, std::vector<uint8_t>> waiting_;
 };
 
-// glibc keeps freed blocks, which would then count beside the slab.
-void return_freed_memory();
-
 }  // namespace coppice

@@ -14,11 +14,14 @@
 #include "data/routes.h"
 #include "data/table_pass.h"
 #include "source/data_limits.h"
+#include "source/memory_limit.h"
 
 namespace coppice {
 namespace {
 
 using Counts = std::unordered_map<std::string, int64_t>;
+
+constexpr double message_share = 0.4;  // of counting_bytes; the rest is for a table of counts
 
 void check_count(const std::string& name, size_t values) {
   if (values <= max_category_count) return;
@@ -28,10 +31,23 @@ void check_count(const std::string& name, size_t values) {
       in_quotes(name));
 }
 
+// Refuses an id before it outgrows the memory. `bytes` are the counting_bytes of each feature's words, of
+// which `share` is still to be taken.
+void require_room_for(const Reading& reading, std::span<const std::string> names,
+                      std::span<const int64_t> bytes, double share) {
+  const int64_t all = std::reduce(bytes.begin(), bytes.end());
+  if (all < reading.memory_bytes / 32) return;  // then they are not the cause
+  const std::string& largest = names[std::ranges::max_element(bytes) - bytes.begin()];
+  require_room(reading, std::llround(share * static_cast<double>(all)),
+               fmt::format("counting the distinct values of {}", in_quotes(largest)),
+               "if it is an id or free text, leave it out with data.drop");
+}
+
 // One thread's counts, by feature.
 class Tally {
  public:
-  explicit Tally(const Table& table) : counts(table.feature_names().size()), names_(&table.feature_names()) {}
+  explicit Tally(const Table& table)
+      : counts(table.feature_names().size()), bytes(counts.size()), names_(&table.feature_names()) {}
 
   // Each word is hashed once for a tile, not once for a cell.
   void add(const Tile& tile) {
@@ -45,7 +61,9 @@ class Tally {
         if (times_[position]++ == 0) present_.push_back(position);
       }
       for (const size_t position : present_) {
-        counts[feature][words[position]] += std::exchange(times_[position], 0);
+        const auto [entry, is_new] = counts[feature].try_emplace(words[position]);
+        entry->second += std::exchange(times_[position], 0);
+        if (is_new) bytes[feature] += counting_bytes(entry->first);
       }
       present_.clear();
       check_count((*names_)[feature], counts[feature].size());
@@ -53,6 +71,7 @@ class Tally {
   }
 
   std::vector<Counts> counts;
+  std::vector<int64_t> bytes;  // their counting_bytes
 
  private:
   const std::vector<std::string>* names_;
@@ -65,7 +84,9 @@ std::vector<Tally> count_own_rows(const Reading& reading, const Table& table) {
   TablePass pass{rows_read_by(table.read_runs(), reading.comm.rank()), "counting categories"};
   pass.take_step = [&](RowRange step, ReadBuffers& buffers, int lane) {
     table.stream_uncoded(step, buffers, [&](const Tile& tile) { tallies[lane].add(tile); });
+    require_room_for(reading, table.feature_names(), tallies[lane].bytes, message_share);
   };
+  pass.step_rows = 1 << 13;
   run_pass(reading, table, pass);
   return tallies;
 }
@@ -90,23 +111,41 @@ void take_counts(std::vector<Bytes> messages, const Take& take) {
 
 // Collective. A word's hash names the rank that adds up its counts, so no rank gets a word from all ranks
 // unless it owns it.
-std::vector<Counts> sum_at_owners(Comm& comm, std::vector<Tally> tallies, std::span<const uint8_t> are_text,
+std::vector<Counts> sum_at_owners(const Reading& reading, std::span<const std::string> names,
+                                  std::vector<Tally> tallies, std::span<const uint8_t> are_text,
                                   std::span<const double> missing, bool& has_trimmed) {
-  std::vector<ByteWriter> writers(comm.size());
-  for (size_t feature = 0; feature < are_text.size(); ++feature) {
-    Counts own;
+  Comm& comm = reading.comm;
+  std::vector<Counts> own(are_text.size());
+  std::vector<int64_t> bytes(own.size());
+  for (size_t feature = 0; feature < own.size(); ++feature) {
     for (Tally& tally : tallies) {
-      for (const auto& [word, count] : std::exchange(tally.counts[feature], {})) {
-        std::string value = category_spelling(word, are_text[feature] != 0, missing);
-        has_trimmed = has_trimmed || (are_text[feature] != 0 && value != word);
-        own[std::move(value)] += count;
+      // The entries are moved, so that no word is held twice.
+      for (Counts counts = std::exchange(tally.counts[feature], {}); !counts.empty();) {
+        Counts::node_type entry = counts.extract(counts.begin());
+        std::string value = category_spelling(entry.key(), are_text[feature] != 0, missing);
+        if (value != entry.key()) {
+          has_trimmed = has_trimmed || are_text[feature] != 0;
+          entry.key() = std::move(value);
+        }
+        const auto moved = own[feature].insert(std::move(entry));
+        if (moved.inserted) {
+          bytes[feature] += counting_bytes(moved.position->first);
+        } else {
+          moved.position->second += moved.node.mapped();
+        }
       }
     }
-    own.erase("");
-    for (const auto& [word, count] : own) {
+    own[feature].erase("");
+  }
+  comm.agree([&] { require_room_for(reading, names, bytes, message_share); });
+
+  std::vector<ByteWriter> writers(comm.size());
+  for (size_t feature = 0; feature < own.size(); ++feature) {
+    for (const auto& [word, count] : std::exchange(own[feature], {})) {
       put_count(writers[XXH3_64bits(word.data(), word.size()) % writers.size()], feature, word, count);
     }
   }
+  return_freed_memory();
   std::vector<Bytes> messages(writers.size());
   std::ranges::transform(writers, messages.begin(), &ByteWriter::take);
   std::vector<Counts> sums(are_text.size());
@@ -119,18 +158,27 @@ std::vector<Counts> sum_at_owners(Comm& comm, std::vector<Tally> tallies, std::s
 using CountedWords = std::vector<std::pair<std::string, int64_t>>;
 
 // Collective.
-std::vector<CountedWords> gather_sums(Comm& comm, std::vector<Counts> sums,
+std::vector<CountedWords> gather_sums(const Reading& reading, std::vector<Counts> sums,
                                       std::span<const std::string> names) {
+  Comm& comm = reading.comm;
   std::vector<int64_t> distinct(sums.size());
-  std::ranges::transform(sums, distinct.begin(), [](const Counts& counts) { return std::ssize(counts); });
-  comm.sum(distinct);
+  std::vector<int64_t> bytes(sums.size());
   ByteWriter writer;
   for (size_t feature = 0; feature < sums.size(); ++feature) {
-    check_count(names[feature], distinct[feature]);
-    for (const auto& [word, count] : std::exchange(sums[feature], {}))
+    for (const auto& [word, count] : std::exchange(sums[feature], {})) {
       put_count(writer, feature, word, count);
+      ++distinct[feature];
+      bytes[feature] += counting_bytes(word);
+    }
   }
+  return_freed_memory();
+  comm.sum(distinct);
+  comm.sum(bytes);
+  for (size_t feature = 0; feature < sums.size(); ++feature) check_count(names[feature], distinct[feature]);
+  comm.agree([&] { require_room_for(reading, names, bytes, 1 - message_share / comm.size()); });
+
   std::vector<CountedWords> all(sums.size());
+  for (size_t feature = 0; feature < all.size(); ++feature) all[feature].reserve(distinct[feature]);
   take_counts(comm.all_gather(writer.take()), [&](size_t feature, std::string word, int64_t count) {
     all[feature].emplace_back(std::move(word), count);
   });
@@ -177,7 +225,9 @@ AgreedCategories agree_on_categories(const Reading& reading, const Table& table,
   Comm& comm = reading.comm;
   bool has_trimmed = false;
   std::vector<CountedWords> words =
-      gather_sums(comm, sum_at_owners(comm, count_own_rows(reading, table), are_text, missing, has_trimmed),
+      gather_sums(reading,
+                  sum_at_owners(reading, table.feature_names(), count_own_rows(reading, table), are_text,
+                                missing, has_trimmed),
                   table.feature_names());
   std::vector<Categories> all;
   all.reserve(words.size());

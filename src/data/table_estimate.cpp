@@ -2,31 +2,15 @@
 
 #include <algorithm>
 
+#include "comm/node_limits.h"
 #include "data/first_pass.h"
-#include "data/routes.h"
 #include "data/second_pass.h"
 #include "data/slab_builder.h"
+#include "data/table_sample.h"
+#include "source/memory_limit.h"
 
 namespace coppice {
 namespace {
-
-constexpr int64_t stretch_count = 4;  // each may have to decode a page or chunk of every column
-
-// This rank's part of a few stretches that are spread over the table. Each starts where reading is cheap.
-std::vector<RowRange> sample_rows(const Table& table, int rank) {
-  const int64_t stretch_rows = std::clamp<int64_t>((1 << 20) / std::ssize(table.feature_names()), 64, 2048);
-  std::vector<RowRange> stretches;
-  for (const RowRange run : rows_read_by(table.read_runs(), rank)) {
-    for (int64_t stretch = 0; stretch < stretch_count; ++stretch) {
-      const int64_t row = (table.rows() - 1) * stretch / (stretch_count - 1);
-      if (row < run.begin || row >= run.end) continue;
-      const int64_t start = table.blocks({run.begin, row + 1}).back().begin;
-      if (stretches.empty() || stretches.back().end < start) stretches.push_back({start, start});
-      stretches.back().end = std::min(stretches.back().end + stretch_rows, run.end);
-    }
-  }
-  return stretches;
-}
 
 Schema guess_schema(const JobTable& train, Findings& findings, const Job& job) {
   Schema schema;
@@ -44,24 +28,34 @@ Schema guess_schema(const JobTable& train, Findings& findings, const Job& job) {
 }
 
 int64_t fixed_bytes_of(const Schema& schema, const Slab& layout) {
-  constexpr int64_t per_feature = 256;  // its name, bins and list of edges, and their entries in indexes
-  int64_t bytes = layout.feature_count() * per_feature + layout.slots() * int64_t{sizeof(float)};
-  for (const Categories& categories : schema.categories) {
-    for (const std::string& value : categories.values) bytes += sizeof(std::string) + value.size();
-  }
-  return bytes;
+  constexpr int64_t per_feature = 160;  // its name, bins and list of edges, and their entries in indexes
+  return layout.feature_count() * per_feature + layout.slots() * int64_t{sizeof(float)} +
+         dictionary_bytes(schema.categories);
 }
 
-int64_t reader_bytes_of(const Table& table) {
+int64_t reader_bytes_of(const Table& table, bool is_sparse) {
   const int64_t features = std::ssize(table.feature_names());
   const int64_t as_floats = table.rows() * features * int64_t{sizeof(float)};
   // Readers of pieces keep a batch of each column, and the pages or text that it comes from.
   constexpr int64_t mib = 1 << 20;
-  return std::min(as_floats / 8,
-                  table.comes_in_pieces(0) ? std::min(32 * mib, features * mib / 2) + 16 * mib : 8 * mib);
+  const int64_t batches = is_sparse ? 0 : std::min(32 * mib, features * mib / 2);
+  return std::min(as_floats / 8, table.comes_in_pieces(0) ? batches + 16 * mib : 8 * mib);
 }
 
 }  // namespace
+
+int64_t dictionary_bytes(std::span<const Categories> categories) {
+  int64_t bytes = 0;
+  for (const Categories& one : categories) {
+    for (const std::string& value : one.values) bytes += dictionary_bytes(value);
+  }
+  return bytes;
+}
+
+int TableEstimate::reading_threads(int threads, int ranks) const {
+  const int64_t rows = divide_up<int64_t>(std::max({train_rows, validation_rows, test_rows}), ranks);
+  return static_cast<int>(std::min<int64_t>(threads, divide_up(rows, block_rows)));
+}
 
 int64_t TableEstimate::survey_bytes(int threads, int ranks) const {
   constexpr int64_t per_feature = 160;  // its lists, and the smallest table of counts
@@ -71,15 +65,17 @@ int64_t TableEstimate::survey_bytes(int threads, int ranks) const {
   const double copies = ranks == 1 ? 1.3 : 3;
   const auto sample =
       static_cast<int64_t>(copies * nonzeros_per_row * sizeof(float) * static_cast<double>(sampled));
-  return sample +
-         threads * (reader_bytes + layout.feature_count() * per_feature + layout.slots() * per_value);
+  return sample + open_bytes +
+         reading_threads(threads, ranks) *
+             (reader_bytes + layout.feature_count() * per_feature + layout.slots() * per_value);
 }
 
-int64_t TableEstimate::binning_bytes(int threads) const {
+int64_t TableEstimate::binning_bytes(int threads, int ranks) const {
+  threads = reading_threads(threads, ranks);
   const auto all = static_cast<int64_t>((slab_bytes_per_row + other_bytes_per_row) *
                                         static_cast<double>(train_rows + validation_rows + test_rows));
   const int64_t steps = threads * max_step_bytes * (layout.sparse ? 3 : 1);
-  return threads * reader_bytes + std::min(all, steps + max_round_bytes) +
+  return open_bytes + threads * reader_bytes + std::min(all, steps + max_round_bytes) +
          layout.feature_count() * int64_t{sizeof(EdgeTable::Group)};
 }
 
@@ -101,10 +97,14 @@ TableEstimate estimate_table(const Reading& reading, const JobTables& tables, co
     if (edges.size() == 1 && max_bins > 1 && sampled_rows < train.table.rows()) edges.push_back(edges.back());
   }
 
-  TableEstimate estimate{.schema = guess_schema(train, findings, job),
-                         .layout = lay_out_slab(plan, findings.has_missing, SlabForm::smaller),
-                         .train_rows = train.table.rows(),
-                         .reader_bytes = reader_bytes_of(train.table)};
+  TableEstimate estimate{
+      .schema = guess_schema(train, findings, job),
+      .layout = lay_out_slab(plan, findings.has_missing, SlabForm::smaller),
+      .train_rows = train.table.rows(),
+      .reader_bytes = reader_bytes_of(train.table, findings.is_sparse),
+      .block_rows = divide_up(train.table.rows(), std::ssize(train.table.blocks({0, train.table.rows()}))),
+      .open_bytes = std::ssize(tables) * dictionary_bytes(train.table.categories()),
+      .kept_text_bytes = train.kept_text_bytes};
   for (const JobTable& input : tables) {
     if (input.role == InputRole::validation) estimate.validation_rows = input.table.rows();
     if (input.role == InputRole::test) estimate.test_rows = input.table.rows();
@@ -117,6 +117,10 @@ TableEstimate estimate_table(const Reading& reading, const JobTables& tables, co
       role_bytes_per_row(train) + static_cast<double>(chosen_copies * sizeof(float));
   estimate.fixed_bytes = fixed_bytes_of(estimate.schema, estimate.layout);
   for (const FeatureProfile& profile : plan.profiles) estimate.nonzeros_per_row += profile.share_nonzero;
+  for (const Categories& categories : train.table.categories()) {
+    for (const std::string& value : categories.values) estimate.counting_bytes += counting_bytes(value);
+  }
+  estimate.peak_bytes = reading.comm.max(peak_resident_bytes());
   return estimate;
 }
 

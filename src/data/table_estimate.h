@@ -12,7 +12,8 @@ struct TableEstimate {
   // The most that a rank holds while it surveys its rows. That is over before there is a slab.
   int64_t survey_bytes(int threads, int ranks) const;
   // What a rank holds beside its rows while it bins them.
-  int64_t binning_bytes(int threads) const;
+  int64_t binning_bytes(int threads, int ranks) const;
+  int reading_threads(int threads, int ranks) const;  // those that have a block to read
 
   // That of the label with most outputs. The task and classes are those that the sample suggests.
   Schema schema;
@@ -27,9 +28,16 @@ struct TableEstimate {
   int64_t fixed_bytes = 0;         // names, categories and edges
   double nonzeros_per_row = 0;     // missing values count
   int64_t reader_bytes = 0;        // what one thread needs to decode the files
+  int64_t block_rows = 1;          // that one thread reads
+  int64_t open_bytes = 0;          // the dictionaries of the open tables
+  int64_t counting_bytes = 0;      // of the categories, before the tables are open
+  int64_t peak_bytes = 0;          // that a rank has taken so far, with the program
+  double kept_text_bytes = 0;      // part of `other_bytes_per_row`
 
   std::shared_ptr<const Table> train;  // null for tables that were open already
 };
+
+int64_t dictionary_bytes(std::span<const Categories> categories);
 
 // Collective. Opens the tables, and reads a few thousand rows of data.train. Throws InputError on all ranks.
 TableEstimate estimate_table(const Reading& reading, const JobInputs& inputs, const Job& job, int max_bin);

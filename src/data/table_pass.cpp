@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/stopwatch.h"
 #include "kernels/api/parallel.h"
+#include "source/memory_limit.h"
 
 namespace coppice {
 namespace {
@@ -16,11 +17,11 @@ constexpr int64_t blocks_per_thread = 8;  // at least, so that threads finish to
 
 class Lanes {
  public:
-  Lanes(const Table& table, const TablePass& pass, int threads)
-      : table_(table), pass_(pass), lanes_(threads) {
+  Lanes(const Reading& reading, const Table& table, const TablePass& pass)
+      : reading_(reading), table_(table), pass_(pass), lanes_(reading.threads) {
     for (const RowRange rows : pass.rows) rows_ += rows.size();
     // Small blocks are taken together, since a label's chunks are often far longer than the features'.
-    const int64_t min_rows = std::min(pass.step_rows, divide_up(rows_, threads * blocks_per_thread));
+    const int64_t min_rows = std::min(pass.step_rows, divide_up(rows_, reading.threads * blocks_per_thread));
     for (const RowRange rows : pass.rows) {
       for (const RowRange block : table.blocks(rows, min_rows)) {
         const std::vector<RowRange> parts =
@@ -42,6 +43,7 @@ class Lanes {
           const RowRange step = next_step(lanes_[index]);
           if (step.size() == 0) break;
           pass_.take_step(step, lanes_[index].buffers, static_cast<int>(index));
+          require_room(reading_, 0, pass_.stage.empty() ? "reading a sample" : pass_.stage, pass_.remedy);
           rows += step.size();
           rows_read_ += step.size();
           if (stopwatch.seconds() > round_seconds) break;
@@ -72,6 +74,7 @@ class Lanes {
     return step;
   }
 
+  const Reading& reading_;
   const Table& table_;
   const TablePass& pass_;
   std::vector<Lane> lanes_;
@@ -84,7 +87,7 @@ class Lanes {
 }  // namespace
 
 void run_pass(const Reading& reading, const Table& table, const TablePass& pass) {
-  Lanes lanes(table, pass, reading.threads);
+  Lanes lanes(reading, table, pass);
   if (!pass.stage.empty()) reading.progress(pass.stage, 0);
   for (bool done = false; !done;) {
     agree_on_memory_too(reading.comm, [&] { lanes.run_round(); });

@@ -28,8 +28,9 @@ struct Explanation {
 };
 
 // Collective; only rank 0 gets the result. The sample is chosen by hash among the rows of `trained`, and is
-// smaller for a large model, so that explaining it costs little beside training it.
+// smaller for a large model, so that explaining it costs little beside training it. With little room it
+// takes fewer threads, and fewer rows at once.
 Explanation explain(Comm& comm, int threads, const TrainingRows& rows, std::span<const uint8_t> trained,
-                    const Model& model);
+                    const Model& model, int64_t room_bytes);
 
 }  // namespace coppice

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "kernels/api/parallel.h"
 
@@ -30,6 +31,15 @@ Predictor::Predictor(const Model& model)
     trees_.push_back(pack(tree, column_of_side));
     node_bytes_ += static_cast<int64_t>(tree.nodes.size() * sizeof(Node));
   }
+  for (const Column& column : std::span(columns_).subspan(1)) {
+    const size_t side = 2 * static_cast<size_t>(column.feature);
+    places_of_feature_[column.feature] = {column_of_side[side], column_of_side[side + 1]};
+  }
+}
+
+inline float Predictor::Column::hold(float value) const {
+  if (categorical) return 0x1p23F + static_cast<float>(category_of(value));
+  return std::isnan(value) ? missing : value;
 }
 
 Predictor::PackedTree Predictor::pack(const Tree& tree, std::vector<uint32_t>& column_of_side) {
@@ -85,14 +95,22 @@ void Predictor::fill_group(const float* rows, int64_t count, float* group) const
   for (int64_t c = 1; c < std::ssize(columns_); ++c) {
     const Column column = columns_[c];
     const float* values = rows + column.feature;
-    if (column.categorical) {
-      for (int64_t lane = 0; lane < count; ++lane)
-        group[c * lanes + lane] = 0x1p23F + static_cast<float>(category_of(values[lane * features_]));
-      continue;
-    }
-    for (int64_t lane = 0; lane < count; ++lane) {
-      const float value = values[lane * features_];
-      group[c * lanes + lane] = std::isnan(value) ? column.missing : value;
+    for (int64_t lane = 0; lane < count; ++lane)
+      group[c * lanes + lane] = column.hold(values[lane * features_]);
+  }
+}
+
+// The groups start at row `begin`.
+void Predictor::put_entries(const SparseRowsView& rows, int64_t begin, int64_t end, bool as_zeros,
+                            float* groups) const {
+  for (int64_t row = 0; row < end - begin; ++row) {
+    float* lane = groups + (row - row % lanes) * std::ssize(columns_) + row % lanes;
+    for (int64_t entry = rows.starts[begin + row]; entry < rows.starts[begin + row + 1]; ++entry) {
+      const auto used = places_of_feature_.find(rows.features[entry]);
+      if (used == places_of_feature_.end()) continue;
+      for (const uint32_t place : used->second) {
+        if (place != 0) lane[place] = columns_[place / lanes].hold(as_zeros ? 0 : rows.values[entry]);
+      }
     }
   }
 }
@@ -131,8 +149,10 @@ void Predictor::add_tree(const PackedTree& tree, const float* group, float* sums
   }
 }
 
-std::vector<float> Predictor::margins(std::span<const float> rows, int threads) const {
-  const int64_t count = std::ssize(rows) / features_;
+// fill(begin, end, groups, worker) lays out those rows. A worker's groups keep what they hold from call to
+// call.
+template <class Fill>
+std::vector<float> Predictor::in_blocks(int64_t count, int threads, const Fill& fill) const {
   const int64_t outputs = std::ssize(start_);
   const int64_t columns = std::ssize(columns_);
   std::vector<float> result(count * outputs);
@@ -145,9 +165,7 @@ std::vector<float> Predictor::margins(std::span<const float> rows, int threads) 
     float* groups = scratch[worker].data();
     float* sums = groups + block * columns;
     const int64_t size = end - begin;
-    for (int64_t row = 0; row < size; row += lanes) {
-      fill_group(&rows[(begin + row) * features_], std::min(lanes, size - row), groups + row * columns);
-    }
+    fill(begin, end, std::span(groups, sums), worker);
     for (int64_t row = 0; row < block; ++row) std::ranges::copy(start_, sums + row * outputs);
     for (const PackedTree& tree : trees_) {
       const auto add = tree.sets.empty() ? &Predictor::add_tree<false> : &Predictor::add_tree<true>;
@@ -159,6 +177,31 @@ std::vector<float> Predictor::margins(std::span<const float> rows, int threads) 
     }
   });
   return result;
+}
+
+std::vector<float> Predictor::margins(std::span<const float> rows, int threads) const {
+  const auto fill = [&](int64_t begin, int64_t end, std::span<float> groups, int /*worker*/) {
+    for (int64_t row = begin; row < end; row += lanes)
+      fill_group(&rows[row * features_], std::min(lanes, end - row),
+                 &groups[(row - begin) * std::ssize(columns_)]);
+  };
+  return in_blocks(std::ssize(rows) / features_, threads, fill);
+}
+
+// A worker fills its groups with zeros once. After that it takes back the entries of its last block.
+std::vector<float> Predictor::margins(const SparseRowsView& rows, int threads) const {
+  std::vector<std::pair<int64_t, int64_t>> last_blocks(threads);
+  const auto fill = [&](int64_t begin, int64_t end, std::span<float> groups, int worker) {
+    const auto [last_begin, last_end] = std::exchange(last_blocks[worker], {begin, end});
+    for (auto next = groups.begin(); last_end == 0 && next != groups.end();) {
+      next = std::fill_n(next, lanes, always_right);
+      for (const Column& column : std::span(columns_).subspan(1))
+        next = std::fill_n(next, lanes, column.hold(0));
+    }
+    put_entries(rows, last_begin, last_end, /*as_zeros=*/true, groups.data());
+    put_entries(rows, begin, end, /*as_zeros=*/false, groups.data());
+  };
+  return in_blocks(std::ssize(rows.starts) - 1, threads, fill);
 }
 
 }  // namespace coppice

@@ -4,9 +4,11 @@
 #include <cmath>
 #include <map>
 #include <numbers>
+#include <numeric>
 #include <utility>
 
 #include "kernels/api/parallel.h"
+#include "model/importance.h"
 #include "model/shap_walk.h"
 
 namespace coppice {
@@ -81,7 +83,13 @@ double survey_output(ShapTree& shap, int output) {
 
 struct ShapExplainer::Plan {
   explicit Plan(const Model& model);
-  void explain(const float* rows, ShapBlock& block, float* results) const;
+  // A row has `width` features, and `places` are those of the used ones among them.
+  struct Layout {
+    int64_t width;
+    std::span<const int32_t> places;
+  };
+  std::vector<float> explain(std::span<const float> rows, Layout layout, int threads) const;
+  void explain_block(const float* rows, Layout layout, ShapBlock& block, float* results) const;
 
   int64_t features;
   double scale;              // from the sum of the trees to the result
@@ -90,6 +98,8 @@ struct ShapExplainer::Plan {
   std::vector<int32_t> feature_of_column;
   std::map<int, std::vector<QuadraturePoint>> quadratures;
   std::vector<ShapTree> trees;
+  int64_t row_bytes = 1;  // of a block
+  int64_t block_rows = shap_block_rows;
 };
 
 ShapExplainer::Plan::Plan(const Model& model)
@@ -97,13 +107,15 @@ ShapExplainer::Plan::Plan(const Model& model)
       scale(1 / model.link().trees),
       bias(model.intercept.begin(), model.intercept.end()),
       column_of_feature(features, -1) {
+  const std::vector<FeatureUse> used = feature_use(model);
+  for (int32_t feature = 0; feature < features; ++feature) {
+    if (used[feature].splits == 0) continue;
+    column_of_feature[feature] = static_cast<int32_t>(feature_of_column.size());
+    feature_of_column.push_back(feature);
+  }
   std::vector<int32_t> uses(features);
+  int64_t carried_nodes = 0;  // of the largest tree that may take several walks
   for (const Tree& tree : model.trees) {
-    for (const TreeNode& node : tree.nodes) {
-      if (node.is_leaf() || column_of_feature[node.feature] >= 0) continue;
-      column_of_feature[node.feature] = static_cast<int32_t>(feature_of_column.size());
-      feature_of_column.push_back(node.feature);
-    }
     const Paths paths = measure_paths(tree, uses);
     const int count = divide_up(paths.most_features, 2);
     std::vector<QuadraturePoint>& points = quadratures[count];
@@ -111,48 +123,74 @@ ShapExplainer::Plan::Plan(const Model& model)
     trees.push_back({&tree, paths.depth, points, std::vector<bool>(tree.nodes.size() * tree.width)});
     for (int k = 0; k < tree.width; ++k)
       bias[tree.first_output + k] += scale * survey_output(trees.back(), k);
+    if (count > trees.back().points_per_walk(shap_block_rows))
+      carried_nodes = std::max(carried_nodes, std::ssize(tree.nodes));
   }
+  constexpr int64_t block_bytes = 4 << 20;
+  row_bytes += std::ssize(feature_of_column) * int64_t{sizeof(float) + sizeof(double)} +
+               carried_nodes * int64_t{sizeof(double)};
+  block_rows = std::clamp<int64_t>(block_bytes / row_bytes / shap_vector_rows * shap_vector_rows,
+                                   shap_vector_rows, shap_block_rows);
 }
 
 // Lanes past the block's rows keep what they held, and are not read.
-void ShapExplainer::Plan::explain(const float* rows, ShapBlock& block, float* results) const {
+void ShapExplainer::Plan::explain_block(const float* rows, Layout layout, ShapBlock& block,
+                                        float* results) const {
   const int64_t columns = std::ssize(feature_of_column);
   const int64_t outputs = std::ssize(bias);
+  const int64_t stride = block.stride = divide_up(block.rows, shap_vector_rows) * shap_vector_rows;
   block.column_of_feature = column_of_feature;
-  block.values.resize(columns * shap_block_rows);
+  block.depth_of_column.resize(columns);
+  block.values.resize(columns * stride);
   for (int64_t row = 0; row < block.rows; ++row) {
     for (int64_t c = 0; c < columns; ++c)
-      block.values[c * shap_block_rows + row] = rows[row * features + feature_of_column[c]];
+      block.values[c * stride + row] = rows[row * layout.width + layout.places[c]];
   }
   for (int output = 0; output < outputs; ++output) {
-    block.contributions.assign(columns * shap_block_rows, 0);
+    block.contributions.assign(columns * stride, 0);
     for (const ShapTree& tree : trees) {
       if (const int k = output - tree.tree->first_output; k >= 0 && k < tree.tree->width)
         add_contributions(tree, k, block);
     }
     for (int64_t row = 0; row < block.rows; ++row) {
-      float* result = results + (row * outputs + output) * (features + 1);
+      float* result = results + (row * outputs + output) * (layout.width + 1);
       for (int64_t c = 0; c < columns; ++c)
-        result[feature_of_column[c]] =
-            static_cast<float>(scale * block.contributions[c * shap_block_rows + row]);
-      result[features] = static_cast<float>(bias[output]);
+        result[layout.places[c]] = static_cast<float>(scale * block.contributions[c * stride + row]);
+      result[layout.width] = static_cast<float>(bias[output]);
     }
   }
+}
+
+std::vector<float> ShapExplainer::Plan::explain(std::span<const float> rows, Layout layout,
+                                                int threads) const {
+  const int64_t count = std::ssize(rows) / layout.width;
+  const int64_t per_row = std::ssize(bias) * (layout.width + 1);
+  std::vector<float> results(count * per_row);
+  std::vector<ShapBlock> blocks(threads);
+  const int64_t size = std::clamp<int64_t>(divide_up<int64_t>(count, threads), 1, block_rows);
+  parallel_blocks(threads, count, size, [&](int64_t begin, int64_t end, int worker) {
+    blocks[worker].rows = static_cast<int>(end - begin);
+    explain_block(&rows[begin * layout.width], layout, blocks[worker], &results[begin * per_row]);
+  });
+  return results;
 }
 
 ShapExplainer::ShapExplainer(const Model& model) : plan_(std::make_shared<Plan>(model)) {}
 
 std::vector<float> ShapExplainer::values(std::span<const float> rows, int threads) const {
-  const int64_t count = std::ssize(rows) / plan_->features;
-  const int64_t per_row = std::ssize(plan_->bias) * (plan_->features + 1);
-  std::vector<float> results(count * per_row);
-  std::vector<ShapBlock> blocks(threads);
-  const int64_t block_rows = std::clamp<int64_t>(divide_up<int64_t>(count, threads), 1, shap_block_rows);
-  parallel_blocks(threads, count, block_rows, [&](int64_t begin, int64_t end, int worker) {
-    blocks[worker].rows = static_cast<int>(end - begin);
-    plan_->explain(&rows[begin * plan_->features], blocks[worker], &results[begin * per_row]);
-  });
-  return results;
+  return plan_->explain(rows, {plan_->features, plan_->feature_of_column}, threads);
+}
+
+std::span<const int32_t> ShapExplainer::used_features() const { return plan_->feature_of_column; }
+
+std::vector<float> ShapExplainer::values_of_used(std::span<const float> rows, int threads) const {
+  std::vector<int32_t> places(plan_->feature_of_column.size());
+  std::iota(places.begin(), places.end(), 0);
+  return plan_->explain(rows, {std::ssize(places), places}, threads);
+}
+
+int64_t ShapExplainer::bytes_per_thread() const {
+  return shap_walk_bytes + plan_->block_rows * plan_->row_bytes;
 }
 
 }  // namespace coppice

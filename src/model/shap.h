@@ -20,6 +20,13 @@ class ShapExplainer {
   // depend on the other rows, the threads or the CPU. Several threads may call at once.
   std::vector<float> values(std::span<const float> rows, int threads) const;
 
+  // Those that the trees split on, ascending. The values of all others are zero.
+  std::span<const int32_t> used_features() const;
+  // As `values`, but both the rows and the result have only the used features. There must be some.
+  std::vector<float> values_of_used(std::span<const float> rows, int threads) const;
+
+  int64_t bytes_per_thread() const;  // at most, beside the rows and the result
+
  private:
   struct Plan;
   std::shared_ptr<const Plan> plan_;

@@ -12,6 +12,7 @@
 // rows take the same walk, each in a vector lane.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -19,7 +20,11 @@
 
 namespace coppice {
 
-inline constexpr int shap_block_rows = 64;
+inline constexpr int shap_block_rows = 64;  // at most
+inline constexpr int shap_vector_rows = 8;
+// A walk holds some numbers for each row, level and point, and a deeper tree has more points. Past this many
+// bytes it is taken several times, with some of the points in each.
+inline constexpr int64_t shap_walk_bytes = 4 << 20;
 
 struct QuadraturePoint {
   double t;
@@ -33,6 +38,11 @@ struct ShapTree {
   std::span<const QuadraturePoint> points;
   std::vector<bool> matters;  // [output of the tree][node]: whether any leaf below is not zero
 
+  int64_t points_per_walk(int stride) const {
+    const int64_t level_bytes = (2 * stride + 6) * int64_t{sizeof(double)};
+    return std::max<int64_t>(shap_walk_bytes / ((depth + 1) * level_bytes), 1);
+  }
+
   // Of its parent's cover. `split` is the parent, and `side` is 1 for the right child.
   double share(const TreeNode& split, int side) const {
     const double both = double{tree->cover[split.left]} + tree->cover[split.left + 1];
@@ -43,9 +53,11 @@ struct ShapTree {
 // The features that the trees use are its columns.
 struct ShapBlock {
   int rows = 0;
+  int stride = 0;  // the rows, in whole vectors
   std::span<const int32_t> column_of_feature;
-  std::vector<float> values;  // both [column][shap_block_rows]
+  std::vector<float> values;  // both [column][stride]
   std::vector<double> contributions;
+  std::vector<int32_t> depth_of_column;  // of its last edge on a walk's path; zeros between walks
 };
 
 // Adds to the block's contributions those to one of the tree's outputs, counted from its first.

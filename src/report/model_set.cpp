@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "report/held_rows.h"
 
 namespace coppice {
 namespace {
@@ -135,27 +136,29 @@ void ModelSet::explain(const Member& member, std::span<const float> values, std:
   }
 }
 
-int64_t ModelSet::apply(std::span<const float> rows, const Cells& subsets,
-                        std::vector<Cells>& columns) const {
+int64_t ModelSet::apply(const Tile& rows, const Cells& subsets, std::vector<Cells>& columns) const {
   const int64_t features = std::ssize(schema_.feature_names);
-  const int64_t count = std::ssize(rows) / features;
+  const int64_t count = rows.rows.size();
   const std::vector<std::vector<int64_t>> by_subset = rows_by_subset(count, subsets);
   std::vector<size_t> models_of_row(count);
-  std::vector<float> gathered;
+  HeldRows gathered(features);
   for (const Label& label : labels_) {
     PredictionCells cells(label.predicted, count);
     std::vector<Cells> shap(label.shap_columns, Cells::missing(CellKind::float32, count));
     for (const Member& member : label.members) {
       const std::vector<int64_t>& own = by_subset[member.subset];
       if (own.empty()) continue;
-      std::span<const float> values = rows;
+      Tile tile = rows;
       if (std::ssize(own) < count) {
         gathered.clear();
-        for (const int64_t row : own)
-          gathered.insert(gathered.end(), &rows[row * features], &rows[row * features] + features);
-        values = gathered;
+        for (const int64_t row : own) gathered.add(part_of(rows, {row, row + 1}, features));
+        tile = gathered.tile();
       }
-      const std::vector<float> margins = member.predictor.margins(values, 1);
+      const std::span values(tile.values, tile.is_sparse() ? 0 : own.size() * features);
+      const std::vector<float> margins =
+          tile.is_sparse()
+              ? member.predictor.margins({{tile.row_starts, own.size() + 1}, tile.features, tile.values}, 1)
+              : member.predictor.margins(values, 1);
       for (size_t i = 0; i < own.size(); ++i) {
         cells.set(own[i], member.link, &margins[i], std::ssize(own), member.class_positions);
         ++models_of_row[own[i]];

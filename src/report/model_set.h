@@ -31,8 +31,8 @@ class ModelSet final : public RowTransform {
   const std::vector<OutputColumn>& columns() const override { return columns_; }
   std::optional<std::string> subset_column() const override;
   bool subsets_are_text() const override;
-  int64_t apply(std::span<const float> rows, const Cells& subsets,
-                std::vector<Cells>& columns) const override;
+  bool takes_sparse_rows() const override { return !options_.shap; }  // SHAP has a column for each feature
+  int64_t apply(const Tile& rows, const Cells& subsets, std::vector<Cells>& columns) const override;
 
  private:
   struct Member {

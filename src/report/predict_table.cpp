@@ -4,11 +4,20 @@
 #include <map>
 
 #include "kernels/api/parallel.h"
+#include "report/held_rows.h"
 
 namespace coppice {
 namespace {
 
 constexpr int64_t fewest_part_rows = 64;  // for the vector loops of prediction and SHAP
+
+// For rows whose features take so many bytes each.
+int64_t rows_per_slice(const RowTransform& models, const PredictSettings& settings, int64_t feature_bytes) {
+  constexpr size_t cell_bytes = 24;
+  const auto result_bytes =
+      static_cast<int64_t>((settings.kept_columns + models.columns().size()) * cell_bytes);
+  return std::max(fewest_part_rows, settings.slice_bytes / (feature_bytes + result_bytes));
+}
 
 // Where all ranks can read all rows they take turns, so that none waits long to have its results written.
 std::vector<ReadRun> deal_blocks(const Table& table, int ranks, int threads, int64_t slice_rows) {
@@ -32,24 +41,29 @@ std::vector<ReadRun> deal_blocks(const Table& table, int ranks, int threads, int
 
 // Reads one block, a slice at a time.
 struct Lane {
+  explicit Lane(int64_t features) : values(features) {}
+
   RowRange unread;
   ReadBuffers buffers;
   RowRange slice;
-  std::vector<float> values;
+  HeldRows values;
   std::vector<Cells> exact;
+  // A file's first rows are taken to be dense. After that, the last slice tells how many rows make one.
+  std::vector<std::string> file;
+  int64_t slice_rows = 0;
 };
 
 // One rank's blocks. In a step each lane reads a slice, and then all threads share the slices' rows.
 class RankPredictor {
  public:
   RankPredictor(const RowTransform& models, const Table& table, const PredictSettings& settings,
-                std::vector<RowRange> blocks, int64_t slice_rows)
+                std::vector<RowRange> blocks, int64_t dense_slice_rows)
       : models_(models),
         table_(table),
         settings_(settings),
         blocks_(std::move(blocks)),
-        slice_rows_(slice_rows),
-        lanes_(settings.threads) {
+        dense_slice_rows_(dense_slice_rows),
+        lanes_(settings.threads, Lane(std::ssize(table.feature_names()))) {
     fill_lanes();
   }
 
@@ -98,15 +112,18 @@ class RankPredictor {
     constexpr int64_t most_slices = 16;
     const int64_t begin = lane.unread.begin;
     const int64_t slices = table_.comes_in_pieces(begin) ? std::min(threads, most_slices) : most_slices;
-    lane.slice = {begin, std::min(lane.unread.end, begin + slices * slice_rows_)};
+    if (std::vector<std::string> file = table_.file_names(lane.unread); file != lane.file) {
+      lane.file = std::move(file);
+      lane.slice_rows = dense_slice_rows_;
+    }
+    lane.slice = {begin, std::min(lane.unread.end, begin + slices * lane.slice_rows)};
     lane.unread.begin = lane.slice.end;
 
-    const int64_t features = std::ssize(table_.feature_names());
-    lane.values.resize(lane.slice.size() * features);
-    table_.stream_features(lane.slice, lane.buffers, [&](const Tile& tile) {
-      std::copy_n(tile.values, tile.rows.size() * features,
-                  &lane.values[(tile.rows.begin - begin) * features]);
-    });
+    lane.values.clear();
+    table_.stream_features(
+        lane.slice, lane.buffers, [&](const Tile& tile) { lane.values.add(tile); },
+        models_.takes_sparse_rows() ? TileForm::as_stored : TileForm::dense);
+    lane.slice_rows = rows_per_slice(models_, settings_, lane.values.bytes_per_row());
     lane.exact.resize(
         std::max(settings_.kept_columns, models_.subset_column() ? settings_.subset_column + 1 : 0));
     for (size_t c = 0; c < lane.exact.size(); ++c)
@@ -116,10 +133,10 @@ class RankPredictor {
   void predict_slices(std::span<Lane* const> lanes) {
     int64_t rows = 0;
     for (const Lane* lane : lanes) rows += lane->slice.size();
-    const int64_t part_rows =
-        std::min(slice_rows_, std::max(fewest_part_rows, divide_up(rows, int64_t{settings_.threads})));
+    const int64_t even_rows = std::max(fewest_part_rows, divide_up(rows, int64_t{settings_.threads}));
     std::vector<std::pair<const Lane*, RowRange>> parts;
     for (const Lane* lane : lanes) {
+      const int64_t part_rows = std::min(lane->slice_rows, even_rows);
       for (int64_t begin = lane->slice.begin; begin < lane->slice.end; begin += part_rows) {
         parts.emplace_back(lane, RowRange{begin, std::min(lane->slice.end, begin + part_rows)});
       }
@@ -142,10 +159,10 @@ class RankPredictor {
     std::vector<Cells> columns;
     columns.reserve(settings_.kept_columns + models_.columns().size());
     for (size_t c = 0; c < settings_.kept_columns; ++c) columns.push_back(cells_of(c));
-    const size_t features = table_.feature_names().size();
+    const Tile tile =
+        part_of(lane.values.tile(), {first, first + rows.size()}, std::ssize(table_.feature_names()));
     rows_without_model_ +=
-        models_.apply(std::span(lane.values).subspan(first * features, rows.size() * features),
-                      models_.subset_column() ? cells_of(settings_.subset_column) : Cells(), columns);
+        models_.apply(tile, models_.subset_column() ? cells_of(settings_.subset_column) : Cells(), columns);
     return {models_.format(), std::move(columns)};
   }
 
@@ -154,7 +171,7 @@ class RankPredictor {
   const PredictSettings& settings_;
   std::vector<RowRange> blocks_;
   size_t next_block_ = 0;
-  int64_t slice_rows_;
+  int64_t dense_slice_rows_;
   std::vector<Lane> lanes_;
   std::map<int64_t, RowBatch> waiting_;  // by first row
   int64_t waiting_bytes_ = 0;
@@ -191,10 +208,8 @@ void write_rows(Comm& comm, std::span<const ReadRun> blocks, RowRange rows, Rank
 
 int64_t predict_table(Comm& comm, const RowTransform& models, const Table& table,
                       const PredictSettings& settings, const PredictionSink& sink) {
-  constexpr size_t cell_bytes = 24;
-  const auto row_bytes = static_cast<int64_t>(table.feature_names().size() * sizeof(float) +
-                                              (settings.kept_columns + models.columns().size()) * cell_bytes);
-  const int64_t slice_rows = std::max(fewest_part_rows, settings.slice_bytes / row_bytes);
+  const int64_t slice_rows =
+      rows_per_slice(models, settings, std::ssize(table.feature_names()) * int64_t{sizeof(float)});
   const std::vector<ReadRun> blocks = deal_blocks(table, comm.size(), settings.threads, slice_rows);
   std::vector<RowRange> own_blocks;
   for (const ReadRun& block : blocks) {

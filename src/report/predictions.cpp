@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "report/prediction_columns.h"
 #include "report/row_order.h"
+#include "search/resources.h"
+#include "search/row_cut.h"
 
 namespace coppice {
 namespace {
@@ -24,7 +26,7 @@ std::vector<OutputColumn> file_columns(const PredictionColumns& predicted,
 void set_kept_kinds(Comm& comm, const PredictedRows& rows, std::span<OutputColumn> kept) {
   std::vector<int64_t> kinds(kept.size());
   if (!rows.global_rows.empty()) {
-    for (size_t c = 0; c < kept.size(); ++c) kinds[c] = static_cast<int64_t>(rows.kept.at(c).kind);
+    for (size_t c = 0; c < kept.size(); ++c) kinds[c] = static_cast<int64_t>(rows.kept[c].kind);
   }
   comm.max(kinds);
   for (size_t c = 0; c < kept.size(); ++c) kept[c].kind = static_cast<CellKind>(kinds[c]);
@@ -47,8 +49,18 @@ std::vector<Cells> cells_of_rows(const PredictionColumns& predicted, const Predi
   }
   cells.move_to_end_of(columns);
   for (const Cells& kept : rows.kept)
-    append_rows(columns.emplace_back(Cells{.kind = kept.kind}), kept, begin, end);
+    columns.push_back(picked(kept, std::span(rows.local_rows).subspan(begin, end - begin)));
   return columns;
+}
+
+// Collective. What a row's kept text takes, on average, on the rank where that is most.
+int64_t kept_text_bytes(Comm& comm, const PredictedRows& rows) {
+  int64_t bytes = 0;
+  for (const Cells& kept : rows.kept) {
+    if (kept.kind != CellKind::text) continue;
+    for (const int32_t row : rows.local_rows) bytes += std::ssize(kept.texts[row]);
+  }
+  return comm.max(bytes / std::max<int64_t>(std::ssize(rows.local_rows), 1));
 }
 
 }  // namespace
@@ -70,13 +82,16 @@ void write_predictions(Comm& comm, int threads, const std::filesystem::path& pat
   const PredictionColumns predicted(schema.classes, format);
   std::vector<OutputColumn> columns = file_columns(predicted, kept_names, with_folds);
   if (!kept_names.empty()) set_kept_kinds(comm, rows, std::span(columns).last(kept_names.size()));
-  const auto writer = comm.is_root() ? open_table_writer(path, format, columns) : nullptr;
+  constexpr int64_t group_bytes = late_program_bytes / 4;
+  const auto writer = comm.is_root() ? open_table_writer(path, format, columns, group_bytes) : nullptr;
 
-  constexpr int64_t bytes_on_root = 32 << 20;
+  constexpr int64_t bytes_on_root = late_program_bytes / 4;
   constexpr int64_t cell_bytes = 16;
+  const int64_t row_bytes =
+      cell_bytes * std::ssize(columns) + (kept_names.empty() ? 0 : kept_text_bytes(comm, rows));
   const int64_t piece_bytes = std::min<int64_t>(1 << 20, bytes_on_root / comm.size());
   write_in_row_order(
-      comm, threads, rows.global_rows, divide_up(piece_bytes, cell_bytes * std::ssize(columns)),
+      comm, threads, rows.global_rows, divide_up(piece_bytes, row_bytes),
       [&](int64_t begin, int64_t end) {
         return RowBatch(format, cells_of_rows(predicted, rows, begin, end, with_folds));
       },

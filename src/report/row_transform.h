@@ -2,10 +2,10 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
+#include "source/row_source.h"
 #include "table_writer/table_writer.h"
 
 namespace coppice {
@@ -21,10 +21,11 @@ class RowTransform {
   virtual std::optional<std::string> subset_column() const { return std::nullopt; }
   virtual bool subsets_are_text() const { return false; }
 
-  // Adds the columns of some rows, [row][feature], and returns how many rows lack a model. `subsets` are
+  virtual bool takes_sparse_rows() const { return false; }
+
+  // Adds the columns of some rows, and returns how many rows lack a model. `subsets` are
   // their cells of subset_column(), if there is one. Several threads may call at once.
-  virtual int64_t apply(std::span<const float> rows, const Cells& subsets,
-                        std::vector<Cells>& columns) const = 0;
+  virtual int64_t apply(const Tile& rows, const Cells& subsets, std::vector<Cells>& columns) const = 0;
 };
 
 }  // namespace coppice

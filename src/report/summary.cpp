@@ -1,4 +1,5 @@
 #include "report/summary.h"
+#include "search/search_survey.h"
 
 #include <nlohmann/json.hpp>
 
@@ -112,7 +113,8 @@ Json by_rank(const RunFacts& facts, int64_t RankFacts::* field) {
   return values;
 }
 
-void add_run(Json& json, const JobOutcome& outcome, const RunFacts& facts) {
+void add_run(Json& json, const JobOutcome& outcome, const RunFacts& facts,
+             const std::vector<std::string>& warnings) {
   const Traffic traffic = facts.traffic();
   json["ranks"] = facts.rank_count;
   json["ranks_per_fit"] = outcome.team_ranks;
@@ -144,7 +146,7 @@ void add_run(Json& json, const JobOutcome& outcome, const RunFacts& facts) {
                      {"checkpoint", outcome.checkpoint_seconds},
                      {"communication", traffic.seconds},
                      {"total", facts.total_seconds}};
-  json["warnings"] = facts.warnings;
+  json["warnings"] = warnings;
   json["version"] = COPPICE_VERSION;
   json["numerics_version"] = numerics_version;
 }
@@ -180,7 +182,7 @@ std::string summary_json(const Job& job, const JobOutcome& outcome, size_t searc
   json["n_features"] = outcome.features;
   json["model_digest"] = or_null(own.model_digest);
   json["trees_grown"] = own.trees_grown;
-  add_run(json, outcome, facts);
+  add_run(json, outcome, facts, warnings_for(own.name, facts.warnings));
   return text_of(json);
 }
 
@@ -203,7 +205,7 @@ std::string overall_summary_json(const Job& job, const JobOutcome& outcome,
   json["searches"] = std::move(searches);
   json["n_features"] = outcome.features;
   json["trees_grown"] = outcome.trees_grown();
-  add_run(json, outcome, facts);
+  add_run(json, outcome, facts, facts.warnings);
   return text_of(json);
 }
 

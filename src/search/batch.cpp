@@ -15,7 +15,7 @@ size_t most_unsaved_bytes(const Worker& worker, size_t fits) {
   constexpr int64_t largest = int64_t{64} << 20;
   const ResourcePlan& plan = worker.workshop.plan();
   const bool is_thread = worker.bench.plan().threads < worker.workshop.context().placement.threads;
-  return std::min(largest, plan.model_bytes / 8) / (is_thread ? plan.separate_threads : fits);
+  return std::min(largest, plan.replay_bytes / 4) / (is_thread ? plan.separate_threads : fits);
 }
 
 class Batch {

@@ -10,7 +10,8 @@ namespace coppice {
 
 class BinnedTable {
  public:
-  BinnedTable(Dataset data, int max_bin, Device& device, int threads);
+  // The device outlives it. `spare_bytes` may go to a copy of the rows of one value of data.for_each.
+  BinnedTable(Dataset data, int max_bin, Device& device, int threads, int64_t spare_bytes);
   BinnedTable(const BinnedTable&) = delete;
   BinnedTable& operator=(const BinnedTable&) = delete;
 
@@ -20,6 +21,7 @@ class BinnedTable {
 
   int max_bin() const { return max_bin_; }
   std::optional<size_t> search() const { return search_; }
+  // All rows until a search is chosen. Then it may have only those of the search's value of data.for_each.
   const Dataset& data() const { return data_; }
 
   // These need a chosen search.
@@ -33,8 +35,16 @@ class BinnedTable {
   }
 
  private:
+  void choose_rows(size_t search);
+
   int max_bin_;
+  Device& device_;
+  int threads_;
+  int64_t spare_bytes_;
   Dataset data_;
+  std::vector<std::vector<int32_t>> rows_by_subset_;
+  std::optional<Dataset> all_rows_;  // while `data_` has a cut of them
+  bool are_all_prepared_ = false;
   std::optional<size_t> search_;
   double threshold_ = 0;
   Folds folds_;

@@ -80,7 +80,7 @@ void Crew::conclude_own_team(size_t search, int64_t winner) {
     const Stopwatch watch;
     Log unheard;
     table.choose_search(team_.comm, job, search, unheard);
-    Workshop workshop(team_, table, plan_resources(team_, table, {&group, 1}, fits));
+    Workshop workshop(team_, table, plan_resources(team_, table, {&group, 1}, fits, Fitting::results));
     outcome_.histogram_pool_bytes = std::max(outcome_.histogram_pool_bytes, workshop.plan().pool_bytes());
     auto result =
         run(Worker{workshop, workshop.whole_rank(), dispatcher_.get(), 0, workshop.plan().fits_together});

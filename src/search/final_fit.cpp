@@ -36,6 +36,7 @@ class FinalFitter {
       : comm_(worker.bench.comm()),
         backend_(worker.bench.backend()),
         threads_(worker.bench.plan().threads),
+        room_bytes_(worker.workshop.plan().spare_bytes),
         job_(worker.workshop.context().job),
         table_(worker.workshop.table()),
         folds_(table_.folds()),
@@ -83,7 +84,7 @@ class FinalFitter {
     if (folds_.rows.test > 0)
       result_.test_views = view_test_rows(comm_, threads_, table_.scored(fit.link, fit.margins, folds_.test));
     result_.view_seconds = watch.lap();
-    result_.explanation = explain(comm_, threads_, table_.training(), fit.rows.trained, model);
+    result_.explanation = explain(comm_, threads_, table_.training(), fit.rows.trained, model, room_bytes_);
     result_.explain_seconds = watch.lap();
     result_.model = std::move(model);
     return std::move(result_);
@@ -143,6 +144,7 @@ class FinalFitter {
   Comm& comm_;
   Backend& backend_;
   int threads_;
+  int64_t room_bytes_;
   const Job& job_;
   const BinnedTable& table_;
   const Folds& folds_;

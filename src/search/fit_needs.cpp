@@ -1,6 +1,7 @@
 #include "search/fit_needs.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "ensemble/boosting_setup.h"
 #include "ensemble/forest_setup.h"
@@ -52,6 +53,8 @@ FitDemands demands_of(ModelType type, const Slab& layout, const Schema& schema, 
     demands.histograms.waiting = std::max<int64_t>(demands.histograms.waiting, params.max_leaves);
     demands.variants = std::max(demands.variants, std::ssize(group.variants));
     demands.stops_early = demands.stops_early || params.early_stopping_rounds > 0;
+    demands.scores_out_of_bag = demands.scores_out_of_bag || params.oob_score;
+    demands.trees = std::max(demands.trees, int64_t{group.rounds()} * (demands.forest ? 1 : demands.outputs));
     for (const Variant& variant : group.variants) {
       int64_t leaves = std::min(train_rows, int64_t{1} << depth_of(variant));
       if (params.max_leaves > 0) leaves = std::min(leaves, 2 * int64_t{params.max_leaves});
@@ -62,6 +65,17 @@ FitDemands demands_of(ModelType type, const Slab& layout, const Schema& schema, 
   return demands;
 }
 
+double most_sorted_share(const Job& job, std::span<const FitGroup> groups, double held_out_share) {
+  constexpr double for_masks = 0.2;  // which any score takes
+  const auto any_ranks = [](const auto& measures) {
+    return std::ranges::any_of(measures, [](auto measure) { return is_ranking(measure); });
+  };
+  const bool ranks = (job.search && any_ranks(job.search->scoring)) ||
+                     std::ranges::any_of(
+                         groups, [&](const FitGroup& group) { return any_ranks(group.params.eval_metrics); });
+  return ranks ? 1 : std::clamp(held_out_share, for_masks, 1.0);
+}
+
 FitNeeds::FitNeeds(const FitDemands& demands, int64_t rank_rows, Parallelism workers)
     : FitDemands(demands),
       parallelism(workers),
@@ -69,7 +83,8 @@ FitNeeds::FitNeeds(const FitDemands& demands, int64_t rank_rows, Parallelism wor
       fit_bytes(rows * bytes_per_row(demands)),
       list_bytes(rows * 2 * int64_t{sizeof(Entry)}),
       largest_tree_bytes(2 * leaves * (int64_t{sizeof(GrownNode)} + lanes * int64_bytes)),
-      scoring_bytes(rows * 24),
+      scoring_bytes(std::llround(static_cast<double>(rows * sorted_row_bytes) * sorted_share) +
+                    (scores_out_of_bag ? rows * (9 + outputs * float_bytes) : 0)),
       history_bytes(workers.gpu && !forest ? rows * (float_bytes + 2) : 0) {
   histograms.shares_passes = packed_features > 0 && is_worth_a_sweep(rows, packed_features);
   thread_bytes = workers.gpu ? 0 : bytes_for_sums(*this, workers);

@@ -19,8 +19,16 @@ struct FitDemands {
   int64_t variants = 1;
   int64_t leaves = 1;  // of a tree
   int depth = 1;
+  int64_t trees = 1;  // of a model
   bool stops_early = false;
+  bool scores_out_of_bag = false;
+  double sorted_share = 1;  // of the rows, for a score
 };
+
+inline constexpr int64_t sorted_row_bytes = 24;
+
+// `held_out_share` is that of the test rows, or of the validation rows.
+double most_sorted_share(const Job& job, std::span<const FitGroup> groups, double held_out_share);
 
 // Throws InputError if a parameter does not suit the table. `train_rows` are those of all ranks.
 FitDemands demands_of(ModelType type, const Slab& layout, const Schema& schema, int64_t train_rows,

@@ -12,12 +12,9 @@
 namespace coppice {
 namespace {
 
-constexpr int64_t mebibyte = int64_t{1} << 20;
 constexpr int64_t plenty = int64_t{1} << 50;
 constexpr int most_ranks = 1 << 20;
 constexpr int64_t most_rank_rows = std::numeric_limits<int32_t>::max();
-constexpr int64_t late_program_bytes =
-    16 * mebibyte;  // code that is paged in later, and the writers' buffers
 
 int64_t times(int64_t count, double bytes) { return std::llround(static_cast<double>(count) * bytes); }
 
@@ -73,15 +70,21 @@ MemoryModel::MemoryModel(const Job& job, const TableEstimate& table, const Hardw
     : job_(job), table_(table), hardware_(hardware) {
   const std::vector<FitGroup> groups = plan_fits(job);
   demands_ = demands_of(job.type, table.layout, table.schema, table.train_rows, groups);
+  const auto given = static_cast<double>(std::max(table.test_rows, table.validation_rows));
+  demands_.sorted_share = most_sorted_share(
+      job, groups, std::max(job.data.test_size.value_or(0), given / static_cast<double>(table.train_rows)));
+  if (has_final_fit(job)) schema_bytes_ = model_schema_bytes(table.schema);
   if (job.search) fits_ = std::ssize(groups) * nominal_folds(*job.search);
-  for (const FitGroup& group : groups) most_rounds_ = std::max(most_rounds_, group.rounds());
 }
 
-int64_t MemoryModel::fold_bytes_per_row() const {
+int64_t MemoryModel::fold_bytes(int64_t rows, int team_ranks) const {
   constexpr int64_t masks = 4;
-  const bool predicts = job_.search && job_.search->oof_predictions;
-  return masks + (job_.search ? 4 : 0) +
-         (predicts ? job_.search->cv.repeats * (16 + 4 * demands_.outputs) : 0);
+  const int64_t set_aside = times(table_.train_rows, job_.data.test_size.value_or(0));
+  // Each value of data.for_each has predictions of its own rows.
+  const int64_t shares = team_ranks * std::max<int64_t>(table_.searches / std::ssize(job_.data.labels()), 1);
+  return rows * (masks + (job_.search ? 4 : 0)) + prediction_bytes(job_, demands_.outputs,
+                                                                   (table_.train_rows - set_aside) / shares,
+                                                                   (table_.test_rows + set_aside) / shares);
 }
 
 // A guess: how far trees grow depends on the labels. The run checks a forest's real size as it grows.
@@ -97,8 +100,9 @@ int64_t MemoryModel::tree_bytes() const {
 int64_t MemoryModel::training_bytes(const FitNeeds& needs, int64_t host_room, int64_t gpu_room,
                                     bool of_device) const {
   const bool gpu = needs.parallelism.gpu;
-  const ResourcePlan plan = divide_resources(needs, room_for(needs, host_room, gpu_room), fits_);
-  const int64_t fits = needs.forest ? 1 : std::max(plan.fits_together, plan.separate_threads);
+  const ResourcePlan plan =
+      divide_resources(needs, room_for(needs, host_room, gpu_room), fits_, Fitting::results);
+  const int64_t fits = plan.fits_at_once(needs.forest);
   const int64_t trees = plan.separate_threads > 0 ? plan.separate_threads : plan.whole_rank.trees;
   if (of_device)
     return fits * needs.fit_bytes + needs.history_bytes + trees * needs.list_bytes + plan.pool_bytes();
@@ -106,15 +110,15 @@ int64_t MemoryModel::training_bytes(const FitNeeds& needs, int64_t host_room, in
   // Rows that are held out, or not drawn, have a tree's statistics and marks, but no entry.
   const double folds = job_.search ? nominal_folds(*job_.search) : 1;
   const double fitted = (1 - job_.data.test_size.value_or(0)) * (folds > 1 && fits > 1 ? 1 - 1 / folds : 1);
-  int64_t bytes = fits * needs.fit_bytes + needs.thread_bytes +
-                  times(needs.scoring_bytes * std::max(1, plan.separate_threads), sorted_share(job_, table_));
+  int64_t bytes =
+      fits * needs.fit_bytes + needs.thread_bytes +
+      times(needs.rows * sorted_row_bytes * std::max(1, plan.separate_threads), sorted_share(job_, table_));
   if (!gpu) {
     bytes += times(trees * needs.list_bytes, (1 + fitted * (needs.forest ? 0.632 : 1)) / 2);
     bytes += plan.separate_threads > 0 ? trees * used_pool_bytes(needs, plan.one_thread.steps, 1)
                                        : used_pool_bytes(needs, plan.whole_rank.steps, trees);
   }
-  const int64_t kept_trees =
-      has_final_fit(job_) ? int64_t{most_rounds_} * (needs.forest ? 1 : needs.outputs) : 0;
+  const int64_t kept_trees = has_final_fit(job_) ? needs.trees : 0;
   const int64_t growing_trees = needs.forest ? trees * (3 + needs.variants) : trees;
   return bytes + std::min(times(kept_trees * tree_bytes(), 1.5), plan.model_bytes) +
          growing_trees * tree_bytes();
@@ -130,9 +134,10 @@ Footprint MemoryModel::on(int team_ranks) const {
   const int64_t slab = times(rows, table_.slab_bytes_per_row);
   footprint.table_bytes = slab + times(rows, table_.other_bytes_per_row) + table_.fixed_bytes;
   const int64_t program = hardware_.program_bytes + late_program_bytes;
-  const int64_t reading = program + std::max(table_.survey_bytes(threads, team_ranks),
-                                             footprint.table_bytes + table_.binning_bytes(threads));
-  const int64_t held = program + footprint.table_bytes + rows * fold_bytes_per_row() +
+  const int64_t reading = std::max(
+      {table_.peak_bytes, program + table_.counting_bytes, program + table_.survey_bytes(threads, team_ranks),
+       program + footprint.table_bytes + table_.binning_bytes(threads, team_ranks)});
+  const int64_t held = program + footprint.table_bytes + fold_bytes(rows, team_ranks) + schema_bytes_ +
                        (hardware_.gpu ? 0 : column_copy_bytes(table_.layout, rows));
 
   const FitNeeds needs(demands_, rows, {hardware_.gpu, team_ranks, threads});
@@ -186,6 +191,21 @@ int MemoryModel::team_ranks(int ranks) const {
   return asked.ranks;
 }
 
+// A sentence on the text that takes much of the memory, if any does.
+std::string MemoryModel::costly_text(int64_t rows) const {
+  const int64_t much = hardware_.host_bytes / 8;
+  if (table_.counting_bytes > much) {
+    const Categories& largest = *std::ranges::max_element(
+        table_.schema.categories, {}, [](const Categories& one) { return dictionary_bytes({&one, 1}); });
+    return fmt::format(
+        ". Every rank holds the {} of {}; if it is an id or free text, leave it out with data.drop",
+        count_text(std::ssize(largest.values), "distinct value"),
+        in_quotes(table_.schema.feature_names[largest.feature]));
+  }
+  const int64_t kept = times(rows, table_.kept_text_bytes);
+  return kept > much ? fmt::format(". The text of data.keep takes {} of it", bytes_text(kept)) : "";
+}
+
 std::string MemoryModel::shortage(int team_ranks, int ranks) const {
   const Footprint footprint = on(team_ranks);
   const bool of_host = footprint.least_host_bytes > hardware_.host_bytes;
@@ -204,12 +224,12 @@ std::string MemoryModel::shortage(int team_ranks, int ranks) const {
   if (!enough) {
     return text + fmt::format(
                       ". No number of ranks is enough; raise {} if there is more, or use fewer features or a "
-                      "lower max_bin",
-                      key);
+                      "lower max_bin{}",
+                      key, of_host ? costly_text(footprint.rows) : "");
   }
-  return text + fmt::format(". It needs {}{} with that much each; or raise {} if there is more",
+  return text + fmt::format(". It needs {}{} with that much each; or raise {} if there is more{}",
                             team_ranks < ranks ? "run.ranks_per_fit of at least " : "at least ",
-                            count_text(*enough, "rank"), key);
+                            count_text(*enough, "rank"), key, of_host ? costly_text(footprint.rows) : "");
 }
 
 Admission admit_job(const Job& job, const TableEstimate& table, const Hardware& hardware, int ranks) {

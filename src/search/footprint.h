@@ -55,8 +55,9 @@ class MemoryModel {
   std::string shortage(int team_ranks, int ranks) const;  // why it does not fit, and what would
 
  private:
-  int64_t fold_bytes_per_row() const;
+  int64_t fold_bytes(int64_t rows, int team_ranks) const;  // with the predictions
   int64_t tree_bytes() const;
+  std::string costly_text(int64_t rows) const;
   int64_t training_bytes(const FitNeeds& needs, int64_t host_room, int64_t gpu_room, bool of_device) const;
 
   const Job& job_;
@@ -64,7 +65,7 @@ class MemoryModel {
   Hardware hardware_;
   FitDemands demands_;
   int64_t fits_ = 1;
-  int most_rounds_ = 1;
+  int64_t schema_bytes_ = 0;
 };
 
 struct Admission {

@@ -21,9 +21,10 @@ std::string labels_text(const Schema& schema) {
 }  // namespace
 
 Ledger::Ledger(const Job& job, std::unique_ptr<Checkpoint> checkpoint, std::vector<FitKeys> keys,
-               JobOutcome& outcome, ProgressSink sink)
+               size_t most_held_bytes, JobOutcome& outcome, ProgressSink sink)
     : job_(job),
       checkpoint_(std::move(checkpoint)),
+      trees_(*checkpoint_, most_held_bytes),
       keys_(std::move(keys)),
       outcome_(outcome),
       sink_(std::move(sink)),

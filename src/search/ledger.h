@@ -24,7 +24,7 @@ class Ledger {
  public:
   // `keys` go by search. Throws InputError if the checkpoint is of other labels.
   Ledger(const Job& job, std::unique_ptr<Checkpoint> checkpoint, std::vector<FitKeys> keys,
-         JobOutcome& outcome, ProgressSink sink);
+         size_t most_held_bytes, JobOutcome& outcome, ProgressSink sink);
 
   // Takes what the journal has of the scores that are missing.
   void recall(size_t search);
@@ -63,7 +63,7 @@ class Ledger {
 
   const Job& job_;
   std::unique_ptr<Checkpoint> checkpoint_;
-  TreeStore trees_{*checkpoint_};
+  TreeStore trees_;
   std::vector<FitKeys> keys_;
   std::vector<bool> labels_are_recorded_;
   JobOutcome& outcome_;

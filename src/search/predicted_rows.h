@@ -1,6 +1,7 @@
 // This rank's part of a file of predictions.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "base/measure.h"
@@ -12,11 +13,13 @@ namespace coppice {
 struct PredictedRows {
   std::vector<int64_t> global_rows;  // ascending; with repeated folds, a row comes once for each of its folds
   std::vector<float> labels;
-  std::vector<float> margins;          // [output][row]
-  std::vector<int32_t> folds;          // of out-of-fold rows, else empty
-  std::vector<Link> links;             // by fold, or the one of the final fit
-  std::vector<Cells> kept;             // the columns of data.keep
-  std::vector<Measure> kept_measures;  // beside them, or empty
+  std::vector<float> margins;  // [output][row]
+  std::vector<int32_t> folds;  // of out-of-fold rows, else empty
+  std::vector<Link> links;     // by fold, or the one of the final fit
+  // The dataset's columns of data.keep, which may be too large to copy, and each row's place in them.
+  std::span<const Cells> kept;
+  std::vector<int32_t> local_rows;
+  std::vector<Measure> kept_measures;  // beside `kept`, or empty
 };
 
 }  // namespace coppice

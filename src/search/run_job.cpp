@@ -28,8 +28,8 @@ void run_job(const JobContext& context, const JobHooks& hooks, Log& log, JobOutc
   std::optional<Ledger> ledger;
   world.agree([&] {
     if (!world.is_root()) return;
-    ledger.emplace(job, hooks.open_checkpoint(survey.identity), std::move(survey.keys), outcome,
-                   hooks.progress);
+    ledger.emplace(job, hooks.open_checkpoint(survey.identity), std::move(survey.keys),
+                   most_held_bytes(context.memory_bytes()), outcome, hooks.progress);
   });
   reading.reset();
 

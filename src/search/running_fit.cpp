@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace coppice {
 namespace {
@@ -42,12 +43,13 @@ RunningFit::RunningFit(const Worker& worker, const FitOrder& order)
 }
 
 FitRequest RunningFit::request(bool keeps_trees) const {
+  // A fold's trees are not kept. But a lone candidate is sure to be refitted, so if it could not be, it is
+  // better to say so now.
   int64_t model_bytes = worker_.workshop.plan().model_bytes;
   if (order_.fold != all_rows) {
-    // If a candidate could win and then not be refitted, it is better to say so now.
     const int folds = table_.folds().count / table_.folds().repeats;
     if (folds > 1) model_bytes = model_bytes / folds * (folds - 1);
-    if (!has_final_fit(job_)) model_bytes = 0;
+    if (!has_final_fit(job_) || job_.candidate_count() > 1) model_bytes = 0;
   }
   return {.params = params_,
           .variants = order_.variants,
@@ -76,6 +78,14 @@ double RunningFit::seconds_so_far() const {
   return seconds_ + order_.saved.seconds * std::min(round_, saved_rounds_) / saved_rounds_;
 }
 
+// Saved trees are loaded whole, and those of a fold may be more than the memory holds. So only the first are
+// saved, and the others are grown again if the fit goes on.
+uint64_t RunningFit::most_saved_bytes() const {
+  const ResourcePlan& plan = worker_.workshop.plan();
+  if (order_.fold == all_rows) return std::numeric_limits<uint64_t>::max();
+  return plan.replay_bytes / plan.fits_at_once(job_.type == ModelType::forest);
+}
+
 void RunningFit::advance(int round, double seconds, const FitWatcher& watcher, FitReport& report) {
   if (round > saved_rounds_) seconds_ += seconds;
   report.work += order_.round_cost * (round - round_);
@@ -89,7 +99,8 @@ void RunningFit::advance(int round, double seconds, const FitWatcher& watcher, F
     watcher.after_round({params_, rows_, fits_->link(index_), fits_->slot_of(index_, 0)});
   if (worker_.liaison != nullptr) {
     const Bytes grown = fits_->take_new_rounds(index_);
-    unsaved_.insert(unsaved_.end(), grown.begin(), grown.end());
+    if (saved_bytes_ + unsaved_.size() < most_saved_bytes())
+      unsaved_.insert(unsaved_.end(), grown.begin(), grown.end());
   }
 
   const bool has_ended = diverged || round >= earliest_end();

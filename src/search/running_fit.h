@@ -31,6 +31,7 @@ class RunningFit {
   void pass(const Stop& stop, const FitWatcher& watcher, FitReport& report);
   FoldScores scores_of(const FitState& state) const;
   double seconds_so_far() const;
+  uint64_t most_saved_bytes() const;
 
   const Worker& worker_;
   const Job& job_;

@@ -12,6 +12,8 @@
 namespace coppice {
 namespace {
 
+constexpr std::string_view search_opening = "in the search ";
+
 std::string table_line(const Schema& schema, int64_t rows) {
   std::string text =
       fmt::format("{} of {}; {}", count_text(rows, "training row"),
@@ -44,7 +46,7 @@ void check_search(const JobContext& team, const BinnedTable& table, std::span<co
     for (int fold = has_final_fit(team.job) ? all_rows : 0; fold < table.folds().count; ++fold)
       rows_of_fit(team.comm, team.job, table, *params, fold);
   }
-  plan_resources(team, table, groups_with(groups, table.max_bin()), 1);
+  check_room(team, table, groups_with(groups, table.max_bin()));
 }
 
 // Collective.
@@ -80,7 +82,16 @@ Outcome blank_outcome(const std::string& name, const BinnedTable& table) {
 }  // namespace
 
 std::string in_search(const std::string& name) {
-  return name.empty() ? "" : fmt::format("in the search {}, ", in_quotes(name));
+  return name.empty() ? "" : fmt::format("{}{}, ", search_opening, in_quotes(name));
+}
+
+std::vector<std::string> warnings_for(const std::string& name, std::span<const std::string> warnings) {
+  const std::string own_opening = in_search(name);
+  std::vector<std::string> own;
+  for (const std::string& warning : warnings) {
+    if (!warning.starts_with(search_opening) || warning.starts_with(own_opening)) own.push_back(warning);
+  }
+  return own;
 }
 
 SearchSurvey survey_searches(const JobContext& team, BinnedTable& table, std::span<const FitGroup> groups,

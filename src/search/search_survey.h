@@ -20,4 +20,7 @@ SearchSurvey survey_searches(const JobContext& team, BinnedTable& table, std::sp
 // "in the search 'name', " or, for a job's only search, nothing.
 std::string in_search(const std::string& name);
 
+// Those that are not about another search.
+std::vector<std::string> warnings_for(const std::string& name, std::span<const std::string> warnings);
+
 }  // namespace coppice

@@ -1,6 +1,7 @@
 #include "search/strata.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "comm/bytes.h"
 
@@ -25,19 +26,20 @@ Strata::Strata(Comm& comm, const Dataset& data, const RowMask& mask, bool by_cla
 }
 
 std::vector<Strata::Piece> Strata::local_pieces() const {
+  const Part& part = data_.train;
   std::vector<Piece> pieces;
-  std::vector<int32_t> rows_in_run(sizes_.size());
-  for (const RowRun& run : data_.train.runs) {
-    const size_t first_of_run = pieces.size();
+  std::vector<int32_t> rows_in_piece(sizes_.size());
+  size_t first_open = 0;
+  for (size_t index = 0; index < part.runs.size(); ++index) {
+    const RowRun& run = part.runs[index];
     for (int32_t offset = 0; offset < run.rows; ++offset) {
       if (mask_[run.local_begin + offset] == 0) continue;
       const int stratum = stratum_of(run.local_begin + offset);
-      if (rows_in_run[stratum]++ == 0) pieces.push_back({run.global_begin + offset, stratum, 0});
+      if (rows_in_piece[stratum]++ == 0) pieces.push_back({run.global_begin + offset, stratum, 0});
     }
-    for (Piece& piece : std::span(pieces).subspan(first_of_run)) {
-      piece.rows = rows_in_run[piece.stratum];
-      rows_in_run[piece.stratum] = 0;
-    }
+    if (index + 1 < part.follows_own_run.size() && part.follows_own_run[index + 1]) continue;
+    for (; first_open < pieces.size(); ++first_open)
+      pieces[first_open].rows = std::exchange(rows_in_piece[pieces[first_open].stratum], 0);
   }
   return pieces;
 }

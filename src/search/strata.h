@@ -38,7 +38,7 @@ class Strata {
   }
 
  private:
-  // A stratum's rows within one run. It is all that ranks tell each other.
+  // A stratum's rows, up to where another rank's may come. It is all that ranks tell each other.
   struct Piece {
     int64_t global_row;  // of the first
     int32_t stratum;

@@ -10,6 +10,7 @@
 #include "checkpoint/stop.h"
 #include "comm/bytes.h"
 #include "search/footprint.h"
+#include "source/memory_limit.h"
 
 namespace coppice {
 namespace {
@@ -87,6 +88,7 @@ TableSupply::TableSupply(const JobContext& context, std::span<const FitGroup> gr
     : context_(context), sink_(sink), outcome_(outcome) {
   Comm& world = context.comm;
   const Hardware hardware = find_hardware(world, context.placement, context.device, context.job);
+  keep_little_freed_memory(context.memory_bytes(), context.placement.threads);
   const Stopwatch finding;
   inputs_ = find_inputs(reading_with(log));
   const auto note_sql = [&](const Input& input) {
@@ -124,7 +126,7 @@ Reading TableSupply::reading_with(Log& log) const {
           .data = job.data,
           .log = log,
           .threads = context_.placement.threads,
-          .memory_bytes = job.run.memory_limit_bytes.value_or(context_.placement.memory_bytes),
+          .memory_bytes = context_.memory_bytes(),
           .scratch = job.scratch(),
           .progress = [this](std::string_view stage, double fraction) {
             if (context_.comm.is_root()) sink_({.stage = std::string(stage), .fraction = fraction});
@@ -146,9 +148,10 @@ void TableSupply::load(int max_bin) {
 void TableSupply::load(BinOptions options, Log& log) {
   table_.reset();
   options.threads = context_.placement.threads;
-  table_ =
-      std::make_unique<BinnedTable>(load_dataset(reading_with(log), inputs_.value(), context_.job, options),
-                                    options.max_bin, context_.device, options.threads);
+  Dataset data = load_dataset(reading_with(log), inputs_.value(), context_.job, options);
+  const int64_t spare_bytes = (context_.memory_bytes() - resident_bytes()) / 3;
+  table_ = std::make_unique<BinnedTable>(std::move(data), options.max_bin, context_.device, options.threads,
+                                         spare_bytes);
   outcome_.seconds.read += table_->data().read_seconds;
   outcome_.seconds.bin += table_->data().bin_seconds;
 }

@@ -101,7 +101,7 @@ void Trainer::open(size_t search) {
   Log unheard;  // all that there is to say of the search was said before training
   table_.choose_search(context_.comm, context_.job, search, unheard);
   const int64_t fits = std::ssize(groups_) * std::max(1, table_.folds().count);
-  workshop_.emplace(context_, table_, plan_resources(context_, table_, groups_, fits));
+  workshop_.emplace(context_, table_, plan_resources(context_, table_, groups_, fits, Fitting::search));
   search_ = search;
   pool_bytes_ = std::max(pool_bytes_, workshop_->plan().pool_bytes());
 }

@@ -6,9 +6,6 @@
 namespace coppice {
 namespace {
 
-constexpr size_t most_held_bytes = size_t{32} << 20;
-constexpr size_t largest_held_piece = most_held_bytes / 8;
-
 // In the checkpoint, each piece follows one of these.
 struct PieceHeader {
   uint64_t offset = 0;
@@ -63,7 +60,7 @@ void TreeStore::write(const RoundsPiece& piece) {
 }
 
 void TreeStore::hold(RoundsPiece piece) {
-  if (piece.bytes.size() > largest_held_piece) {
+  if (piece.bytes.size() > most_held_bytes_ / 8) {
     write(piece);
     return;
   }
@@ -71,9 +68,9 @@ void TreeStore::hold(RoundsPiece piece) {
   held_bytes_ += footprint_of(piece);
   std::vector<RoundsPiece>& pieces = held_[piece.key];
   pieces.push_back(std::move(piece));
-  if (held_bytes_ <= most_held_bytes) return;
+  if (held_bytes_ <= most_held_bytes_) return;
   for (const Held::iterator fit : costliest_first()) {
-    if (held_bytes_ > most_held_bytes / 2) write_out(fit);
+    if (held_bytes_ > most_held_bytes_ / 2) write_out(fit);
   }
 }
 

@@ -14,7 +14,8 @@ namespace coppice {
 // reach the disk.
 class TreeStore {
  public:
-  explicit TreeStore(Checkpoint& checkpoint) : checkpoint_(checkpoint) {}
+  TreeStore(Checkpoint& checkpoint, size_t most_held_bytes)
+      : checkpoint_(checkpoint), most_held_bytes_(most_held_bytes) {}
 
   // Either replaces what the key had from the piece's offset on.
   void write(const RoundsPiece& piece);
@@ -35,6 +36,7 @@ class TreeStore {
   std::vector<Held::iterator> costliest_first();
 
   Checkpoint& checkpoint_;
+  size_t most_held_bytes_;
   Held held_;
   size_t held_bytes_ = 0;
 };

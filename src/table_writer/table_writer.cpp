@@ -52,24 +52,24 @@ class CsvWriter : public TableWriter {
 // Gathers rows into groups of a bounded size.
 class ColumnWriter : public TableWriter {
  public:
-  ColumnWriter(const std::filesystem::path& path, TableFormat format, std::span<const OutputColumn> columns)
-      : path_(path), file_(path) {
+  ColumnWriter(const std::filesystem::path& path, TableFormat format, std::span<const OutputColumn> columns,
+               int64_t group_bytes)
+      : path_(path), file_(path), group_bytes_(group_bytes) {
     for (const OutputColumn& column : columns) group_.push_back({.kind = column.kind});
     const auto create = format == TableFormat::h5 ? create_hdf5_columns : create_parquet_columns;
     reporting([&] { columns_ = create(file_.temporary_path(), columns); });
   }
 
   void write(std::span<const Cells> columns) override {
-    constexpr int64_t group_bytes = 64 << 20;
     const size_t rows = columns.empty() ? 0 : columns[0].size();
     if (rows == 0) return;
     const int64_t row_bytes = bytes_held(columns) / static_cast<int64_t>(rows);
     for (size_t begin = 0; begin < rows;) {
-      const size_t count = std::min<size_t>(rows - begin, divide_up(group_bytes - bytes_, row_bytes));
+      const size_t count = std::min<size_t>(rows - begin, divide_up(group_bytes_ - bytes_, row_bytes));
       for (size_t c = 0; c < group_.size(); ++c) append_rows(group_[c], columns[c], begin, begin + count);
       begin += count;
       bytes_ += static_cast<int64_t>(count) * row_bytes;
-      if (bytes_ >= group_bytes) flush();
+      if (bytes_ >= group_bytes_) flush();
     }
   }
 
@@ -102,6 +102,7 @@ class ColumnWriter : public TableWriter {
 
   std::filesystem::path path_;
   AtomicFile file_;
+  int64_t group_bytes_;
   std::unique_ptr<ColumnFile> columns_;
   std::vector<Cells> group_;
   int64_t bytes_ = 0;
@@ -117,10 +118,11 @@ void check_can_write(TableFormat format) {
 }
 
 std::unique_ptr<TableWriter> open_table_writer(const std::filesystem::path& path, TableFormat format,
-                                               const std::vector<OutputColumn>& columns) {
+                                               const std::vector<OutputColumn>& columns,
+                                               int64_t group_bytes) {
   check_can_write(format);
   if (format == TableFormat::csv) return std::make_unique<CsvWriter>(path, columns);
-  return std::make_unique<ColumnWriter>(path, format, columns);
+  return std::make_unique<ColumnWriter>(path, format, columns, group_bytes);
 }
 
 }  // namespace coppice

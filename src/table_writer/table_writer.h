@@ -35,7 +35,9 @@ class TableWriter {
 void check_can_write(TableFormat format);
 
 // The cells that it is given must have their columns' kinds. Throws as check_can_write does.
+// HDF5 and Parquet hold `group_bytes` of rows before they write them.
 std::unique_ptr<TableWriter> open_table_writer(const std::filesystem::path& path, TableFormat format,
-                                               const std::vector<OutputColumn>& columns);
+                                               const std::vector<OutputColumn>& columns,
+                                               int64_t group_bytes = 64 << 20);
 
 }  // namespace coppice

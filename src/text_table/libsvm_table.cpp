@@ -6,6 +6,7 @@
 
 #include "comm/bytes.h"
 #include "source/data_limits.h"
+#include "source/memory_limit.h"
 #include "source/numbers.h"
 #include "text_table/libsvm_numbering.h"
 #include "text_table/libsvm_rows.h"
@@ -142,6 +143,14 @@ FileTables describe_libsvm_files_by(const TextScanSizes& sizes, const Reading& r
   for (const std::string& name : hints.wanted) {
     findings[feature_count] = std::max(findings[feature_count], feature_index(name).value_or(-1) + 1);
   }
+
+  // A small file may have millions of columns, and each has its place in catalogs and lists of names.
+  constexpr int64_t column_bytes = 480;
+  reading.comm.agree([&] {
+    require_room(reading, findings[feature_count] * column_bytes,
+                 fmt::format("listing the {} features of {}", findings[feature_count], found[0].name),
+                 "hash them into fewer");
+  });
 
   FileTables tables(found.size());
   for (size_t index = 0; index < found.size(); ++index) {

@@ -35,23 +35,44 @@ TEST(Histogram, PackedSumsDoNotOverflowAtTheLargestGradients) {
   }
 }
 
-TEST(RootRows, FollowTheDefinitionAcrossTheTwoToThe32Row) {
-  constexpr int32_t rows = 300;
-  const CodeTable table({.rows = rows});
-  Slab slab = table.slab({table.all_rows()}, false);
-  slab.runs[0].global_begin = (int64_t{1} << 32) - 100;
-  const std::vector<float> ones(rows, 1);
-  const auto backend = make_cpu_backend(slab, {1, rows, 0});
+// With a mean of 5 and the key 9.
+std::vector<int32_t> draws_at_root(const Slab& slab) {
+  const std::vector<float> ones(slab.rows, 1);
+  const auto backend = make_cpu_backend(slab, {1, slab.rows, 0});
   backend->open_fit(0, {.labels = ones, .weights = ones});
   const ForestRule rule{.sample_key = 9, .weight_scale = 5};
   const TreeSpec tree{0, rule, {.criterion = Criterion::gini}};
   backend->start_trees({&tree, 1});
   const RowsHandle root = 0;
-  std::vector<int32_t> draws(rows);
+  std::vector<int32_t> draws(slab.rows);
   for (const Entry& entry : backend->export_rows({&root, 1}).entries)
     draws[entry.row] = entry.statistic.weight;
+  return draws;
+}
+
+TEST(RootRows, FollowTheDefinitionAcrossTheTwoToThe32Row) {
+  constexpr int32_t rows = 300;
+  const CodeTable table({.rows = rows});
+  Slab slab = table.slab({table.all_rows()}, false);
+  slab.runs[0].global_begin = (int64_t{1} << 32) - 100;
+  const std::vector<int32_t> draws = draws_at_root(slab);
   for (int32_t row = 0; row < rows; ++row)
     EXPECT_EQ(draws[row], poisson(5, 9, split_row(slab.runs[0].global_begin + row)));
+}
+
+TEST(RootRows, KeepTheirGlobalRowsInRunsOfAFewRows) {
+  constexpr int32_t rows = 1300;
+  const CodeTable table({.rows = rows});
+  Slab slab = table.slab({table.all_rows()}, false);
+  slab.runs.clear();
+  std::vector<int32_t> expected;
+  for (int64_t first = (int64_t{1} << 32) - 3001; std::ssize(expected) < rows; first += 7) {
+    const auto row = static_cast<int32_t>(expected.size());
+    slab.runs.push_back({first, row, std::min(static_cast<int32_t>(1 + first % 3), rows - row)});
+    for (int32_t i = 0; i < slab.runs.back().rows; ++i)
+      expected.push_back(poisson(5, 9, split_row(first + i)));
+  }
+  EXPECT_EQ(draws_at_root(slab), expected);
 }
 
 TEST(Columns, HoldTheSlabsCodesAndKeepToTheirBudget) {

@@ -73,5 +73,32 @@ TEST(Predictor, EqualsAPlainWalkOnRandomTrees) {
   }
 }
 
+TEST(Predictor, SparseRowsGiveWhatTheirDenseFormGives) {
+  std::mt19937 random(2);
+  for (const RandomShape& shape : {RandomShape{.features = 400, .trees = 20}, RandomShape{.categorical = 2},
+                                   RandomShape{.type = ModelType::forest, .outputs = 3}}) {
+    const Model model = random_model(shape, random);
+    const size_t width = model.schema.feature_names.size();
+    for (const size_t count : {0, 1, 17, 6001}) {
+      std::vector<float> rows = random_rows(shape, count, random);
+      std::vector<int64_t> starts = {0};
+      std::vector<int32_t> features;
+      std::vector<float> values;
+      for (size_t at = 0; at < rows.size(); ++at) {
+        if (random() % 3 == 0) {
+          features.push_back(static_cast<int32_t>(at % width));
+          values.push_back(rows[at]);
+        } else {
+          rows[at] = 0;
+        }
+        if ((at + 1) % width == 0) starts.push_back(std::ssize(values));
+      }
+      const SparseRowsView sparse{starts, features.data(), values.data()};
+      for (const int threads : {1, 3})
+        EXPECT_EQ(Predictor(model).margins(sparse, threads), plain_margins(model, rows)) << count << " rows";
+    }
+  }
+}
+
 }  // namespace
 }  // namespace coppice

@@ -122,6 +122,13 @@ TEST(Shap, AddsUpOnAPathOfHundredsOfFeatures) {
     EXPECT_NEAR(std::accumulate(values.begin(), values.end(), 0.0), Predictor(model).margins(row, 1)[0],
                 1e-5);
   }
+
+  // A full block of rows takes more walks of this tree than a lone row does.
+  std::vector<float> rows(size_t{depth} * 64);
+  for (float& value : rows) value = random() % 100 == 0 ? 1 : 0;
+  const ShapExplainer explainer(model);
+  const std::vector<float> all = explainer.values(rows, 1);
+  EXPECT_EQ(explainer.values(std::span(rows).last(depth), 1), std::vector(all.end() - depth - 1, all.end()));
 }
 
 TEST(FeatureUse, SumsOverTheSplitsOnEachFeature) {

@@ -99,13 +99,15 @@ TEST(TestPredictions, HoldsRowLabelPredictionAndProbabilities) {
 TEST(OutOfFoldPredictions, EachFoldHasItsOwnLinkAndARowMayComeTwice) {
   Comm comm = Comm::world();
   const Link of_two_trees{.type = ModelType::forest, .trees = 2, .centre = 10};
+  const Cells kept{.kind = CellKind::int64, .integers = {0, 8}, .absent = {1, 0}};
   PredictedRows rows{.links = {Link(), of_two_trees}};
   if (comm.rank() == comm.size() - 1) {
     rows.global_rows = {4, 4, 7};
     rows.labels = {0.1F, 0.1F, 2};
     rows.margins = {1, 1, 3};
     rows.folds = {0, 1, 0};
-    rows.kept = {{.kind = CellKind::int64, .integers = {8, 8, 0}, .absent = {0, 0, 1}}};
+    rows.kept = {&kept, 1};
+    rows.local_rows = {1, 1, 0};
   }
   const ScratchFolder scratch;
   write_predictions(comm, 2, scratch.path() / "p.csv", TableFormat::csv, Schema(), Names{"=id"}, rows, true);
