@@ -15,6 +15,7 @@ dependencies:
   - xxhash
   - libdeflate
   - liblzf
+  - cereal
   - libutf8proc
   - libparquet
   - libarchive

@@ -70,7 +70,7 @@ bool same_rows(const std::vector<Entry>& found, const std::vector<Entry>& expect
 }
 
 bool gradient_max(State& state, const Machine& machine, Stage& stage) {
-  const FitRound round{0, Objective::logistic};
+  const FitRound round{0, id_of<Logistic>};
   const auto work = [&] { return stage.backend().gradient_max({&round, 1}); };
   const std::vector<int64_t> at_zero_margin = {magnitude_bits(0.5F), magnitude_bits(0.25F)};
   const int64_t rows = stage.slab().rows;

@@ -27,7 +27,7 @@ Stage::Stage(const Machine& machine, const Scene& scene)
   tree_.split = scene.rule;
   if (scene.rule.criterion == Criterion::gradient) {
     const float scale = scene.rule.narrow ? 0x1p15F : 0x1p30F;
-    tree_.rows = GradientRule{.objective = Objective::logistic, .g_scale = scale, .h_scale = scale};
+    tree_.rows = GradientRule{.objective = id_of<Logistic>, .g_scale = scale, .h_scale = scale};
     tree_.split.value_unit = tree_.split.weight_unit = 1 / scale;
   } else {
     tree_.rows = ForestRule{};
@@ -35,7 +35,7 @@ Stage::Stage(const Machine& machine, const Scene& scene)
   machine.device->prepare(slab_, 1);
   backend_ = machine.device->open(slab_, {1, slab_.rows, 2 * histogram_size() * machine.nodes});
   backend_->open_fit(0, {{0}, labels_, weights_});
-  const FitRound round{0, Objective::logistic};
+  const FitRound round{0, id_of<Logistic>};
   backend_->gradient_max({&round, 1});
 }
 
@@ -95,7 +95,7 @@ std::vector<Entry> Stage::plain_root() const {
     const auto* boosting = std::get_if<GradientRule>(&tree_.rows);
     const RowStatistic statistic =
         boosting != nullptr
-            ? gradient_statistic(*boosting, gradient(Objective::logistic, 0, 0.5F, labels_[row], 1),
+            ? gradient_statistic(*boosting, gradient(id_of<Logistic>, 0, 0.5F, labels_[row], 1),
                                  split_row(row))
             : forest_statistic(std::get<ForestRule>(tree_.rows), labels_[row], 1, split_row(row));
     if (statistic.weight > 0) entries.push_back({row, statistic});

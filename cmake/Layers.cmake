@@ -1,4 +1,5 @@
 # One library per folder, with the layering enforced by the include path.
+option(COPPICE_UNITY "Compile each folder as one source" ON)
 
 # Gives `target` an include folder that holds nothing but a link to `folder`, so that src/tree is included as
 # "tree/..." and kernels/cpu as "kernels/cpu/...", and only by targets that link to it.
@@ -16,26 +17,63 @@ function(coppice_expose_headers target folder)
   endif()
 endfunction()
 
-# coppice_layer(src/tree PUBLIC ... PRIVATE ...) makes the target coppice_tree from the folder's .cpp files.
+# src/io/csv and io/csv are coppice_io_csv. Any other library keeps its name.
+function(coppice_target_of result)
+  set(targets ${ARGN})
+  list(TRANSFORM targets REPLACE "^(src|kernels|tests)/" "")
+  list(TRANSFORM targets REPLACE "^([a-z0-9_/]+)$" "coppice_\\1")
+  list(TRANSFORM targets REPLACE "/" "_")
+  set(${result} ${targets} PARENT_SCOPE)
+endfunction()
+
+# Compiles a target's sources as one, which takes a third of the time: most of it goes to the same headers and
+# templates again and again. So names in unnamed namespaces must differ within a folder. A source that Highway
+# includes once for each instruction set stays alone, and so do a kernel and one with options of its own.
+function(coppice_compile_as_one target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    file(STRINGS "${source}" is_vectorised REGEX "foreach_target.h" LIMIT_COUNT 1)
+    if(is_vectorised OR source MATCHES "\\.cu$")
+      set_source_files_properties("${source}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+    endif()
+  endforeach()
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>) # meant for headers
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${COPPICE_UNITY} UNITY_BUILD_BATCH_SIZE 0
+                                             UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+endfunction()
+
+# Makes a library of the folder's .cpp files. What it LINKS is hidden from its users. A COLD one has no loop over
+# rows, so it is optimised less.
 function(coppice_layer folder)
-  cmake_parse_arguments(ARG "" "VARIANT" "PUBLIC;PRIVATE" ${ARGN})
-  cmake_path(GET folder FILENAME name)
+  cmake_parse_arguments(ARG "COLD;OBJECTS" "VARIANT" "USES;LINKS" ${ARGN})
+  coppice_target_of(target ${folder})
+  coppice_target_of(used ${ARG_USES})
+  coppice_target_of(linked ${ARG_LINKS})
   file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${folder}/*.cpp"
                                       "${PROJECT_SOURCE_DIR}/${folder}/${ARG_VARIANT}/*.cpp")
-  if(sources)
-    add_library(coppice_${name} STATIC ${sources})
-    target_link_libraries(coppice_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+  if(NOT sources)
+    add_library(${target} INTERFACE)
+    target_link_libraries(${target} INTERFACE ${used})
   else()
-    add_library(coppice_${name} INTERFACE)
-    target_link_libraries(coppice_${name} INTERFACE ${ARG_PUBLIC})
+    if(ARG_OBJECTS)
+      add_library(${target} OBJECT ${sources})
+    else()
+      add_library(${target} STATIC ${sources})
+    endif()
+    target_link_libraries(${target} PUBLIC ${used} PRIVATE ${linked})
+    coppice_compile_as_one(${target})
+    if(ARG_COLD)
+      target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+    endif()
   endif()
-  coppice_expose_headers(coppice_${name} ${folder})
+  coppice_expose_headers(${target} ${folder})
+  set_property(GLOBAL APPEND PROPERTY COPPICE_LAYERS ${folder})
 endfunction()
 
 # A layer whose folders with_arrow and without_arrow hold what differs between the two builds.
 function(coppice_arrow_layer folder)
   if(TARGET coppice_arrow)
-    coppice_layer(${folder} ${ARGN} VARIANT with_arrow PRIVATE coppice_arrow)
+    coppice_layer(${folder} ${ARGN} VARIANT with_arrow LINKS arrow)
   else()
     coppice_layer(${folder} ${ARGN} VARIANT without_arrow)
   endif()

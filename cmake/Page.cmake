@@ -1,5 +1,5 @@
-# Joins the report's HTML, CSS and JavaScript into one string literal, which src/page includes.
-set(web "${PROJECT_SOURCE_DIR}/src/page/web")
+# Joins the report's HTML, CSS and JavaScript into one string literal, which src/output/page includes.
+set(web "${PROJECT_SOURCE_DIR}/src/output/page/web")
 set(scripts dom.js table.js charts.js search.js model.js page.js) # each may use those before it
 
 set(script "")
@@ -15,7 +15,7 @@ string(REPLACE "@SCRIPT@" "${script}" page "${page}")
 set(folder "${PROJECT_BINARY_DIR}/generated")
 file(WRITE "${folder}/page.new" "R\"page(${page})page\"\n")
 file(COPY_FILE "${folder}/page.new" "${folder}/page_template.inc" ONLY_IF_DIFFERENT)
-target_include_directories(coppice_page PRIVATE "${folder}")
+target_include_directories(coppice_output_page PRIVATE "${folder}")
 
 file(GLOB parts "${web}/*")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${parts})

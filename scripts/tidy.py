@@ -1,6 +1,7 @@
 """Runs clang-tidy on all that a build folder compiles, skipping what passed before and has not changed.
 
-Headers are checked through the sources that include them, and CUDA files through their emulated build.
+Headers are checked through the sources that include them, and CUDA files through their emulated build. A folder
+that is compiled as one source is checked as one.
 """
 
 import argparse
@@ -31,6 +32,13 @@ class Unit:
     folder: Path
     compiler: str
     flags: tuple[str, ...]
+    checks: str = ""  # in place of those of .clang-tidy
+
+    @functools.cached_property
+    def members(self) -> list[Path]:
+        """The project's sources that it is made of."""
+        names = re.findall(r'^#include "(/.*\.cpp)"$', self.source.read_text(), re.MULTILINE)
+        return [Path(name) for name in names] or [self.source]
 
 
 def output_of(*words: str | Path, folder: Path = ROOT) -> str:
@@ -53,11 +61,24 @@ def add_uncompiled(units: list[Unit]) -> list[Unit]:
     """Sources that only another configuration builds borrow the flags of their nearest neighbour."""
 
     def like_nearest(source: Path) -> Unit:
-        nearest = max(units, key=lambda unit: len(os.path.commonpath([unit.source, source])))
+        nearest = max(units, key=lambda unit: len(os.path.commonpath([unit.members[0], source])))
         return replace(nearest, source=source)
 
-    others = {path for path in project_files() if path.suffix == ".cpp"} - {unit.source for unit in units}
+    others = {path for path in project_files() if path.suffix == ".cpp"}.difference(
+        *(unit.members for unit in units)
+    )
     return units + [like_nearest(source) for source in sorted(others)]
+
+
+def add_members_alone(units: list[Unit]) -> list[Unit]:
+    """Two checks look at the main file alone, so each source that gives them work is also checked by itself."""
+    declares = re.compile(r"^\s*(using [\w:]+;|namespace \w+ =)", re.MULTILINE)
+    return units + [
+        replace(unit, source=member, checks="-*,misc-unused-using-decls,misc-unused-alias-decls")
+        for unit in units
+        for member in unit.members
+        if member != unit.source and declares.search(member.read_text())
+    ]
 
 
 def files_read_by(unit: Unit) -> list[Path]:
@@ -67,8 +88,11 @@ def files_read_by(unit: Unit) -> list[Path]:
 
 
 @functools.cache
-def content_hash(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+def content_hash(path: Path, build: Path) -> str:
+    content = path.read_bytes()
+    return hashlib.sha256(
+        content.replace(bytes(ROOT), b"") if path.is_relative_to(build) else content
+    ).hexdigest()
 
 
 @functools.cache
@@ -78,8 +102,12 @@ def tidy_version() -> str:
 
 def verdict_file(unit: Unit, inputs: list[Path], build: Path) -> Path:
     """Named by all that decides the verdict, less the checkout's place, so that clones share verdicts."""
-    hashes = [f"{path} {content_hash(path)}" for path in (CONFIG, Path(__file__).resolve(), *inputs)]
-    key = "\n".join([tidy_version(), *unit.flags, *hashes]).replace(str(build), "").replace(str(ROOT), "")
+    hashes = [f"{path} {content_hash(path, build)}" for path in (CONFIG, Path(__file__).resolve(), *inputs)]
+    key = (
+        "\n".join([tidy_version(), unit.checks, *unit.flags, *hashes])
+        .replace(str(build), "")
+        .replace(str(ROOT), "")
+    )
     return CACHE / hashlib.sha256(key.encode()).hexdigest()
 
 
@@ -95,6 +123,7 @@ def findings(unit: Unit) -> str:
             TIDY,
             "--quiet",
             f"--config-file={CONFIG}",
+            f"--checks={unit.checks}",
             str(unit.source),
             "--",
             *unit.flags,
@@ -127,9 +156,13 @@ def main() -> int:
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="a configured build folder")
     options = parser.parse_args()
     build = options.build.resolve()
-    units = add_uncompiled(read_units(build))
+    units = add_members_alone(add_uncompiled(read_units(build)))
     wanted = [path.resolve() for path in options.sources]
-    units = [unit for unit in units if not wanted or any(map(unit.source.is_relative_to, wanted))]
+    units = [
+        unit
+        for unit in units
+        if not wanted or any(member.is_relative_to(path) for member in unit.members for path in wanted)
+    ]
     if not units:
         parser.error(f"{build} compiles none of these")
 

@@ -1,11 +1,11 @@
 find_package(GTest REQUIRED)
 
-coppice_layer(tests/support PUBLIC coppice_comm GTest::gtest GTest::gmock)
+coppice_layer(tests/support USES comm/mpi GTest::gtest GTest::gmock)
 
 # Open MPI on shared memory and loopback only, with more ranks than cores allowed.
 set(COPPICE_TEST_ENVIRONMENT
     OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader
-    OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_oob_tcp_if_include=lo PRTE_MCA_prte_if_include=lo
+    OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_oob_tcp_if_include=lo
     OMP_WAIT_POLICY=passive)
 
 # coppice_test(tree LINK ... RANKS 1 3) makes test_tree from the calling folder's .cpp files, and runs all of
@@ -15,6 +15,7 @@ function(coppice_test name)
   file(GLOB sources CONFIGURE_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/*.cpp")
   add_executable(test_${name} ${sources})
   target_link_libraries(test_${name} PRIVATE coppice_support ${ARG_LINK})
+  coppice_compile_as_one(test_${name})
   target_compile_options(test_${name} PRIVATE -O1) # tests take longer to compile than to run
   foreach(ranks IN LISTS ARG_RANKS)
     add_test(NAME ${name}_on_${ranks} COMMAND "${MPIEXEC_EXECUTABLE}" --oversubscribe --bind-to none

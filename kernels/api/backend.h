@@ -39,7 +39,7 @@ struct FitSpec {
 
 struct FitRound {
   FitSlot fit = 0;
-  Objective objective = Objective::squared_error;
+  ObjectiveId objective = id_of<SquaredError>;
 };
 
 struct TreeSpec {
@@ -129,6 +129,8 @@ struct RowPacket {
   std::vector<Entry> entries;
 };
 
+class LossSummer;
+
 class Backend {
  public:
   Backend() = default;
@@ -168,6 +170,9 @@ class Backend {
 
   // [output][local row], in host memory, until the next call that names this slot. Waits for the device.
   virtual std::span<const float> margins(FitSlot slot) = 0;
+
+  // Null where the margins are in host memory anyway.
+  virtual LossSummer* loss_summer() { return nullptr; }
 
   // For handing nodes to their owners. Waits for the device.
   virtual RowPacket export_rows(std::span<const RowsHandle> nodes) = 0;

@@ -57,7 +57,7 @@ struct LossRows {
   std::span<const uint8_t> selected;
 };
 
-// A back end whose margins are costly to fetch is one of these too.
+// A back end whose margins are costly to fetch offers one.
 class LossSummer {
  public:
   LossSummer() = default;

@@ -1,12 +1,10 @@
 // What one row gives to one tree: a pair of integers, so that sums do not depend on their order.
 #pragma once
 
-#include "kernels/api/arithmetic.h"
+#include "kernels/api/objective_table.h"
 #include "kernels/api/random.h"
 
 namespace coppice {
-
-enum class Objective : uint8_t { logistic, softmax, squared_error };
 
 // Boosting: the hessian and gradient. Forests: the row's draws or rounded weight, and its class or rounded
 // target. Read as one little-endian int64 it is value * 2^32 + weight, so one add sums both.
@@ -26,44 +24,11 @@ inline constexpr int32_t narrow_rows = 65535;
 
 // ---- Boosting
 
-// Turns a row's margins into predictions. Both have one element per output, `stride` apart.
-COPPICE_SHARED void predict_row(Objective objective, int outputs, int64_t stride, const float* margins,
-                                float* predictions) {
-  if (objective != Objective::softmax) {
-    predictions[0] = objective == Objective::logistic ? sigmoid(margins[0]) : margins[0];
-    return;
-  }
-  float highest = margins[0];
-  for (int k = 1; k < outputs; ++k) highest = larger(highest, margins[k * stride]);
-  float total = 0;
-  for (int k = 0; k < outputs; ++k) {
-    predictions[k * stride] = portable_exp(margins[k * stride] - highest);
-    total += predictions[k * stride];
-  }
-  for (int k = 0; k < outputs; ++k) predictions[k * stride] /= total;
-}
-
-struct Gradient {
-  float g;
-  float h;
-};
-
-// A row of weight zero gives zeros, whatever its label is.
-COPPICE_SHARED Gradient gradient(Objective objective, int output, float prediction, float label,
-                                 float weight) {
-  const float is_output = label == static_cast<float>(output) ? 1.0F : 0.0F;
-  const float target = objective == Objective::softmax ? is_output : label;
-  const float spread = prediction * (1.0F - prediction) * (objective == Objective::softmax ? 2.0F : 1.0F);
-  const float curvature = objective == Objective::squared_error ? 1.0F : larger(spread, 1e-16F);
-  const float g = (prediction - target) * weight;
-  return {weight > 0 ? g : 0.0F, weight > 0 ? curvature * weight : 0.0F};
-}
-
 // These integers order as the magnitudes do, with NaN above infinity.
 COPPICE_SHARED int32_t magnitude_bits(float x) { return bits_as<int32_t>(x) & 0x7fffffff; }
 
 struct GradientRule {
-  Objective objective = Objective::squared_error;
+  ObjectiveId objective = id_of<SquaredError>;
   int32_t output = 0;
   float g_scale = 1;  // powers of two
   float h_scale = 1;

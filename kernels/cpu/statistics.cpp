@@ -71,14 +71,14 @@ void softmax(const FitRows& fit, int64_t begin, int64_t rows) {
   }
 }
 
-template <Objective objective>
+template <class Row>
 void block_gradient_max(FitRows& fit, int64_t begin, int64_t rows, int32_t* largest) {
-  if constexpr (objective == Objective::softmax) {
+  if constexpr (std::is_same_v<Row, Softmax>) {
     softmax(fit, begin, rows);
   } else {
     const float* margins = fit.margins.data() + begin;
     float* predictions = fit.predictions.data() + begin;
-    for (int64_t i = 0; i < rows; ++i) predict_row(objective, 1, 1, margins + i, predictions + i);
+    for (int64_t i = 0; i < rows; ++i) predict_row<Row>(1, 1, margins + i, predictions + i);
   }
   const float* labels = fit.labels.data() + begin;
   const float* weights = fit.weights.data() + begin;
@@ -87,7 +87,7 @@ void block_gradient_max(FitRows& fit, int64_t begin, int64_t rows, int32_t* larg
     int32_t g = largest[0];
     int32_t h = largest[1];
     for (int64_t i = 0; i < rows; ++i) {
-      const Gradient pair = gradient(objective, output, predictions[i], labels[i], weights[i]);
+      const Gradient pair = gradient<Row>(output, predictions[i], labels[i], weights[i]);
       g = larger(g, magnitude_bits(pair.g));
       h = larger(h, magnitude_bits(pair.h));
     }
@@ -96,14 +96,14 @@ void block_gradient_max(FitRows& fit, int64_t begin, int64_t rows, int32_t* larg
   }
 }
 
-template <Objective objective>
+template <class Row>
 void round_gradients(const FitRows& fit, const GradientRule rule, const Block& __restrict block,
                      Statistics& __restrict out) {
   const float* predictions = fit.predictions.data() + rule.output * fit.rows + block.local_begin;
   const float* labels = fit.labels.data() + block.local_begin;
   const float* weights = fit.weights.data() + block.local_begin;
   for (int32_t i = 0; i < block.rows; ++i) {
-    const Gradient pair = gradient(objective, rule.output, predictions[i], labels[i], weights[i]);
+    const Gradient pair = gradient<Row>(rule.output, predictions[i], labels[i], weights[i]);
     const RowStatistic statistic = gradient_statistic(rule, pair, block.global(i));
     out.weights[i] = statistic.weight;
     out.values[i] = statistic.value;
@@ -117,14 +117,8 @@ void round_gradients(const FitRows& fit, const GradientRule rule, const Block& _
 }
 
 void round_gradients(const FitRows& fit, const GradientRule& rule, const Block& block, Statistics& out) {
-  switch (rule.objective) {
-    case Objective::logistic:
-      return round_gradients<Objective::logistic>(fit, rule, block, out);
-    case Objective::softmax:
-      return round_gradients<Objective::softmax>(fit, rule, block, out);
-    case Objective::squared_error:
-      return round_gradients<Objective::squared_error>(fit, rule, block, out);
-  }
+  visit_objective(rule.objective, ObjectiveTable(),
+                  [&](auto row) { round_gradients<decltype(row)>(fit, rule, block, out); });
 }
 
 void draw_rows(const FitRows& fit, const ForestRule rule, const PoissonSteps steps,
@@ -154,17 +148,12 @@ void draw_rows(const FitRows& fit, const ForestRule rule, const PoissonSteps ste
 
 }  // namespace
 
-void gradient_max_for_target(FitRows& fit, Objective objective, int64_t begin, int64_t end,
+void gradient_max_for_target(FitRows& fit, ObjectiveId objective, int64_t begin, int64_t end,
                              int32_t* largest) {
   for (; begin < end; begin += block_rows) {
     const int64_t rows = std::min<int64_t>(block_rows, end - begin);
-    if (objective == Objective::logistic) {
-      block_gradient_max<Objective::logistic>(fit, begin, rows, largest);
-    } else if (objective == Objective::softmax) {
-      block_gradient_max<Objective::softmax>(fit, begin, rows, largest);
-    } else {
-      block_gradient_max<Objective::squared_error>(fit, begin, rows, largest);
-    }
+    visit_objective(objective, ObjectiveTable(),
+                    [&](auto row) { block_gradient_max<decltype(row)>(fit, begin, rows, largest); });
   }
 }
 
@@ -191,7 +180,7 @@ namespace coppice {
 HWY_EXPORT(gradient_max_for_target);
 HWY_EXPORT(fill_statistics_for_target);
 
-void gradient_max(FitRows& fit, Objective objective, int64_t begin, int64_t end, int32_t* largest) {
+void gradient_max(FitRows& fit, ObjectiveId objective, int64_t begin, int64_t end, int32_t* largest) {
   HWY_DYNAMIC_DISPATCH(gradient_max_for_target)(fit, objective, begin, end, largest);
 }
 

@@ -151,6 +151,8 @@ class CudaBackend final : public Backend, public LossSummer {
     return host;
   }
 
+  LossSummer* loss_summer() override { return this; }
+
   std::vector<std::vector<double>> sum_losses(FitSlot slot, LossRows scored,
                                               std::span<const Loss> losses) override {
     const ProfilerRange range("sum_losses");

@@ -26,7 +26,7 @@ constexpr int64_t round_tile_rows = int64_t{8} * warp_size;
 
 struct Round {
   FitView fit;
-  Objective objective;
+  ObjectiveId objective;
   int32_t first_maximum;
 };
 

@@ -4,6 +4,7 @@ project(probe LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(COPPICE_MPI ON)
 include(../../cmake/Dependencies.cmake)
 include(../../cmake/Arrow.cmake)
 find_package(LibArchive REQUIRED) # before Arrow is there to ask for it

@@ -34,6 +34,11 @@ struct TextRecord {
   std::vector<double> index_shares;  // by index, for the first ones: the share of the rows that have it
 
   bool operator==(const TextRecord&) const = default;
+
+  void serialize(auto& archive) {
+    archive(decimal_mark, date_orders, headerless_columns, first_index, separator, renamed_header,
+            index_count, index_shares);
+  }
 };
 
 struct InputRecord {

@@ -150,10 +150,17 @@ Checkpoint::Checkpoint(const fs::path& folder, const Identity& identity, Log& lo
   state.check_claim = std::move(check_claim);
   state.identity_bytes = identity_file_bytes(identity);
   state.seed = XXH3_64bits(state.identity_bytes.data(), state.identity_bytes.size());
+  add_revision_mark(state.identity_bytes);
 
+  const ByteVector saved = readable_bytes(folder / identity_name);
+  const SavedIdentity found = check_identity_file(saved, identity, folder);
+  state.identity_is_saved = saved == state.identity_bytes;
+  if (found == SavedIdentity::outdated) {
+    log.note("the checkpoint is of a version that read this data otherwise, so its fits are grown again");
+    discard_checkpoint(folder);
+  }
   const std::vector<std::string> names = own_names_in(folder);
-  state.identity_is_saved = check_identity_file(readable_bytes(folder / identity_name), identity, folder);
-  if (!state.identity_is_saved && !names.empty()) {
+  if (found == SavedIdentity::damaged && !names.empty()) {
     log.warn(fmt::format("{} is damaged or missing; only what was saved for this same job is used",
                          in_quotes((folder / identity_name).string())));
   }
@@ -163,9 +170,12 @@ Checkpoint::Checkpoint(const fs::path& folder, const Identity& identity, Log& lo
   }
 }
 
+Checkpoint::Checkpoint() = default;
+Checkpoint::Checkpoint(Checkpoint&&) noexcept = default;
 Checkpoint::~Checkpoint() = default;
 
 void Checkpoint::record(std::string_view key, std::span<const std::byte> value) {
+  if (!state_) return;
   State& state = *state_;
   const std::scoped_lock lock(state.mutex);
   std::string name(key);
@@ -181,12 +191,14 @@ void Checkpoint::record(std::string_view key, std::span<const std::byte> value) 
 }
 
 std::optional<ByteVector> Checkpoint::find(std::string_view key) const {
+  if (!state_) return {};
   const std::scoped_lock lock(state_->mutex);
   const auto found = state_->records.find(std::string(key));
   return found == state_->records.end() ? std::nullopt : std::optional(found->second);
 }
 
 void Checkpoint::append(std::string_view key, std::span<const std::byte> piece) {
+  if (!state_) return;
   State& state = *state_;
   const std::scoped_lock lock(state.mutex);
   state.prepare_to_write();
@@ -204,18 +216,21 @@ void Checkpoint::append(std::string_view key, std::span<const std::byte> piece) 
 }
 
 ByteVector Checkpoint::load(std::string_view key) {
+  if (!state_) return {};
   const std::scoped_lock lock(state_->mutex);
   const std::string name = growing_name(key);
   return state_->growing.contains(name) ? state_->read_growing(key, name) : ByteVector();
 }
 
 void Checkpoint::forget(std::string_view key) {
+  if (!state_) return;
   const std::scoped_lock lock(state_->mutex);
   const std::string name = growing_name(key);
   if (state_->growing.contains(name)) state_->remove_growing(name);
 }
 
 void Checkpoint::forget_all_but(const std::set<std::string>& keys) {
+  if (!state_) return;
   const std::scoped_lock lock(state_->mutex);
   std::set<std::string> unwanted;
   for (const auto& entry : state_->growing) unwanted.insert(entry.first);
@@ -224,6 +239,7 @@ void Checkpoint::forget_all_but(const std::set<std::string>& keys) {
 }
 
 void Checkpoint::sync() {
+  if (!state_) return;
   State& state = *state_;
   const std::scoped_lock lock(state.mutex);
   state.prepare_to_write();

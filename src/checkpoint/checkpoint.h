@@ -16,8 +16,13 @@
 
 namespace coppice {
 
-// What the saved values depend on, such as {"the data", digest} or {"seed", "42"}. Messages show the names.
-using Identity = std::map<std::string, std::string>;
+// What the saved values depend on.
+struct Identity {
+  std::map<std::string, std::string> parts;  // such as {"the data", digest}; messages show the names
+  // The part that version 0.1.0 may have found otherwise for this same job, if any. Its checkpoint is then
+  // replaced rather than refused.
+  std::string revised_part;
+};
 
 // Any thread may call. What is torn or corrupt reads as absent, with a warning. A write that fails throws
 // std::system_error and leaves the earlier state usable.
@@ -29,8 +34,8 @@ class Checkpoint {
   // and throws to forbid it.
   Checkpoint(const std::filesystem::path& folder, const Identity& identity, Log& log,
              std::function<void()> check_claim = {});
-  Checkpoint(const Checkpoint&) = delete;
-  Checkpoint& operator=(const Checkpoint&) = delete;
+  Checkpoint();  // saves nothing
+  Checkpoint(Checkpoint&&) noexcept;
   ~Checkpoint();
 
   // Small values that are final, such as a finished fit's scores. They reach the journal at once, so that

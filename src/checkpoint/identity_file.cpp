@@ -20,19 +20,21 @@ std::string text_of(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-// The frames up to the one without a key. None if one is damaged.
-std::optional<Identity> read_identity(std::span<const std::byte> rest, uint64_t seed) {
-  Identity identity;
+using IdentityParts = decltype(Identity::parts);
+
+// Takes the frames up to the one without a key. None if one is damaged.
+std::optional<IdentityParts> read_identity(std::span<const std::byte>& rest, uint64_t seed) {
+  IdentityParts identity;
   while (const std::optional<CheckedFrame> frame = read_frame(rest, seed)) {
+    rest = rest.subspan(frame->size);
     if (frame->key.empty()) return identity;
     identity.emplace(frame->key, text_of(frame->value));
-    rest = rest.subspan(frame->size);
     seed = frame->checksum;
   }
   return std::nullopt;
 }
 
-std::vector<std::string> differences(Identity saved, Identity now) {
+std::vector<std::string> differences(IdentityParts saved, IdentityParts now) {
   for (const auto& entry : saved) now.try_emplace(entry.first, "none");
   std::vector<std::string> found;
   for (const auto& [name, value] : now) {
@@ -49,15 +51,17 @@ std::vector<std::string> differences(Identity saved, Identity now) {
 std::vector<std::byte> identity_file_bytes(const Identity& identity, uint32_t format) {
   std::vector<std::byte> bytes;
   uint64_t seed = add_frame(bytes, format_key, bytes_of(std::to_string(format)), 0);
-  for (const auto& [name, value] : identity) seed = add_frame(bytes, name, bytes_of(value), seed);
+  for (const auto& [name, value] : identity.parts) seed = add_frame(bytes, name, bytes_of(value), seed);
   add_frame(bytes, "", {}, seed);
   return bytes;
 }
 
-bool check_identity_file(std::span<const std::byte> saved, const Identity& identity,
-                         const std::filesystem::path& folder) {
+void add_revision_mark(std::vector<std::byte>& bytes) { add_frame(bytes, "revised", {}, 0); }
+
+SavedIdentity check_identity_file(std::span<const std::byte> saved, const Identity& identity,
+                                  const std::filesystem::path& folder) {
   const std::optional<CheckedFrame> first = read_frame(saved, 0);
-  if (!first || first->key != format_key) return false;
+  if (!first || first->key != format_key) return SavedIdentity::damaged;
   const uint64_t format = std::strtoull(text_of(first->value).c_str(), nullptr, 10);
   if (format > checkpoint_format) {
     throw InputError(
@@ -65,10 +69,12 @@ bool check_identity_file(std::span<const std::byte> saved, const Identity& ident
         "coppice that wrote it, or start again with --fresh",
         in_quotes(folder.string()), format, checkpoint_format);
   }
-  const std::optional<Identity> earlier = read_identity(saved.subspan(first->size), first->checksum);
-  if (!earlier) return false;
-  const std::vector<std::string> changed = differences(*earlier, identity);
-  if (changed.empty()) return true;
+  std::span<const std::byte> rest = saved.subspan(first->size);
+  const std::optional<IdentityParts> earlier = read_identity(rest, first->checksum);
+  if (!earlier || (!rest.empty() && !read_frame(rest, 0))) return SavedIdentity::damaged;
+  const std::vector<std::string> changed = differences(*earlier, identity.parts);
+  if (changed.empty()) return SavedIdentity::same;
+  if (rest.empty() && changed == std::vector{identity.revised_part}) return SavedIdentity::outdated;
   throw InputError(
       "this job differs from the one saved in {} in {}; choose another --output, or pass --fresh to discard "
       "the earlier checkpoint and results",

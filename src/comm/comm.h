@@ -17,7 +17,7 @@ namespace coppice {
 
 using Bytes = std::vector<std::byte>;
 
-struct Letter {
+struct Message {
   int source = 0;
   Bytes bytes;
 };
@@ -59,12 +59,14 @@ class DeviceReducer {
   virtual void sum(Ints values) = 0;
 };
 
+class Transport;
+
 // Unless a comment says otherwise every call is collective, takes buffers of any size, and is made by the
 // thread that started MPI.
 class Comm {
  public:
   static Comm alone();  // one rank and no MPI: any thread may make and use one
-  static Comm world();  // needs a live MpiSession
+  explicit Comm(std::unique_ptr<Transport> transport);
   Comm(Comm&&) noexcept;
   Comm& operator=(Comm&&) noexcept;
   ~Comm();
@@ -78,12 +80,14 @@ class Comm {
   void set_timeout_seconds(double seconds);         // of each wait; 30 minutes until set
   // Returns once `done` says so. Keeps MPI moving meanwhile, and throws, naming `what`, at the deadline.
   void wait_until(const std::function<bool()>& done, const char* what);
-  int mpi_handle_number() const;  // for comm/mpi_handle.h
+  // For a rank that has waited in vain for messages from these. Finds out which are stalled, and throws.
+  [[noreturn]] void give_up_on(int first_rank, int ranks, const char* what);
+  int mpi_handle_number() const;  // for borrow_mpi_handle
 
-  Comm same_node();  // the ranks that share this one's memory
   // The ranks that give the same `team`, in their order here. It has this one's timeout, and no device
   // reducer.
-  Comm split(int team);
+  Comm split(std::optional<int> team);
+  Comm same_node() { return split(std::nullopt); }  // the ranks that share this one's memory
 
   void barrier();
   void sum(Ints values);  // in host or device memory
@@ -106,20 +110,21 @@ class Comm {
   void send(std::span<const std::byte> bytes, int destination);
   Bytes receive(int source);
 
-  // Letters are apart from all other traffic. `post` does not wait for the receiver, and `take_letter`
-  // returns at once, with any sender's oldest. Neither is collective, and a rank may write to itself. A
-  // letter may get no further while its sender makes no call that communicates; `take_letter` is such a call.
-  void post(Bytes letter, int destination);
-  std::optional<Letter> take_letter();
+  // Posted messages are apart from all other traffic. `post` does not wait for the receiver, and
+  // `take_message` returns at once, with any sender's oldest. Neither is collective, and a rank may write to
+  // itself. A message may get no further while its sender makes no call that communicates; `take_message` is
+  // such a call.
+  void post(Bytes message, int destination);
+  std::optional<Message> take_message();
 
   // Runs `work`, which must not communicate. If it throws InputError on any rank, all ranks throw that of
   // the lowest.
   void agree(const std::function<void()>& work);
 
  private:
-  struct State;
-  explicit Comm(std::unique_ptr<State> state);
-  std::unique_ptr<State> state_;
+  int other_rank(int peer) const;
+
+  std::unique_ptr<Transport> transport_;
 };
 
 }  // namespace coppice

@@ -60,12 +60,12 @@ bool all_to_all_works(Comm& comm) {
   return true;
 }
 
-bool letters_work(Comm& comm) {
+bool posting_works(Comm& comm) {
   const int next = (comm.rank() + 1) % comm.size();
   comm.post(pattern(large_bytes, comm.rank(), next), next);
-  std::optional<Letter> letter;
-  comm.wait_until([&] { return (letter = comm.take_letter()).has_value(); }, "a letter");
-  return letter->bytes == pattern(large_bytes, letter->source, comm.rank());
+  std::optional<Message> message;
+  comm.wait_until([&] { return (message = comm.take_message()).has_value(); }, "a message");
+  return message->bytes == pattern(large_bytes, message->source, comm.rank());
 }
 
 double median_seconds(Comm& comm, const std::function<void()>& work) {
@@ -97,7 +97,7 @@ std::vector<std::string> failed_collectives(Comm& comm) {
   attempt("broadcast", broadcast_works);
   attempt("allgather", gather_works);
   attempt("all-to-all", all_to_all_works);
-  attempt("send", letters_work);
+  attempt("send", posting_works);
   return failed;
 }
 

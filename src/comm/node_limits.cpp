@@ -87,9 +87,9 @@ int count_cpus_per_core(const fs::path& root) {
   int count = 0;
   for (const std::string& mask :
        words_of(root / "sys/devices/system/cpu" / cpu / "topology/thread_siblings")) {
-    for (const char& letter : mask) {
+    for (const char& message : mask) {
       unsigned digit = 0;  // stays 0 for a comma
-      std::from_chars(&letter, &letter + 1, digit, 16);
+      std::from_chars(&message, &message + 1, digit, 16);
       count += std::popcount(digit);
     }
   }

@@ -7,18 +7,10 @@
 #include <vector>
 
 #include "comm/bytes.h"
-#include "comm/session.h"
+#include "comm/launcher.h"
 
 namespace coppice {
 namespace {
-
-std::vector<CpuList> gather_masks(Comm& node) {
-  ByteWriter mine;
-  mine.put_all(own_cpus());
-  std::vector<CpuList> masks;
-  for (const Bytes& mask : node.all_gather(mine.take())) masks.push_back(ByteReader(mask).get_all<int>());
-  return masks;
-}
 
 // The whole threads that `cpus` give one of `node_ranks` ranks, within the quotas.
 int threads_on(double cpus, int node_ranks, const NodeLimits& limits) {
@@ -50,7 +42,7 @@ NodeShare share_of_node(std::span<const CpuList> masks, int node_rank, const Nod
 
 Placement find_placement(Comm& comm, std::optional<int> requested_threads, Log& log) {
   Comm node = comm.same_node();
-  const NodeShare share = share_of_node(gather_masks(node), node.rank(), read_node_limits());
+  const NodeShare share = share_of_node(all_gather_values(node, own_cpus()), node.rank(), read_node_limits());
   const int most_threads = static_cast<int>(comm.min(share.threads));
   // Without a launcher the binding is the user's own choice.
   const int64_t if_unbound = comm.max(started_by_launcher() ? share.threads_if_unbound : 0);

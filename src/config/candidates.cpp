@@ -1,4 +1,4 @@
-// The part of Grid that makes candidates: every combination in turn, or random draws.
+// The part of Grid that makes candidates: every combination in turn.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -6,50 +6,19 @@
 #include <limits>
 #include <set>
 #include <stdexcept>
-#include <unordered_map>
 
 #include "base/text.h"
 #include "config/grid.h"
-#include "kernels/api/random.h"
 
 namespace coppice {
 namespace {
 
 constexpr std::int64_t max_candidates = 1'000'000;
-constexpr double most_numbered = 0x1p53;  // past this, draws with replacement never meet
 
 double combinations_in(const SubGrid& sub_grid) {
   double size = 1;  // an integer could overflow
   for (const Axis& axis : sub_grid.axes) size *= static_cast<double>(axis.settings.size());
   return size;
-}
-
-bool has_range(const SubGrid& sub_grid) {
-  return std::ranges::any_of(sub_grid.axes, [](const Axis& axis) { return axis.range.has_value(); });
-}
-
-double share_of(std::uint64_t key) { return static_cast<double>(key >> 11U) * 0x1p-53; }
-
-// By name, so that a parameter's draws stay as they are when another is added.
-std::uint64_t key_of(std::uint64_t key, const Axis& axis) {
-  for (const char letter : axis.parameter() != nullptr ? axis.parameter()->name : axis.name()) {
-    key = derive_key(key, static_cast<std::uint64_t>(letter));
-  }
-  return key;
-}
-
-// The first steps of a Fisher-Yates shuffle, so a larger count keeps the earlier picks.
-std::vector<std::int64_t> pick_distinct(std::uint64_t key, std::int64_t count, std::int64_t among) {
-  std::unordered_map<std::int64_t, std::int64_t> moved;
-  const auto at = [&](std::int64_t place) { return moved.try_emplace(place, place).first->second; };
-  std::vector<std::int64_t> picks;
-  for (std::int64_t i = 0; i < count; ++i) {
-    const auto place =
-        i + static_cast<std::int64_t>(derive_key(key, i) % static_cast<std::uint64_t>(among - i));
-    picks.push_back(at(place));
-    moved[place] = at(i);
-  }
-  return picks;
 }
 
 // None unless the value is a number, or stands for no limit.
@@ -102,31 +71,15 @@ std::optional<GridEdge> edge_of(const Parameter& parameter, std::span<const SubG
 
 }  // namespace
 
-void Grid::count_candidates(const Field& grid, std::optional<std::int64_t> draws, const Log& log) {
-  double total = 0;
-  for (const SubGrid& sub_grid : sub_grids_) total += combinations_in(sub_grid);
-  if (!draws && total > max_candidates) {
-    grid.refuse(fmt::format(
-        "has {} candidates, over the limit of 1,000,000; list fewer values, or use search.strategy: random",
-        total));
-  }
-  draws_each_value_ = draws && (total > most_numbered || std::ranges::any_of(sub_grids_, has_range));
-  if (draws_each_value_) {
-    size_ = draws.value_or(0);
-    return;
-  }
+void Grid::count_combinations(const Field& grid, bool is_random) {
   for (SubGrid& sub_grid : sub_grids_) {
-    sub_grid.first_candidate = size_;
-    size_ += static_cast<std::int64_t>(combinations_in(sub_grid));
+    sub_grid.first_candidate = static_cast<std::int64_t>(std::min(combinations_, most_numbered));
+    combinations_ += combinations_in(sub_grid);
   }
-  if (!draws) return;
-  if (*draws < size_) {
-    picks_ = pick_distinct(derive_key(seed_, Purpose::candidate), *draws, size_);
-    size_ = *draws;
-  } else if (*draws > size_) {
-    log.note(
-        fmt::format("search.n_iter is {}, but the grid has only {}", *draws, count_text(size_, "candidate")));
-  }
+  if (is_random || combinations_ <= max_candidates) return;
+  grid.refuse(fmt::format(
+      "has {} candidates, over the limit of 1,000,000; list fewer values, or use search.strategy: random",
+      combinations_));
 }
 
 Candidate Grid::combination(std::int64_t number) const {
@@ -144,32 +97,10 @@ Candidate Grid::combination(std::int64_t number) const {
   return candidate;
 }
 
-Candidate Grid::draw(std::int64_t index) const {
-  const std::uint64_t key = derive_key(derive_key(seed_, Purpose::candidate), index);
-  Candidate candidate{fixed_};
-  for (const Axis& axis : sub_grids_[key % sub_grids_.size()].axes) {
-    if (axis.range) {
-      const Field field = axis.range->at(share_of(key_of(key, axis)));
-      axis.parameter()->type.read(field)(candidate.params);
-      candidate.grid_values.push_back(grid_value_of(axis.name(), field.value));
-    } else {
-      const std::size_t position = key_of(key, axis) % axis.settings.size();
-      axis.settings[position].set(candidate.params);
-      candidate.grid_values.push_back(axis.shown[position]);
-    }
-  }
-  return candidate;
+Candidates grid_candidates(const Job& job) {
+  return {static_cast<std::int64_t>(job.grid->combinations()),
+          [grid = job.grid](std::int64_t index) { return grid->combination(index); }};
 }
-
-Candidate Grid::candidate(std::int64_t index) const {
-  if (index < 0 || index >= size_) throw std::out_of_range("no such candidate");
-  if (draws_each_value_) return draw(index);
-  return combination(picks_.empty() ? index : picks_[index]);
-}
-
-std::int64_t Job::candidate_count() const { return grid->size(); }
-
-Candidate Job::candidate(std::int64_t index) const { return grid->candidate(index); }
 
 std::vector<std::string> Job::grid_names() const {
   std::set<std::string> names;
@@ -179,9 +110,9 @@ std::vector<std::string> Job::grid_names() const {
   return {names.begin(), names.end()};
 }
 
-std::vector<GridEdge> Job::edges_at(std::int64_t index) const {
+std::vector<GridEdge> Job::edges_at(const Candidate& candidate) const {
   std::vector<GridEdge> edges;
-  for (const GridValue& value : candidate(index).grid_values) {
+  for (const GridValue& value : candidate.grid_values) {
     const Parameter* parameter = find_parameter(value.name, type);
     if (parameter == nullptr) continue;
     if (auto edge = edge_of(*parameter, grid->sub_grids(), value)) edges.push_back(*std::move(edge));

@@ -14,11 +14,6 @@ namespace {
 
 using Kind = Value::Kind;
 
-Setter default_setter(const Parameter& parameter, std::uint64_t seed) {
-  if (parameter.name == "random_state") return [seed](Params& params) { params.random_state = seed; };
-  return parameter.type.read({plain_scalar(parameter.fallback.value), std::string(parameter.name)});
-}
-
 bool means_default(const Parameter& parameter, const Field& field) {
   return field.is_null() && !parameter.type.null_is_a_value;
 }
@@ -52,20 +47,16 @@ const Axis* SubGrid::find(const Parameter& parameter) const {
   return found == axes.end() ? nullptr : &*found;
 }
 
-Grid::Grid(ModelType model, std::uint64_t seed, const Value& params, const Value& grid,
-           std::optional<std::int64_t> draws, const Log& log)
-    : model_(model), seed_(seed) {
-  defaults_.scale_pos_weight = 1;  // in a forest too, where none would read as "balanced"
-  for (const Parameter& parameter : parameters()) {
-    if (parameter.belongs_to(model)) default_setter(parameter, seed)(defaults_);
-  }
+Grid::Grid(ModelType model, std::uint64_t seed, const Value& params, const Value& grid, bool is_random,
+           const Log& log)
+    : model_(model), seed_(seed), defaults_(default_params(model)) {
+  defaults_.random_state = seed;
   read_params(params);
 
   const Field whole_grid{grid, "search.grid"};
-  for (const Field& sub_grid : whole_grid.items())
-    sub_grids_.push_back(read_sub_grid(sub_grid, draws.has_value()));
+  for (const Field& sub_grid : whole_grid.items()) sub_grids_.push_back(read_sub_grid(sub_grid, is_random));
   if (sub_grids_.empty()) whole_grid.refuse("is an empty list; leave it out to score model.params alone");
-  count_candidates(whole_grid, draws, log);
+  count_combinations(whole_grid, is_random);
   if (model == ModelType::forest) {
     for (const SubGrid& sub_grid : sub_grids_) check_bootstrap(sub_grid);
   }

@@ -37,12 +37,18 @@ GridValue grid_value_of(const std::string& name, const Value& value);
 
 class Grid {
  public:
-  // Either value may be null. With `draws`, so many candidates are drawn at random. Throws InputError.
-  Grid(ModelType model, std::uint64_t seed, const Value& params, const Value& grid,
-       std::optional<std::int64_t> draws, const Log& log);
+  // Either value may be null. Only a random search may have ranges, or any number of combinations. Throws
+  // InputError.
+  Grid(ModelType model, std::uint64_t seed, const Value& params, const Value& grid, bool is_random,
+       const Log& log);
 
-  std::int64_t size() const { return size_; }
-  Candidate candidate(std::int64_t index) const;
+  static constexpr double most_numbered = 0x1p53;
+
+  double combinations() const { return combinations_; }  // a range counts as its two ends
+  Candidate combination(
+      std::int64_t number) const;  // in ParameterGrid order, if there are at most `most_numbered`
+  const Params& fixed() const { return fixed_; }
+
   const std::vector<SubGrid>& sub_grids() const { return sub_grids_; }  // at least one
 
   // Every value that the job states and some candidate has.
@@ -62,9 +68,7 @@ class Grid {
   void read_params(const Value& params);
   Axis read_axis(const Value& name, const Value& list, bool is_random);
   SubGrid read_sub_grid(const Field& field, bool is_random);
-  void count_candidates(const Field& grid, std::optional<std::int64_t> draws, const Log& log);
-  Candidate combination(std::int64_t number) const;
-  Candidate draw(std::int64_t index) const;
+  void count_combinations(const Field& grid, bool is_random);
   void check_bootstrap(const SubGrid& sub_grid) const;
   void note_unused(const Value& params, const Log& log) const;
 
@@ -75,11 +79,7 @@ class Grid {
   std::vector<Setting> fixed_settings_;
   std::vector<SubGrid> sub_grids_;
   std::map<const Parameter*, Value> spellings_;
-  std::int64_t size_ = 0;
-  // As in scikit-learn, lists alone are drawn without replacement, and with a range each value is drawn by
-  // itself.
-  std::vector<std::int64_t> picks_;
-  bool draws_each_value_ = false;
+  double combinations_ = 0;  // an integer could overflow
 };
 
 }  // namespace coppice

@@ -1,5 +1,6 @@
 #include "config/job.h"
 
+#include <fnmatch.h>
 #include <algorithm>
 #include <filesystem>
 #include <utility>
@@ -56,16 +57,23 @@ Job parse_job(const std::string& text, const std::string& path, const std::vecto
     Field{value_at(document, "data.train"), "data.train"}.refuse(
         "is required; name the files to train on, as in `data: {train: table.h5}`");
   }
-  std::optional<std::int64_t> draws;
-  if (job.search) {
-    if (job.search->strategy == Strategy::random) draws = job.search->n_iter;
-    if (job.search->cv.repeats > 1) job.search->cv.shuffle = true;
-  }
+  if (job.search && job.search->cv.repeats > 1) job.search->cv.shuffle = true;
+  const bool is_random = job.search && job.search->strategy == StrategyKind::random;
   job.grid = std::make_shared<const Grid>(job.type, job.seed, value_at(document, "model.params"),
-                                          value_at(document, "search.grid"), draws, log);
+                                          value_at(document, "search.grid"), is_random, log);
   check_keys_agree(job, document, log);
   derive_task(document, job);
   return job;
+}
+
+const ColumnType* declared_type(const CsvSpec& csv, const std::string& name) {
+  auto found = std::ranges::find(csv.types, name, &ColumnType::columns);
+  if (found == csv.types.end()) {
+    found = std::ranges::find_if(csv.types, [&](const ColumnType& type) {
+      return fnmatch(type.columns.c_str(), name.c_str(), 0) == 0;
+    });
+  }
+  return found == csv.types.end() ? nullptr : &*found;
 }
 
 FoldKind Job::fold_kind(Task task) const {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -95,11 +96,11 @@ struct CvSpec {
   bool operator==(const CvSpec&) const = default;
 };
 
-// The candidates of `random` are drawn when the job is read, so from then on it is a list like any other.
-enum class Strategy : std::uint8_t { grid, random, halving };
+enum class StrategyKind : std::uint8_t { grid, random, halving };
+inline constexpr std::array<std::string_view, 3> strategy_names = {"grid", "random", "halving"};
 
 struct SearchSpec {
-  Strategy strategy = Strategy::grid;
+  StrategyKind strategy = StrategyKind::grid;
   std::int64_t n_iter = 0;
   double factor = 0;
   CvSpec cv;
@@ -158,6 +159,12 @@ struct Candidate {
   std::vector<GridValue> grid_values;  // sorted by name
 };
 
+// They are made on demand, because there may be a million.
+struct Candidates {
+  std::int64_t count = 0;
+  std::function<Candidate(std::int64_t index)> at;
+};
+
 // What the job says of the task before the labels are seen.
 struct TaskHint {
   std::optional<Task> task;  // from model.task, an objective, or a criterion or scorer for regression
@@ -189,14 +196,11 @@ struct Job {
   std::string scratch() const { return run.scratch.value_or(output + "/scratch"); }
   FoldKind fold_kind(Task task) const;  // never by_task
 
-  // In ParameterGrid order; at least one. They are made on demand, because there may be a million.
-  std::int64_t candidate_count() const;
-  Candidate candidate(std::int64_t index) const;
   std::vector<std::string> grid_names() const;  // of every sub-grid, sorted
 
   // For each numeric parameter with three or more values, or a range, at whose end this candidate lies while
   // the parameter could go further.
-  std::vector<GridEdge> edges_at(std::int64_t index) const;
+  std::vector<GridEdge> edges_at(const Candidate& candidate) const;
 
   std::shared_ptr<const Grid> grid;
   std::vector<TaskDemand> task_demands;
@@ -206,6 +210,12 @@ struct Job {
 // is KEY=VALUE, with a dotted key and a YAML value.
 Job parse_job(const std::string& text, const std::string& path, const std::vector<std::string>& overrides,
               Log& log);
+
+// Every combination of the grid, in ParameterGrid's order; at least one.
+Candidates grid_candidates(const Job& job);
+
+// The entry of data.csv.types for this column, or null.
+const ColumnType* declared_type(const CsvSpec& csv, const std::string& name);
 
 // For commands that are given data and no job: `base` with the overrides, which must be keys of `data`.
 // Throws InputError.

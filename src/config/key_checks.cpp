@@ -67,17 +67,17 @@ class Checker {
     const Parameter& trees = *find_parameter("n_estimators", job_.type);
     for (const SubGrid& sub_grid : job_.grid->sub_grids()) {
       const Axis* axis = sub_grid.find(trees);
-      if (axis == nullptr || search.strategy != Strategy::halving) continue;
+      if (axis == nullptr || search.strategy != StrategyKind::halving) continue;
       axis->settings.front().field.refuse(
           "cannot be searched by halving, which deals out the trees itself; put the most in model.params");
     }
-    const auto note_unless = [&](const char* path, Strategy strategy, std::string_view fallback) {
+    const auto note_unless = [&](const char* path, StrategyKind strategy, std::string_view fallback) {
       const Field stated = field(path);
       if (search.strategy == strategy || stated.is_null() || stated.value.text == fallback) return;
       log.note(fmt::format("{} has no effect with this search.strategy", path));
     };
-    note_unless("search.n_iter", Strategy::random, "10");
-    note_unless("search.factor", Strategy::halving, "3");
+    note_unless("search.n_iter", StrategyKind::random, "10");
+    note_unless("search.factor", StrategyKind::halving, "3");
   }
 
  private:

@@ -38,7 +38,7 @@ auto& part_of(auto& job) {
 }
 
 template <class Part, class T>
-KeyBinding stored_in(T Part::* member, const KeyType<T>& type) {
+KeyBinding kept_in(T Part::* member, const KeyType<T>& type) {
   return {
       type.accepts,
       [member, read = type.read](const Field& field, Job& job) { part_of<Part>(job).*member = read(field); },
@@ -84,10 +84,10 @@ KeyBinding scoring() {
           json_shape::one_or_list(one.shape)};
 }
 
-std::vector<JobKey> make_table() {
+std::vector<JobKey> make_key_table() {
   static constexpr std::array<std::string_view, 8> fold_kinds = {
       "auto", "stratified", "kfold", "group", "stratified_group", "time", "column", "validation"};
-  static constexpr std::array<std::string_view, 3> strategies = {"grid", "random", "halving"};
+
   static constexpr std::array<std::string_view, 5> formats = {"hdf5", "parquet", "csv", "libsvm", "arrow"};
   static constexpr std::array<std::string_view, 3> devices = {"auto", "cpu", "cuda"};
   const auto column = or_null(text("a column"));
@@ -97,77 +97,77 @@ std::vector<JobKey> make_table() {
   const auto paths = list_of(text("a file, folder or glob"));
   // clang-format off
   return {
-      {"data.train", stored_in(&DataSpec::train, paths), "null", "required",
-       "HDF5, Parquet, delimited text or LIBSVM to train on; `file.h5:/group` names a group."},
+      {"data.train", kept_in(&DataSpec::train, paths), "null", "required",
+       "HDF5, Parquet, Arrow, delimited text or LIBSVM to train on; `file.h5:/group` names a group."},
       {"data.label", label(), "y", "",
        "What to predict; a list is one search for each. Rows with no label are left out and counted."},
-      {"data.for_each", stored_in(&DataSpec::for_each, column), "null", "",
+      {"data.for_each", kept_in(&DataSpec::for_each, column), "null", "",
        "One search for each of this column's values."},
-      {"data.features", stored_in(&DataSpec::features, feature_names()), "null",
+      {"data.features", kept_in(&DataSpec::features, feature_names()), "null",
        "every column with no other role",
        "Columns or datasets, such as `ecfp_*`, taken in the order listed."},
-      {"data.drop", stored_in(&DataSpec::drop, patterns), "null", "",
+      {"data.drop", kept_in(&DataSpec::drop, patterns), "null", "",
        "Columns or datasets that are not features."},
-      {"data.weight", stored_in(&DataSpec::weight, column), "null", "",
+      {"data.weight", kept_in(&DataSpec::weight, column), "null", "",
        "Row weights, used in fitting and in scoring."},
-      {"data.group", stored_in(&DataSpec::group, column), "null", "",
+      {"data.group", kept_in(&DataSpec::group, column), "null", "",
        "Rows with the same value stay together in every split."},
-      {"data.time", stored_in(&DataSpec::time, column), "null", "",
+      {"data.time", kept_in(&DataSpec::time, column), "null", "",
        "The order for time folds and `test_size`. Equal times stay together."},
-      {"data.keep", stored_in(&DataSpec::keep, columns), "null", "",
+      {"data.keep", kept_in(&DataSpec::keep, columns), "null", "",
        "Columns to copy into the files of predictions."},
-      {"data.categorical", stored_in(&DataSpec::categorical, patterns), "null", "",
+      {"data.categorical", kept_in(&DataSpec::categorical, patterns), "null", "",
        "Columns of numbers to treat as categories, as text columns are."},
-      {"data.test", stored_in(&DataSpec::test, paths), "null", "",
+      {"data.test", kept_in(&DataSpec::test, paths), "null", "",
        "Rows on which the final model is scored."},
-      {"data.test_size", stored_in(&DataSpec::test_size, or_null(number({0, 1, false, false}))), "null", "",
+      {"data.test_size", kept_in(&DataSpec::test_size, or_null(number({0, 1, false, false}))), "null", "",
        "Instead of `data.test`: the share of the rows held out by `seed`: stratified for classes, in whole "
        "groups, or the latest with `data.time`."},
-      {"data.validation", stored_in(&DataSpec::validation, paths), "null", "",
+      {"data.validation", kept_in(&DataSpec::validation, paths), "null", "",
        "Rows that `history.csv` and early stopping watch."},
-      {"data.positive_label", stored_in(&DataSpec::positive_label, or_null(text("a class"))), "null",
+      {"data.positive_label", kept_in(&DataSpec::positive_label, or_null(text("a class"))), "null",
        "1, true or yes",
        "The positive one of two classes. Unless they are 0/1, -1/1, false/true or no/yes, it is required once "
        "`scale_pos_weight` or a scorer depends on it."},
-      {"data.missing", stored_in(&DataSpec::missing, missing_values()), "null", "",
+      {"data.missing", kept_in(&DataSpec::missing, missing_values()), "null", "",
        "Numbers that mean missing, as NaN does."},
-      {"data.unpack_bits", stored_in(&DataSpec::unpack_bits, flag()), "false", "",
+      {"data.unpack_bits", kept_in(&DataSpec::unpack_bits, flag()), "false", "",
        "The 2-D `uint8` features are `numpy.packbits` rows."},
-      {"data.transpose", stored_in(&DataSpec::transpose, or_null(flag())), "null", "detected",
+      {"data.transpose", kept_in(&DataSpec::transpose, or_null(flag())), "null", "detected",
        "The 2-D dataset is features by rows."},
-      {"data.format", stored_in(&DataSpec::format, or_null(choice<FileFormat>(formats))), "null", "detected",
+      {"data.format", kept_in(&DataSpec::format, or_null(choice<FileFormat>(formats))), "null", "detected",
        "For files whose content does not show it. `csv` is any delimited text."},
-      {"data.max_files", stored_in(&DataSpec::max_files, file_count), "null", "all",
+      {"data.max_files", kept_in(&DataSpec::max_files, file_count), "null", "all",
        "Use only the first files of `data.train`."},
-      {"data.expect_files", stored_in(&DataSpec::expect_files, file_count), "null", "any",
+      {"data.expect_files", kept_in(&DataSpec::expect_files, file_count), "null", "any",
        "Stop unless the ranks find exactly so many files of `data.train`."},
-      {"data.sql_per_file", stored_in(&DataSpec::sql_per_file, or_null(text("a DuckDB query"))), "null", "",
+      {"data.sql_per_file", kept_in(&DataSpec::sql_per_file, or_null(text("a DuckDB query"))), "null", "",
        "Runs once for each file, which it sees as the view `part` and by `getvariable('file')`. Its rows are "
        "the table."},
-      {"data.csv.separator", stored_in(&CsvSpec::separator, or_null(separator())), "null", "detected",
+      {"data.csv.separator", kept_in(&CsvSpec::separator, or_null(separator())), "null", "detected",
        "What stands between the cells of text files."},
-      {"data.csv.decimal", stored_in(&CsvSpec::decimal, or_null(decimal_mark())), "null", "detected",
+      {"data.csv.decimal", kept_in(&CsvSpec::decimal, or_null(decimal_mark())), "null", "detected",
        "The decimal mark."},
-      {"data.csv.header", stored_in(&CsvSpec::header, or_null(flag())), "null", "detected",
+      {"data.csv.header", kept_in(&CsvSpec::header, or_null(flag())), "null", "detected",
        "Whether the first row names the columns."},
-      {"data.csv.skip_rows", stored_in(&CsvSpec::skip_rows, or_null(whole<std::int64_t>({.low = 0}))), "null",
+      {"data.csv.skip_rows", kept_in(&CsvSpec::skip_rows, or_null(whole<std::int64_t>({.low = 0}))), "null",
        "detected", "Lines to pass over before the header or the first row."},
-      {"data.csv.encoding", stored_in(&CsvSpec::encoding, or_null(encoding())), "null", "utf-8",
+      {"data.csv.encoding", kept_in(&CsvSpec::encoding, or_null(encoding())), "null", "utf-8",
        "How text without a byte-order mark is encoded."},
-      {"data.csv.missing", stored_in(&CsvSpec::missing, missing_words()), "null", "NA, N/A, #N/A and ?",
+      {"data.csv.missing", kept_in(&CsvSpec::missing, missing_words()), "null", "NA, N/A, #N/A and ?",
        "Words that mean missing where they have no quotes, as an empty cell does."},
-      {"data.csv.columns", stored_in(&CsvSpec::columns, list_of(text("a name"))), "null",
+      {"data.csv.columns", kept_in(&CsvSpec::columns, list_of(text("a name"))), "null",
        "column0, column1 and so on", "The names of the columns of files with no header."},
-      {"data.csv.types", stored_in(&CsvSpec::types, column_types()), "null", "detected",
+      {"data.csv.types", kept_in(&CsvSpec::types, column_types()), "null", "detected",
        "The types of columns."},
 
-      {"model.type", stored_in(&Job::type, choice<ModelType>(model_type_names)), "boosting", "",
+      {"model.type", kept_in(&Job::type, choice<ModelType>(model_type_names)), "boosting", "",
        "Gradient-boosted trees or a random forest."},
-      {"model.task", stored_in(&TaskHint::task, or_null(choice<Task>(task_names))), "null", "detected",
+      {"model.task", kept_in(&TaskHint::task, or_null(choice<Task>(task_names))), "null", "detected",
        "It follows from `objective`, `criterion` or `search.scoring`, or else from the labels. Labels that are "
        "3 to 1,000 distinct whole numbers could be either, so they need one of these, unless they are "
        "many and scattered, as prices are."},
-      {"model.threshold", stored_in(&Job::threshold, number({0, 1})), "0.5", "",
+      {"model.threshold", kept_in(&Job::threshold, number({0, 1})), "0.5", "",
        "Turns a binary probability into a prediction."},
       {"model.params", {"a map from parameter to value"}, "null", "",
        "The parameters, listed below, that all candidates share."},
@@ -175,62 +175,62 @@ std::vector<JobKey> make_table() {
       {"search.grid", {"a map from parameter to a list of values, or a list of such maps"}, "null", "",
        "Every combination is a candidate, in the order of scikit-learn's `ParameterGrid`. With no grid, "
        "`model.params` alone is cross-validated."},
-      {"search.strategy", stored_in(&SearchSpec::strategy, choice<Strategy>(strategies)), "grid", "",
+      {"search.strategy", kept_in(&SearchSpec::strategy, choice<StrategyKind>(strategy_names)), "grid", "",
        "`random` draws candidates, and a value may then be `{uniform: [low, high]}`, `{log_uniform: ...}` or "
        "`{int: ...}`, both ends included. `halving` gives more trees to fewer and fewer candidates."},
-      {"search.n_iter", stored_in(&SearchSpec::n_iter, whole<std::int64_t>({1, 1'000'000})), "10", "",
+      {"search.n_iter", kept_in(&SearchSpec::n_iter, whole<std::int64_t>({1, 1'000'000})), "10", "",
        "The candidates that `random` draws, by `seed`. A larger number keeps the earlier draws."},
-      {"search.factor", stored_in(&SearchSpec::factor, number({.low = 1, .includes_low = false})), "3", "",
+      {"search.factor", kept_in(&SearchSpec::factor, number({.low = 1, .includes_low = false})), "3", "",
        "At each rung of `halving`, one in so many candidates goes on, with so many times the trees."},
-      {"search.cv.folds", stored_in(&CvSpec::folds, whole<int>({2, 1'000'000})), "5", "",
+      {"search.cv.folds", kept_in(&CvSpec::folds, whole<int>({2, 1'000'000})), "5", "",
        "The number of folds. `cv: 3` is short for `cv: {folds: 3}`."},
-      {"search.cv.kind", stored_in(&CvSpec::kind, choice<FoldKind>(fold_kinds)), "auto", "",
+      {"search.cv.kind", kept_in(&CvSpec::kind, choice<FoldKind>(fold_kinds)), "auto", "",
        "`auto` is `time` with `data.time`; else it is stratified for classes, and grouped with `data.group`. "
        "`cv: validation` is one split, scored on `data.validation`."},
-      {"search.cv.shuffle", stored_in(&CvSpec::shuffle, flag()), "false", "",
+      {"search.cv.shuffle", kept_in(&CvSpec::shuffle, flag()), "false", "",
        "Shuffle the rows, by `seed`, before they are dealt into folds."},
-      {"search.cv.repeats", stored_in(&CvSpec::repeats, whole<int>({1, 1'000'000})), "1", "",
+      {"search.cv.repeats", kept_in(&CvSpec::repeats, whole<int>({1, 1'000'000})), "1", "",
        "Deal the folds so many times, each with its own shuffle."},
-      {"search.cv.gap", stored_in(&CvSpec::gap, number({.low = 0})), "0", "",
+      {"search.cv.gap", kept_in(&CvSpec::gap, number({.low = 0})), "0", "",
        "Left out between the sides of a time fold, in the unit of `data.time` (days for dates), or else in rows."},
-      {"search.cv.column", stored_in(&CvSpec::column, column), "null", "",
+      {"search.cv.column", kept_in(&CvSpec::column, column), "null", "",
        "Each row's fold number; -1 always trains."},
       {"search.scoring", scoring(), "null", "accuracy or r2",
        "The first picks the winner. `roc_auc` and `average_precision` also score a regression on 0/1 labels."},
-      {"search.return_train_score", stored_in(&SearchSpec::return_train_score, flag()), "false", "",
+      {"search.return_train_score", kept_in(&SearchSpec::return_train_score, flag()), "false", "",
        "Also score the training folds."},
-      {"search.oof_predictions", stored_in(&SearchSpec::oof_predictions, flag()), "false", "",
+      {"search.oof_predictions", kept_in(&SearchSpec::oof_predictions, flag()), "false", "",
        "Write the winner's out-of-fold predictions."},
-      {"search.refit", stored_in(&SearchSpec::refit, flag()), "true", "",
+      {"search.refit", kept_in(&SearchSpec::refit, flag()), "true", "",
        "Fit the winner on all training rows. Without it there is no model."},
 
-      {"run.device", stored_in(&RunSpec::device, choice<DeviceChoice>(devices)), "auto", "",
+      {"run.device", kept_in(&RunSpec::device, choice<DeviceChoice>(devices)), "auto", "",
        "`auto` is `cuda` if every rank has a GPU of its own."},
-      {"run.threads", stored_in(&RunSpec::threads, or_null(whole<int>({1, 4096}))), "null",
+      {"run.threads", kept_in(&RunSpec::threads, or_null(whole<int>({1, 4096}))), "null",
        "the rank's share of its cores", "Threads on each rank."},
-      {"run.share_work", stored_in(&RunSpec::share_work, flag()), "true", "",
+      {"run.share_work", kept_in(&RunSpec::share_work, flag()), "true", "",
        "`false` fits every candidate and fold by itself, to check that sharing changes nothing."},
-      {"run.memory_limit", stored_in(&RunSpec::memory_limit_bytes, or_null(byte_size())), "null", "detected",
+      {"run.memory_limit", kept_in(&RunSpec::memory_limit_bytes, or_null(byte_size())), "null", "detected",
        "Memory for each rank. K, M, G and T alone are powers of 1024, as in Slurm."},
-      {"run.gpu_memory_limit", stored_in(&RunSpec::gpu_memory_limit_bytes, or_null(byte_size())), "null",
+      {"run.gpu_memory_limit", kept_in(&RunSpec::gpu_memory_limit_bytes, or_null(byte_size())), "null",
        "detected", "GPU memory for each rank."},
-      {"run.ranks_per_fit", stored_in(&RunSpec::ranks_per_fit, team_size()), "all", "",
+      {"run.ranks_per_fit", kept_in(&RunSpec::ranks_per_fit, team_size()), "all", "",
        "Teams of this size each hold the data and take different fits. `auto` is the smallest team in which "
        "the data fits."},
-      {"run.time_limit", stored_in(&RunSpec::time_limit_seconds, or_null(duration())), "null", "none",
+      {"run.time_limit", kept_in(&RunSpec::time_limit_seconds, or_null(duration())), "null", "none",
        "After this long, save and exit with status 75."},
-      {"run.checkpoint_every", stored_in(&RunSpec::checkpoint_seconds, duration()), "60s", "",
+      {"run.checkpoint_every", kept_in(&RunSpec::checkpoint_seconds, duration()), "60s", "",
        "How often the fits in flight are saved."},
-      {"run.collective_timeout", stored_in(&RunSpec::collective_timeout_seconds, duration()), "30m", "",
+      {"run.collective_timeout", kept_in(&RunSpec::collective_timeout_seconds, duration()), "30m", "",
        "How long a rank waits for the others before it ends the job."},
-      {"run.scratch", stored_in(&RunSpec::scratch, or_null(text("a folder"))), "null",
+      {"run.scratch", kept_in(&RunSpec::scratch, or_null(text("a folder"))), "null",
        "scratch/ in the output folder", "Where each rank's SQL step writes. What it wrote is removed afterwards."},
-      {"run.predictions", stored_in(&RunSpec::predictions, predictions_format()), "csv", "",
+      {"run.predictions", kept_in(&RunSpec::predictions, predictions_format()), "csv", "",
        "The format of the test and out-of-fold predictions."},
 
-      {"seed", stored_in(&Job::seed, whole<std::uint64_t>({.low = 0})), "0", "",
+      {"seed", kept_in(&Job::seed, whole<std::uint64_t>({.low = 0})), "0", "",
        "Seeds the test rows, shuffled folds and the trees."},
-      {"output", stored_in(&Job::output, text("a folder")), "null", "runs/ and the job file's stem",
+      {"output", kept_in(&Job::output, text("a folder")), "null", "runs/ and the job file's stem",
        "Where the results go."},
   };
   // clang-format on
@@ -239,7 +239,7 @@ std::vector<JobKey> make_table() {
 }  // namespace
 
 std::span<const JobKey> job_keys() {
-  static const std::vector<JobKey> table = make_table();
+  static const std::vector<JobKey> table = make_key_table();
   return table;
 }
 

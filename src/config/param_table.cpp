@@ -6,6 +6,7 @@
 #include <limits>
 #include <utility>
 
+#include "base/serialize.h"
 #include "base/text.h"
 #include "config/json_shape.h"
 
@@ -19,8 +20,6 @@ constexpr Range share{.low = 0, .high = 1, .includes_low = false};
 constexpr Range proper_share{.low = 0, .high = 1, .includes_low = false, .includes_high = false};
 constexpr double largest_int = std::numeric_limits<int>::max();
 
-constexpr std::array<std::string_view, 3> objectives = {"binary:logistic", "multi:softprob",
-                                                        "reg:squarederror"};
 constexpr std::array<std::string_view, 3> criteria = {"gini", "entropy", "squared_error"};
 constexpr std::array<std::string_view, 2> grow_policies = {"depthwise", "lossguide"};
 constexpr std::array<std::string_view, 2> balancings = {"balanced", "balanced_subsample"};
@@ -31,7 +30,8 @@ ParameterType stored_in(Member Params::* member, std::string accepts, std::strin
           [=](const Field& field) -> Setter {
             return [member, value = Member(read(field))](Params& params) { params.*member = value; };
           },
-          std::move(shape)};
+          std::move(shape), [=](ByteWriter& writer, const Params& params) { writer.put(params.*member); },
+          [=](ByteReader& reader, Params& params) { reader(params.*member); }};
 }
 
 ParameterType number(double Params::* member, Range range) {
@@ -150,14 +150,17 @@ ParameterType base_score() {
                    });
 }
 
-// The objective only chooses the task, so a candidate does not hold it.
 ParameterType objective() {
-  return {listed(objectives),
-          [](const Field& field) -> Setter {
-            if (!field.is_null()) task_of_objective(field);
-            return [](Params&) {};
-          },
-          json_shape::suggesting(objectives)};
+  Names names;
+  for (const Objective& each : objectives()) names.emplace_back(each.facts.name);
+  return stored_in(&Params::objective, listed(names), json_shape::suggesting(names),
+                   [names](const Field& field) -> std::optional<ObjectiveId> {
+                     if (field.is_null()) return std::nullopt;
+                     if (const Objective* found = find_objective(field.value.text)) return found->id;
+                     return objectives()[field.choice(names, {"reg:logistic", "reg:squaredlogerror",
+                                                              "reg:absoluteerror", "binary:logitraw"})]
+                         .id;
+                   });
 }
 
 std::vector<EvalMetric> read_eval_metrics(const Field& field) {
@@ -246,7 +249,7 @@ std::vector<Parameter> make_table() {
        "fitted. Not for multiclass."},
       {"base_score", boosting, base_score(), {"null", "estimated from the labels"},
        "The prediction before the first tree; for a binary task, a probability in (0, 1)."},
-      {"objective", boosting, objective(), {"null", "the task's", objectives},
+      {"objective", boosting, objective(), {"null", "the task's", {Logistic::facts.name, Softmax::facts.name, SquaredError::facts.name}},
        "Chooses the task. `multi:softmax` and `reg:linear` mean the second and the third."},
       {"eval_metric", boosting,
        stored_in(&Params::eval_metrics, "one or a list of " + listed(eval_metric_names(), "and"),
@@ -308,11 +311,25 @@ const Parameter* find_parameter(std::string_view name, ModelType model) {
   return nullptr;
 }
 
-Task task_of_objective(const Field& objective) {
-  if (objective.value.text == "multi:softmax") return Task::multiclass;
-  if (objective.value.text == "reg:linear") return Task::regression;
-  return static_cast<Task>(objective.choice(
-      objectives, {"reg:logistic", "reg:squaredlogerror", "reg:absoluteerror", "binary:logitraw"}));
+Params default_params(ModelType model) {
+  Params params{.scale_pos_weight = 1};  // in a forest too, where none would read as "balanced"
+  for (const Parameter& parameter : parameters()) {
+    if (parameter.belongs_to(model)) default_setter(parameter, 0)(params);
+  }
+  return params;
+}
+
+Setter default_setter(const Parameter& parameter, std::uint64_t seed) {
+  if (parameter.name == "random_state") return [seed](Params& params) { params.random_state = seed; };
+  return parameter.type.read({plain_scalar(parameter.fallback.value), std::string(parameter.name)});
+}
+
+void Params::save(ByteWriter& writer) const {
+  for (const Parameter& parameter : parameters()) parameter.type.save(writer, *this);
+}
+
+void Params::load(ByteReader& reader) {
+  for (const Parameter& parameter : parameters()) parameter.type.load(reader, *this);
 }
 
 }  // namespace coppice

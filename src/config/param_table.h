@@ -17,7 +17,9 @@ using Setter = std::function<void(Params&)>;
 struct ParameterType {
   std::string accepts;
   std::function<Setter(const Field&)> read;
-  std::string shape;             // as JSON Schema
+  std::string shape;  // as JSON Schema
+  std::function<void(ByteWriter&, const Params&)> save;
+  std::function<void(ByteReader&, Params&)> load;
   bool null_is_a_value = false;  // otherwise null means the default
 };
 
@@ -43,7 +45,7 @@ std::span<const Parameter> parameters();
 // By its name or an alias; null if the model has no such parameter.
 const Parameter* find_parameter(std::string_view name, ModelType model);
 
-// The task of a value of `objective`. Throws InputError if it is none of ours.
-Task task_of_objective(const Field& objective);
+Params default_params(ModelType model);  // of a job whose seed is 0
+Setter default_setter(const Parameter& parameter, std::uint64_t seed);
 
 }  // namespace coppice

@@ -29,7 +29,12 @@ struct ClassWeight {
   std::vector<std::pair<std::string, double>> by_class;  // classes as the job spells them
 
   auto operator<=>(const ClassWeight&) const = default;
+
+  void serialize(auto& archive) { archive(kind, by_class); }
 };
+
+class ByteReader;
+class ByteWriter;
 
 struct Params {
   int n_estimators = 0;
@@ -38,6 +43,7 @@ struct Params {
   std::uint64_t random_state = 0;  // the job's seed unless it is set
 
   // Boosting
+  std::optional<ObjectiveId> objective;  // none: the task's default
   double learning_rate = 0;
   int max_leaves = 0;  // 0: no limit
   GrowPolicy grow_policy = GrowPolicy::depthwise;
@@ -70,6 +76,9 @@ struct Params {
   ClassWeight class_weight;
 
   auto operator<=>(const Params&) const = default;
+
+  void save(ByteWriter& writer) const;
+  void load(ByteReader& reader);
 };
 
 }  // namespace coppice

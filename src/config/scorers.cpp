@@ -1,17 +1,18 @@
 #include "config/scorers.h"
 
+#include <algorithm>
 #include <array>
 
 namespace coppice {
 namespace {
 
-struct Measure {
+struct NamedScore {
   std::string_view name;
   TaskSet tasks;
   bool depends_on_positive_class = false;
 };
 
-constexpr auto scorers = std::to_array<Measure>({
+constexpr auto scorers = std::to_array<NamedScore>({
     {"neg_log_loss", classes_only},
     {"roc_auc", one_output_only},
     {"roc_auc_ovr", classes_only},
@@ -37,7 +38,7 @@ constexpr auto scorers = std::to_array<Measure>({
 });
 static_assert(scorers.size() == static_cast<std::size_t>(Scorer::neg_mean_absolute_percentage_error) + 1);
 
-constexpr auto metrics = std::to_array<Measure>({
+constexpr auto metrics = std::to_array<NamedScore>({
     {"logloss", binary_only},
     {"mlogloss", multiclass_only},
     {"error", binary_only},
@@ -51,14 +52,14 @@ constexpr auto metrics = std::to_array<Measure>({
 static_assert(metrics.size() == static_cast<std::size_t>(EvalMetric::mape) + 1);
 
 template <std::size_t count>
-constexpr std::array<std::string_view, count> names_in(const std::array<Measure, count>& measures) {
+constexpr std::array<std::string_view, count> names_of_scores(const std::array<NamedScore, count>& measures) {
   std::array<std::string_view, count> names;
   for (std::size_t i = 0; i < count; ++i) names[i] = measures[i].name;
   return names;
 }
 
-const Measure& row_of(Scorer scorer) { return scorers.at(static_cast<std::size_t>(scorer)); }
-const Measure& row_of(EvalMetric metric) { return metrics.at(static_cast<std::size_t>(metric)); }
+const NamedScore& row_of(Scorer scorer) { return scorers.at(static_cast<std::size_t>(scorer)); }
+const NamedScore& row_of(EvalMetric metric) { return metrics.at(static_cast<std::size_t>(metric)); }
 
 }  // namespace
 
@@ -66,12 +67,12 @@ std::string_view name_of(Scorer scorer) { return row_of(scorer).name; }
 std::string_view name_of(EvalMetric metric) { return row_of(metric).name; }
 
 std::span<const std::string_view> scorer_names() {
-  static constexpr auto names = names_in(scorers);
+  static constexpr auto names = names_of_scores(scorers);
   return names;
 }
 
 std::span<const std::string_view> eval_metric_names() {
-  static constexpr auto names = names_in(metrics);
+  static constexpr auto names = names_of_scores(metrics);
   return names;
 }
 
@@ -82,9 +83,9 @@ bool depends_on_positive_class(Scorer scorer) { return row_of(scorer).depends_on
 
 Scorer default_scorer(Task task) { return task == Task::regression ? Scorer::r2 : Scorer::accuracy; }
 
-EvalMetric default_eval_metric(Task task) {
-  if (task == Task::regression) return EvalMetric::rmse;
-  return task == Task::binary ? EvalMetric::logloss : EvalMetric::mlogloss;
+EvalMetric default_eval_metric(const Objective& objective) {
+  return static_cast<EvalMetric>(std::ranges::find(metrics, objective.facts.eval_metric, &NamedScore::name) -
+                                 metrics.begin());
 }
 
 std::vector<Scorer> usual_scorers(Task task) {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/task.h"
+#include "objective/objective.h"
 
 namespace coppice {
 
@@ -76,7 +76,7 @@ TaskSet tasks_of(EvalMetric metric);
 bool depends_on_positive_class(Scorer scorer);
 
 Scorer default_scorer(Task task);
-EvalMetric default_eval_metric(Task task);
+EvalMetric default_eval_metric(const Objective& objective);
 std::vector<Scorer> usual_scorers(Task task);  // reported for test and validation rows, whatever the job asks
 
 }  // namespace coppice

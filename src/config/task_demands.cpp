@@ -71,8 +71,7 @@ class Collector {
   // `params` are the defaults but for this setting.
   void add_setting(const Setting& setting, const Params& params) {
     const Field& field = setting.field;
-    if (setting.parameter->name == "objective" && !field.is_null())
-      decide(only(task_of_objective(field)), field);
+    if (params.objective) decide(only(objectives()[static_cast<std::size_t>(*params.objective)].task), field);
     if (params.criterion != Impurity::by_task) {
       decide(params.criterion == Impurity::squared_error ? regression_only : classes_only, field);
     }

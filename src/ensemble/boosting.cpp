@@ -16,18 +16,18 @@ namespace {
 
 class Boosting final : public Fits {
  public:
-  Boosting(Workbench& bench, const TrainingRows& rows, std::vector<FitRequest> requests)
-      : bench_(bench), rows_(rows) {
+  Boosting(Workspace& workspace, const TrainingRows& rows, std::vector<FitRequest> requests)
+      : workspace_(workspace), rows_(rows) {
     fits_.reserve(requests.size());  // so that none moves
     for (FitRequest& request : requests) {
-      BoostingSetup setup = set_up_boosting(bench.comm(), rows, request.params, request.trained);
+      BoostingSetup setup = set_up_boosting(workspace.comm(), rows, request.params, request.trained);
       Fit& fit = fits_.emplace_back(Fit{std::move(request), std::move(setup)});
       fit.end = fit.request.variants[0].n_estimators;
       fit.saved = SavedRounds(
           fit.request.saved_rounds, rows.slab, rows.outputs(), fit.end,
-          [&fit](int64_t tree) { return fit.setup.growth_of(tree); }, bench.plan().threads);
-      bench.backend().open_fit(static_cast<FitSlot>(fits_.size() - 1),
-                               {fit.setup.intercept, rows.labels, fit.setup.weights});
+          [&fit](int64_t tree) { return fit.setup.growth_of(tree); }, workspace.plan().threads);
+      workspace.backend().open_fit(static_cast<FitSlot>(fits_.size() - 1),
+                                   {fit.setup.intercept, rows.labels, fit.setup.weights});
     }
   }
 
@@ -36,7 +36,7 @@ class Boosting final : public Fits {
       replay_round();
       std::vector<Planned> planned = plan_round();
       grow_those_rescaled(planned);
-      const auto together = static_cast<size_t>(bench_.plan().trees);
+      const auto together = static_cast<size_t>(workspace_.plan().trees);
       for (size_t first = 0; first < planned.size(); first += together) {
         grow(std::span(planned).subspan(first, std::min(together, planned.size() - first)));
       }
@@ -53,21 +53,24 @@ class Boosting final : public Fits {
   }
   bool diverged(size_t fit) const override { return fits_[fit].diverged; }
 
-  Link link(size_t /*fit*/) const override {
-    return {ModelType::boosting, rows_.schema.task, rows_.classes(), rows_.schema.positive_class};
+  Link link(size_t fit) const override {
+    return {
+        ModelType::boosting,       rows_.schema.task, rows_.classes(), rows_.schema.positive_class, 0.5, 1, 0,
+        fits_[fit].setup.objective};
   }
 
   FitSlot slot_of(size_t fit, size_t /*variant*/) const override { return static_cast<FitSlot>(fit); }
 
   std::span<const float> margins(size_t fit, size_t variant) override {
-    return bench_.backend().margins(slot_of(fit, variant));
+    return workspace_.backend().margins(slot_of(fit, variant));
   }
 
   Model take_model(size_t fit) override {
     return {.type = ModelType::boosting,
             .schema = rows_.schema,
             .intercept = fits_[fit].setup.intercept,
-            .trees = std::move(fits_[fit].trees)};
+            .trees = std::move(fits_[fit].trees),
+            .objective = fits_[fit].setup.objective};
   }
 
  private:
@@ -110,8 +113,8 @@ class Boosting final : public Fits {
         going.push_back({slot, fit.setup.objective});
     }
     if (going.empty()) return {};
-    std::vector<int64_t> largest = bench_.backend().gradient_max(going);
-    bench_.comm().max(largest);
+    std::vector<int64_t> largest = workspace_.backend().gradient_max(going);
+    workspace_.comm().max(largest);
 
     std::vector<Planned> planned;
     const size_t per_fit = 2 * static_cast<size_t>(rows_.outputs());
@@ -158,7 +161,7 @@ class Boosting final : public Fits {
       specs.push_back({tree.fit, tree.rows, tree.growth.split});
       grown.emplace_back(tree.growth);
     }
-    bench_.grow(specs, grown);
+    workspace_.grow(specs, grown);
     take(planned, grown);
   }
 
@@ -169,7 +172,7 @@ class Boosting final : public Fits {
       const BoostingSetup& setup = fits_[tree.fit].setup;
       if (!setup.rescaled) continue;
       if (tree.rows.output == 0) predictions = predictions_of(tree.fit);
-      const GrowingTree grown = grow_rescaled(bench_, rows_.slab, tree.growth, *setup.rescaled,
+      const GrowingTree grown = grow_rescaled(workspace_, rows_.slab, tree.growth, *setup.rescaled,
                                               setup.unrounded_rows(rows_, tree.rows, predictions));
       take({&tree, 1}, {&grown, 1});
     }
@@ -177,7 +180,7 @@ class Boosting final : public Fits {
   }
 
   std::vector<float> predictions_of(FitSlot slot) {
-    const std::span<const float> margins = bench_.backend().margins(slot);
+    const std::span<const float> margins = workspace_.backend().margins(slot);
     std::vector<float> predictions(margins.size());
     for (int32_t row = 0; row < rows_.slab.rows; ++row)
       predict_row(fits_[slot].setup.objective, rows_.outputs(), rows_.slab.rows, &margins[row],
@@ -207,7 +210,7 @@ class Boosting final : public Fits {
   void add(std::span<Tree> trees, std::span<const FitSlot> slots) {
     std::vector<TreeView> views(trees.size());
     std::ranges::transform(trees, slots, views.begin(), view_of);
-    bench_.backend().add_trees(views);
+    workspace_.backend().add_trees(views);
     for (size_t i = 0; i < trees.size(); ++i) {
       if (Fit& fit = fits_[slots[i]]; fit.request.keeps_trees) keep(fit, std::move(trees[i]));
     }
@@ -224,7 +227,7 @@ class Boosting final : public Fits {
     fit.trees.push_back(std::move(tree));
   }
 
-  Workbench& bench_;
+  Workspace& workspace_;
   const TrainingRows& rows_;
   std::vector<Fit> fits_;
   int round_ = 0;
@@ -233,9 +236,9 @@ class Boosting final : public Fits {
 
 }  // namespace
 
-std::unique_ptr<Fits> start_boosting(Workbench& bench, const TrainingRows& rows,
+std::unique_ptr<Fits> start_boosting(Workspace& workspace, const TrainingRows& rows,
                                      std::vector<FitRequest> requests) {
-  return std::make_unique<Boosting>(bench, rows, std::move(requests));
+  return std::make_unique<Boosting>(workspace, rows, std::move(requests));
 }
 
 }  // namespace coppice

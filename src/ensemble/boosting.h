@@ -6,7 +6,7 @@
 namespace coppice {
 
 // Collective. The fits take the back end's first slots.
-std::unique_ptr<Fits> start_boosting(Workbench& bench, const TrainingRows& rows,
+std::unique_ptr<Fits> start_boosting(Workspace& workspace, const TrainingRows& rows,
                                      std::vector<FitRequest> requests);
 
 }  // namespace coppice

@@ -10,13 +10,6 @@
 namespace coppice {
 namespace {
 
-constexpr double smallest_share = 1e-6;
-
-double logit(double share) {
-  const double inside = std::clamp(share, smallest_share, 1 - smallest_share);
-  return portable_log(inside / (1 - inside));
-}
-
 // Returns the factor.
 double weigh_positives(Comm& comm, const TrainingRows& rows, const Params& params,
                        std::vector<float>& weights) {
@@ -36,29 +29,26 @@ double weigh_positives(Comm& comm, const TrainingRows& rows, const Params& param
   return factor;
 }
 
-std::vector<float> softmax_intercept(Comm& comm, const TrainingRows& rows, std::span<const float> weights) {
-  std::vector<double> logs = weight_by_class(comm, rows.labels, weights, rows.classes());
-  const double total = std::accumulate(logs.begin(), logs.end(), 0.0);
-  for (double& share : logs) share = portable_log(share / total + smallest_share);
-  const double mean = std::accumulate(logs.begin(), logs.end(), 0.0) / rows.classes();
-  std::vector<float> intercept(logs.size());
-  std::ranges::transform(logs, intercept.begin(), [&](double log) { return static_cast<float>(log - mean); });
+// Only the differences between the classes' margins matter, so they are centred.
+std::vector<float> intercept_by_class(Comm& comm, const TrainingRows& rows, const Objective& objective,
+                                      std::span<const float> weights) {
+  std::vector<double> margins = weight_by_class(comm, rows.labels, weights, rows.classes());
+  const double total = std::accumulate(margins.begin(), margins.end(), 0.0);
+  for (double& weight : margins) weight = objective.intercept({weight / total});
+  const double mean = std::accumulate(margins.begin(), margins.end(), 0.0) / rows.classes();
+  std::vector<float> intercept(margins.size());
+  std::ranges::transform(margins, intercept.begin(),
+                         [&](double margin) { return static_cast<float>(margin - mean); });
   return intercept;
 }
 
 std::vector<float> find_intercept(Comm& comm, const TrainingRows& rows, const Params& params,
                                   std::span<const float> weights, bool reweighted) {
-  const Task task = rows.schema.task;
-  double margin = 0;
-  if (params.base_score) {
-    margin = task == Task::binary ? logit(*params.base_score) : *params.base_score;
-  } else if (task == Task::multiclass) {
-    return softmax_intercept(comm, rows, weights);
-  } else {
-    const double mean = weighted_mean(comm, rows.labels, weights).mean;
-    // With scale_pos_weight, XGBoost takes one Newton step from zero.
-    margin = task == Task::regression ? mean : reweighted ? 4 * mean - 2 : logit(mean);
-  }
+  const Objective& objective = objective_of(rows.schema.task, params.objective);
+  if (!params.base_score && rows.outputs() > 1) return intercept_by_class(comm, rows, objective, weights);
+  const double margin =
+      params.base_score ? objective.margin_of(*params.base_score)
+                        : objective.intercept({weighted_mean(comm, rows.labels, weights).mean, reweighted});
   std::vector<float> intercept(rows.outputs(), static_cast<float>(margin));
   return intercept;
 }
@@ -121,9 +111,8 @@ UnroundedRows BoostingSetup::unrounded_rows(const TrainingRows& rows, const Grad
 
 BoostingSetup set_up_boosting(Comm& comm, const TrainingRows& rows, const Params& params,
                               std::span<const uint8_t> trained) {
-  BoostingSetup setup{.random_state = params.random_state};
-  if (rows.has_classes())
-    setup.objective = rows.schema.task == Task::binary ? Objective::logistic : Objective::softmax;
+  BoostingSetup setup{.objective = objective_of(rows.schema.task, params.objective).id,
+                      .random_state = params.random_state};
   setup.weights = weights_within(rows, trained);
   const bool reweighted = weigh_positives(comm, rows, params, setup.weights) != 1;
   setup.gradient_bits = choose_gradient_bits(comm, rows, params, setup.weights, reweighted);

@@ -7,7 +7,7 @@
 namespace coppice {
 
 struct BoostingSetup {
-  Objective objective = Objective::squared_error;
+  ObjectiveId objective = id_of<SquaredError>;
   std::vector<float> weights;  // with scale_pos_weight applied, and zero outside the fit
   std::vector<float> intercept;
   int gradient_bits = narrow_bits;

@@ -9,7 +9,7 @@
 #include "config/params.h"
 #include "ensemble/training_rows.h"
 #include "model/model.h"
-#include "tree/workbench.h"
+#include "tree/workspace.h"
 
 namespace coppice {
 

@@ -18,26 +18,26 @@ constexpr int trees_per_thread = 8;  // in a stride, so that little time is lost
 
 class Forest final : public Fits {
  public:
-  Forest(Workbench& bench, std::span<const std::unique_ptr<Workbench>> per_thread, const TrainingRows& rows,
-         FitRequest request)
-      : bench_(bench),
+  Forest(Workspace& workspace, std::span<const std::unique_ptr<Workspace>> per_thread,
+         const TrainingRows& rows, FitRequest request)
+      : workspace_(workspace),
         per_thread_(per_thread),
         rows_(rows),
         request_(std::move(request)),
-        setup_(set_up_forest(bench.comm(), rows, request_)),
+        setup_(set_up_forest(workspace.comm(), rows, request_)),
         variants_(static_cast<FitSlot>(request_.variants.size())),
         bytes_(variants_) {
     // Slot v holds variant v's margins, and those after them what trees are grown from.
     for (FitSlot slot = 0; slot < variants_; ++slot) {
-      bench.backend().open_fit(
+      workspace.backend().open_fit(
           slot, {.initial_margins = std::vector<float>(rows.outputs()), .tracked = request_.tracked});
       end_ = std::max(end_, request_.variants[slot].n_estimators);
     }
     saved_ = SavedRounds(
         request_.saved_rounds, rows.slab, 1, end_,
-        [this](int64_t tree) { return growth_of(static_cast<int>(tree)); }, bench.plan().threads);
+        [this](int64_t tree) { return growth_of(static_cast<int>(tree)); }, workspace.plan().threads);
     const FitSpec source{.labels = rows.labels, .weights = setup_.weights};
-    if (per_thread.empty()) bench.backend().open_fit(variants_, source);
+    if (per_thread.empty()) workspace.backend().open_fit(variants_, source);
     for (const auto& own : per_thread) own->backend().open_fit(variants_, source);
   }
 
@@ -63,7 +63,7 @@ class Forest final : public Fits {
   // The first stride is short, so that a forest that is too large is found out before it takes much memory.
   int rounds_per_stride() const override {
     const auto threads = static_cast<int>(per_thread_.size());
-    if (threads == 0) return bench_.plan().trees;
+    if (threads == 0) return workspace_.plan().trees;
     if (grown_ == 0) return threads;
     int64_t bytes_per_tree = 1;
     for (const int64_t bytes : bytes_) bytes_per_tree += bytes / grown_;
@@ -88,7 +88,7 @@ class Forest final : public Fits {
   FitSlot slot_of(size_t /*fit*/, size_t variant) const override { return static_cast<FitSlot>(variant); }
 
   std::span<const float> margins(size_t fit, size_t variant) override {
-    return bench_.backend().margins(slot_of(fit, variant));
+    return workspace_.backend().margins(slot_of(fit, variant));
   }
 
   Model take_model(size_t /*fit*/) override {
@@ -118,7 +118,7 @@ class Forest final : public Fits {
   }
 
   void replay_stride(int count, std::span<Tree> trees) const {
-    parallel_for(bench_.plan().threads, count, [&](int64_t i, int) {
+    parallel_for(workspace_.plan().threads, count, [&](int64_t i, int) {
       const int number = grown_ + static_cast<int>(i);
       const GrowingTree tree = saved_.tree(number);
       for (FitSlot variant = 0; variant < variants_; ++variant)
@@ -129,7 +129,7 @@ class Forest final : public Fits {
   void grow_stride(int count, std::span<Tree> trees) {
     std::vector<Bytes> saved(count);
     if (per_thread_.empty()) {
-      grow(bench_, grown_, trees, saved);
+      grow(workspace_, grown_, trees, saved);
     } else {
       parallel_for(static_cast<int>(per_thread_.size()), count, [&](int64_t i, int worker) {
         grow(*per_thread_[worker], grown_ + static_cast<int>(i), trees.subspan(i * variants_, variants_),
@@ -139,7 +139,7 @@ class Forest final : public Fits {
     for (const Bytes& tree : saved) new_rounds_.insert(new_rounds_.end(), tree.begin(), tree.end());
   }
 
-  void grow(Workbench& bench, int first, std::span<Tree> trees, std::span<Bytes> saved) const {
+  void grow(Workspace& workspace, int first, std::span<Tree> trees, std::span<Bytes> saved) const {
     const auto count = static_cast<int>(saved.size());
     std::vector<TreeSpec> specs;
     std::vector<GrowingTree> grown;
@@ -149,21 +149,21 @@ class Forest final : public Fits {
       GrowthRule growth = growth_of(first + i);
       FitSlot source = variants_;
       if (setup_.balances_each_tree) {
-        own_weights[i] = balance_draws(bench.comm(), rows_, setup_, draws, growth);
+        own_weights[i] = balance_draws(workspace.comm(), rows_, setup_, draws, growth);
         source += i;
-        bench.backend().open_fit(source, {.labels = rows_.labels, .weights = own_weights[i]});
+        workspace.backend().open_fit(source, {.labels = rows_.labels, .weights = own_weights[i]});
       }
       if (setup_.rescaled) {
         const std::vector<float>& weights = setup_.balances_each_tree ? own_weights[i] : setup_.weights;
-        grown.push_back(grow_rescaled(bench, rows_.slab, growth, *setup_.rescaled,
+        grown.push_back(grow_rescaled(workspace, rows_.slab, growth, *setup_.rescaled,
                                       setup_.unrounded_rows(rows_, draws, weights)));
         continue;
       }
       specs.push_back({source, draws, growth.split});
       grown.emplace_back(growth);
     }
-    if (!specs.empty()) bench.grow(specs, grown);
-    parallel_for(bench.plan().threads, std::ssize(trees), [&](int64_t at, int) {
+    if (!specs.empty()) workspace.grow(specs, grown);
+    parallel_for(workspace.plan().threads, std::ssize(trees), [&](int64_t at, int) {
       const auto i = static_cast<int>(at / variants_);
       const auto variant = static_cast<FitSlot>(at % variants_);
       trees[at] = cut(grown[i], first + i, variant);
@@ -183,7 +183,7 @@ class Forest final : public Fits {
       views.push_back(view_of(trees[at], static_cast<FitSlot>(at % variants_)));
       bytes_[at % variants_] += bytes_of(trees[at]);
     }
-    bench_.backend().add_trees(views);
+    workspace_.backend().add_trees(views);
     for (size_t at = 0; at < trees.size() && request_.keeps_trees; at += variants_) {
       if (trees[at].nodes.empty()) continue;
       trees[at].values.shrink_to_fit();
@@ -206,8 +206,8 @@ class Forest final : public Fits {
     }
   }
 
-  Workbench& bench_;
-  std::span<const std::unique_ptr<Workbench>> per_thread_;
+  Workspace& workspace_;
+  std::span<const std::unique_ptr<Workspace>> per_thread_;
   const TrainingRows& rows_;
   FitRequest request_;
   ForestSetup setup_;
@@ -222,9 +222,10 @@ class Forest final : public Fits {
 
 }  // namespace
 
-std::unique_ptr<Fits> start_forest(Workbench& bench, std::span<const std::unique_ptr<Workbench>> per_thread,
+std::unique_ptr<Fits> start_forest(Workspace& workspace,
+                                   std::span<const std::unique_ptr<Workspace>> per_thread,
                                    const TrainingRows& rows, FitRequest request) {
-  return std::make_unique<Forest>(bench, per_thread, rows, std::move(request));
+  return std::make_unique<Forest>(workspace, per_thread, rows, std::move(request));
 }
 
 }  // namespace coppice

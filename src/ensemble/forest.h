@@ -6,8 +6,9 @@
 namespace coppice {
 
 // Collective. The forest takes the back end's first slots. With `per_thread`, which is for one rank, each
-// thread grows whole trees on a workbench of its own.
-std::unique_ptr<Fits> start_forest(Workbench& bench, std::span<const std::unique_ptr<Workbench>> per_thread,
+// thread grows whole trees on a workspace of its own.
+std::unique_ptr<Fits> start_forest(Workspace& workspace,
+                                   std::span<const std::unique_ptr<Workspace>> per_thread,
                                    const TrainingRows& rows, FitRequest request);
 
 }  // namespace coppice

@@ -122,23 +122,23 @@ std::vector<UnroundedRows> cut_small_nodes(Comm& comm, const SlabView& slab, Gro
 }
 
 // Collective. `rows` lie beside the trees.
-void grow_all(Workbench& bench, const SlabView& slab, ScaleBits bits, std::span<GrowingTree> trees,
+void grow_all(Workspace& workspace, const SlabView& slab, ScaleBits bits, std::span<GrowingTree> trees,
               std::vector<UnroundedRows> rows) {
   constexpr size_t together = 64;
   for (size_t first = 0; first < trees.size(); first += together) {
     const size_t end = std::min(trees.size(), first + together);
     RowPacket packet;
     for (size_t i = first; i < end; ++i) {
-      const std::vector<Entry> entries = round_rows(bench.comm(), rows[i], bits, trees[i]);
+      const std::vector<Entry> entries = round_rows(workspace.comm(), rows[i], bits, trees[i]);
       packet.counts.push_back(static_cast<int32_t>(entries.size()));
       packet.entries.insert(packet.entries.end(), entries.begin(), entries.end());
     }
-    bench.grow(packet, trees.subspan(first, end - first));
+    workspace.grow(packet, trees.subspan(first, end - first));
   }
   for (size_t i = 0; i < trees.size(); ++i) {
-    std::vector<UnroundedRows> parts = cut_small_nodes(bench.comm(), slab, trees[i], rows[i]);
+    std::vector<UnroundedRows> parts = cut_small_nodes(workspace.comm(), slab, trees[i], rows[i]);
     rows[i] = UnroundedRows();
-    grow_all(bench, slab, bits, trees[i].subtrees, std::move(parts));
+    grow_all(workspace, slab, bits, trees[i].subtrees, std::move(parts));
   }
 }
 
@@ -200,12 +200,12 @@ std::vector<Entry> round_rows(Comm& comm, const UnroundedRows& rows, ScaleBits b
   return entries;
 }
 
-GrowingTree grow_rescaled(Workbench& bench, const Slab& slab, const GrowthRule& rule, ScaleBits bits,
+GrowingTree grow_rescaled(Workspace& workspace, const Slab& slab, const GrowthRule& rule, ScaleBits bits,
                           UnroundedRows rows) {
   GrowingTree tree(rule);
   std::vector<UnroundedRows> parts;
   parts.push_back(std::move(rows));
-  grow_all(bench, slab.view(), bits, {&tree, 1}, std::move(parts));
+  grow_all(workspace, slab.view(), bits, {&tree, 1}, std::move(parts));
   if (rule.max_leaves > 0) keep_leaf_budget(tree);
   return tree;
 }

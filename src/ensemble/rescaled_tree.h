@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "tree/workbench.h"
+#include "tree/workspace.h"
 
 namespace coppice {
 
@@ -30,7 +30,7 @@ inline bool is_far_smaller(double size, double largest) { return size > 0 && 256
 std::vector<Entry> round_rows(Comm& comm, const UnroundedRows& rows, ScaleBits bits, GrowingTree& tree);
 
 // Collective. `rule` needs no units.
-GrowingTree grow_rescaled(Workbench& bench, const Slab& slab, const GrowthRule& rule, ScaleBits bits,
+GrowingTree grow_rescaled(Workspace& workspace, const Slab& slab, const GrowthRule& rule, ScaleBits bits,
                           UnroundedRows rows);
 
 }  // namespace coppice

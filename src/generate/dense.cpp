@@ -6,11 +6,11 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "convert/parallel_write.h"
 #include "generate/draws.h"
 #include "generate/outputs.h"
+#include "io/convert/parallel_write.h"
+#include "io/write/table_writer.h"
 #include "kernels/api/arithmetic.h"
-#include "table_writer/table_writer.h"
 
 namespace coppice {
 namespace {

@@ -6,10 +6,10 @@
 #include <bit>
 
 #include "base/error.h"
-#include "convert/entry_offsets.h"
-#include "convert/parallel_write.h"
 #include "generate/draws.h"
 #include "generate/outputs.h"
+#include "io/convert/entry_offsets.h"
+#include "io/convert/parallel_write.h"
 
 namespace coppice {
 namespace {
@@ -116,7 +116,7 @@ std::string libsvm_lines(const Molecules& molecules) {
   return fmt::to_string(text);
 }
 
-void write_hdf5(const Rounds& rounds, const Generation& generation, const Fingerprints& fingerprints,
+void write_bits(const Rounds& rounds, const Generation& generation, const Fingerprints& fingerprints,
                 Form form) {
   std::vector<StoredMember> members = {
       {.form = form, .name = "X", .type = StoredType::uint8, .width = fingerprints.width()}};
@@ -176,7 +176,7 @@ std::string generate_fingerprints(const Rounds& rounds, const Generation& genera
     write_lines(rounds, generation, "", fingerprints.lane_rows(),
                 [&](RowRange rows) { return libsvm_lines(fingerprints.molecules(rows)); });
   } else {
-    write_hdf5(rounds, generation, fingerprints, format == "csr" ? Form::sparse : Form::bits);
+    write_bits(rounds, generation, fingerprints, format == "csr" ? Form::sparse : Form::bits);
   }
   return fmt::format("one {} file", format);
 }

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "convert/rounds.h"
+#include "io/convert/rounds.h"
 
 namespace coppice {
 

@@ -3,8 +3,7 @@
 
 #include <algorithm>
 
-#include "base/task.h"
-#include "kernels/api/arithmetic.h"
+#include "objective/objective.h"
 
 namespace coppice {
 
@@ -14,8 +13,9 @@ struct Link {
   int classes = 0;
   int positive_class = 1;
   double threshold = 0.5;
-  double trees = 1;   // forests: margins are sums over this many trees...
-  double centre = 0;  // ...of targets less this
+  double trees = 1;                      // forests: margins are sums over this many trees...
+  double centre = 0;                     // ...of targets less this
+  std::optional<ObjectiveId> objective;  // boosting; none: the task's default
 
   int outputs() const { return task == Task::multiclass ? classes : 1; }  // margins per row
   int columns() const { return task == Task::regression ? 1 : classes; }  // results per row
@@ -23,7 +23,18 @@ struct Link {
   // The value of a regression, or the positive class's probability.
   double single(float margin) const {
     if (type == ModelType::forest) return centre + margin / trees;
-    return task == Task::binary ? sigmoid(double{margin}) : margin;
+    return objective_of(task, objective).predict(margin);
+  }
+
+  // The same for many rows, in a loop that the compiler can turn into vectors.
+  void singles(const float* margins, size_t size, double* results) const {
+    if (type == ModelType::forest) {
+      for (size_t i = 0; i < size; ++i) results[i] = centre + margins[i] / trees;
+      return;
+    }
+    visit_objective(objective_of(task, objective).id, ObjectiveTable(), [&](auto row) {
+      for (size_t i = 0; i < size; ++i) results[i] = row.predict(double{margins[i]});
+    });
   }
 
   // Writes a row's `columns()` results from its margins, which lie `stride` apart.

@@ -34,8 +34,9 @@ struct Model {
   // One per output. Boosting starts its margins here. A forest starts them at zero and adds this to their
   // mean.
   std::vector<float> intercept;
-  std::vector<Tree> trees;  // margins are float32, added in this order
-  std::string job;          // as YAML
+  std::vector<Tree> trees;               // margins are float32, added in this order
+  std::string job;                       // as YAML
+  std::optional<ObjectiveId> objective;  // as in Link
 
   Link link() const {
     const bool forest = type == ModelType::forest;
@@ -45,7 +46,8 @@ struct Model {
             schema.positive_class,
             threshold,
             forest ? static_cast<double>(trees.size()) : 1.0,
-            forest ? intercept.at(0) : 0.0};
+            forest ? intercept.at(0) : 0.0,
+            objective};
   }
 };
 

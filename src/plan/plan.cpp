@@ -6,7 +6,8 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "data/open_table.h"
+#include "search/strategy.h"
+#include "table/open_table.h"
 
 namespace coppice {
 namespace {
@@ -48,11 +49,41 @@ std::string team_reason(const MemoryModel& model, int team, int ranks) {
                                             : "smaller teams would lack fits, or memory");
 }
 
+// Of one search, after sharing, with the refit and the fits for out-of-fold predictions. The trees are the
+// most that it can take, whichever candidate wins and whenever fits stop early. `outputs` are those of a
+// boosting round.
+FitCount count_fits(const Job& job, const Candidates& candidates, std::span<const FitGroup> groups, int folds,
+                    int outputs) {
+  const std::vector<Rung> rungs = make_strategy(job, std::make_shared<Candidates>(candidates))->rungs();
+  FitCount count;
+  if (job.search) {
+    count.fits = std::ssize(groups) * folds;
+    int grown = 0;
+    for (const Rung& rung : rungs) {
+      count.trees += std::min(rung.candidates, std::ssize(groups)) * (rung.trees - grown) * folds;
+      grown = rung.trees;
+    }
+    if (rungs.empty()) {
+      for (const FitGroup& group : groups) count.trees += int64_t{group.rounds()} * folds;
+    }
+  }
+  int64_t winners_fits = has_final_fit(job) ? 1 : 0;
+  const auto refits = [&](const FitGroup& group) { return is_refitted(job, group.params); };
+  if (has_final_fit(job) && std::ranges::any_of(groups, refits)) ++winners_fits;
+  if (has_oof_predictions(job) && candidates.count > 1 && rungs.empty()) winners_fits += folds;
+  count.fits += winners_fits;
+  count.trees += winners_fits * std::ranges::max_element(groups, {}, &FitGroup::rounds)->rounds();
+  if (job.type == ModelType::boosting) count.trees *= outputs;
+  return count;
+}
+
 }  // namespace
 
 JobPlan make_plan(const Reading& reading, const JobInputs& inputs, const Job& job, const Hardware& hardware,
                   int ranks) {
-  TableEstimate table = estimate_table(reading, inputs, job, job.candidate(0).params.max_bin);
+  const Candidates candidates = planned_candidates(job, reading.log);
+  const std::vector<FitGroup> groups = plan_fits(job, candidates);
+  TableEstimate table = estimate_table(reading, inputs, job, candidates.at(0).params.max_bin);
   check_job_fits_task(job, table.schema.task);
   table.train_rows = scaled(table.train_rows, inputs.train);
   table.validation_rows = scaled(table.validation_rows, inputs.validation);
@@ -69,16 +100,17 @@ JobPlan make_plan(const Reading& reading, const JobInputs& inputs, const Job& jo
                .sparse = table.layout.sparse,
                .columns = describe_columns(first_catalog(reading, inputs.train), schema, job),
                .searches = table.searches,
-               .candidates = job.candidate_count(),
+               .candidates = candidates.count,
                .folds = job.search ? nominal_folds(*job.search) : 0,
                .ranks = ranks,
                .hardware = hardware};
   const bool has_tree_per_class = job.type == ModelType::boosting && schema.task == Task::multiclass;
-  const FitCount work = count_fits(job, plan.folds, has_tree_per_class ? static_cast<int>(plan.classes) : 1);
+  const FitCount work = count_fits(job, candidates, groups, plan.folds,
+                                   has_tree_per_class ? static_cast<int>(plan.classes) : 1);
   plan.work = {work.fits * plan.searches, work.trees * plan.searches};
   if (!plan.rows_are_estimated) plan.readers = plan_readers(*table.train, ranks, reading.comm.size());
 
-  const MemoryModel model(job, table, hardware);
+  const MemoryModel model(job, groups, table, hardware);
   plan.team_ranks = model.team_ranks(ranks);
   plan.footprint = model.on(plan.team_ranks);
   plan.fewest_ranks = model.fewest_ranks();

@@ -5,14 +5,19 @@
 #include <string>
 #include <vector>
 
-#include "report/column_table.h"
-#include "search/footprint.h"
+#include "fit/footprint.h"
+#include "output/console/column_table.h"
 
 namespace coppice {
 
 struct PlannedReader {
   int64_t rows = 0;
   std::vector<std::string> files;
+};
+
+struct FitCount {
+  int64_t fits = 0;
+  int64_t trees = 0;
 };
 
 struct JobPlan {

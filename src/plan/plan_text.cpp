@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
+#include "output/console/wording.h"
 #include "plan/plan.h"
-#include "report/wording.h"
 
 namespace coppice {
 namespace {

@@ -2,7 +2,7 @@
 // subtree alone. Sums are integers, so it is the subtree that all ranks would have grown together.
 #pragma once
 
-#include "tree/workbench.h"
+#include "tree/workspace.h"
 
 namespace coppice {
 
@@ -11,7 +11,7 @@ struct Home {
   Backend& backend;  // holds the nodes' local rows
   const Slab& slab;
   Comm& comm;
-  const WorkbenchPlan& plan;
+  const WorkspacePlan& plan;
 };
 
 // Collective. Grows the nodes' subtrees at their owners, and grafts them onto every rank's trees.

@@ -7,13 +7,13 @@
 #include <csignal>
 #include <ctime>
 
-#include "../report/files.h"
+#include "../output/files.h"
 #include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/program_output.h"
 #include "checkpoint/identity_file.h"
-#include "checkpoint/slurm_clock.h"
-#include "checkpoint/stop.h"
+#include "cli/signals.h"
+#include "cli/slurm_clock.h"
 
 namespace coppice {
 namespace {
@@ -76,7 +76,7 @@ class Saved : public testing::Test {
 
   ScratchFolder scratch;
   fs::path folder = scratch.path() / "checkpoint";
-  Identity identity = {{"the data", "0123456789abcdef"}, {"seed", "42"}};
+  Identity identity{{{"the data", "0123456789abcdef"}, {"seed", "42"}}};
   Log log;
 };
 
@@ -131,18 +131,18 @@ TEST_F(Saved, WithoutItsIdentityItServesTheSameJobAndNoOther) {
   fill();
   damage_everywhere(folder / "identity.coppice",
                     [&](bool /*is_cut*/) { EXPECT_EQ(records_of(open()), "123"); });
-  identity["seed"] = "43";
+  identity.parts["seed"] = "43";
   EXPECT_EQ(records_of(open()), "");
   EXPECT_THAT(open().load("trees"), IsEmpty());
 }
 
 TEST_F(Saved, AnotherJobIsToldWhatDiffers) {
   fill();
-  identity["seed"] = "7";
+  identity.parts["seed"] = "7";
   EXPECT_THAT([&] { open(); },
               ThrowsMessage<InputError>(AllOf(HasSubstr("seed (was 42, now 7)"), HasSubstr("--fresh"),
                                               Not(HasSubstr("the data")))));
-  identity = {{"the data", "fedcba9876543210"}};
+  identity.parts = {{"the data", "fedcba9876543210"}};
   EXPECT_THAT([&] { open(); },
               ThrowsMessage<InputError>(HasSubstr("seed (was 42, now none) and in the data;")));
 }
@@ -223,7 +223,7 @@ TEST(Stop, ASignalThatCameEarlyIsKeptAndASecondIntEndsTheProcess) {
   const auto interrupt_twice = [] {
     hold_stop_signals();
     std::raise(SIGINT);
-    if (stop_cause() == StopCause::interrupt) std::fputs("the first was held", stderr);
+    if (process_stop().cause() == StopCause::interrupt) std::fputs("the first was held", stderr);
     std::raise(SIGINT);
   };
   EXPECT_EXIT(interrupt_twice(), testing::KilledBySignal(SIGINT), "the first was held");

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "comm/bytes.h"
 #include "comm/merge.h"
+#include "comm/mpi/mpi_comm.h"
 #include "comm/narrow.h"
 #include "comm/views.h"
 
@@ -33,7 +34,7 @@ Bytes pattern(size_t size, int seed) {
 }
 
 TEST(Comm, ReducesValuesBeyond32BitsAndBelowZero) {
-  Comm comm = Comm::world();
+  Comm comm = world_comm();
   const int64_t big = int64_t{1} << 50;
   const int64_t ranks = comm.size();
   EXPECT_EQ(comm.sum(big + comm.rank()), ranks * big + ranks * (ranks - 1) / 2);
@@ -42,7 +43,7 @@ TEST(Comm, ReducesValuesBeyond32BitsAndBelowZero) {
 }
 
 TEST(Comm, SumsBuffersOfAnySize) {
-  Comm comm = Comm::world();
+  Comm comm = world_comm();
   const int64_t ranks = comm.size();
   for (const size_t size : {size_t{0}, size_t{3}, several_pieces / 8}) {
     std::vector<int64_t> total(size);
@@ -58,7 +59,7 @@ TEST(Comm, SumsBuffersOfAnySize) {
 }
 
 TEST(Comm, SmallSumsAreSentInFewBytes) {
-  Comm comm = Comm::world();
+  Comm comm = world_comm();
   std::vector<int64_t> values(100'000, -3);
   comm.sum(values);
   EXPECT_THAT(values, testing::Each(-3 * comm.size()));
@@ -66,7 +67,7 @@ TEST(Comm, SmallSumsAreSentInFewBytes) {
 }
 
 TEST(Comm, EachRankGetsTheSumsOfItsOwnRangesAlone) {
-  Comm comm = Comm::world();
+  Comm comm = world_comm();
   const int64_t ranks = comm.size();
   constexpr int64_t share = 300'000;  // more than one turn takes
   // Rank 1 has only the last value, which all have.
@@ -86,7 +87,7 @@ TEST(Comm, EachRankGetsTheSumsOfItsOwnRangesAlone) {
 }
 
 TEST(Comm, AMergeUnitesFindingsWithoutHoldingEveryRanksCopy) {
-  Comm comm = Comm::world();
+  Comm comm = world_comm();
   std::set<int> found = {-1, comm.rank()};
   const auto packed = [&] {
     ByteWriter writer;
@@ -102,7 +103,7 @@ TEST(Comm, AMergeUnitesFindingsWithoutHoldingEveryRanksCopy) {
 }
 
 TEST(Comm, AViewThatRanksShareIsSentOnce) {
-  Comm comm = Comm::world();
+  Comm comm = world_comm();
   constexpr int size = 1000;
   const std::vector<SharedView> views = gather_views(comm, pattern(size, comm.rank() % 2));
   ASSERT_EQ(std::ssize(views), std::min(comm.size(), 2));
@@ -116,7 +117,7 @@ TEST(Comm, AViewThatRanksShareIsSentOnce) {
 }
 
 TEST(Comm, BroadcastReplacesWhatTheOthersHeld) {
-  Comm comm = Comm::world();
+  Comm comm = world_comm();
   const int root = comm.size() - 1;
   for (const size_t size : {size_t{0}, size_t{5}, several_pieces}) {
     Bytes bytes = comm.rank() == root ? pattern(size, 7) : pattern(9, 0);
@@ -129,7 +130,7 @@ TEST(Comm, BroadcastReplacesWhatTheOthersHeld) {
 }
 
 TEST(Comm, GathersUnequalAndEmptyParts) {
-  Comm comm = Comm::world();
+  Comm comm = world_comm();
   for (const size_t unit : {size_t{0}, size_t{3}, several_pieces / 2}) {
     const auto part_of = [unit](int rank) { return pattern(unit * ((rank + 1) % 3), rank); };
     const auto parts = comm.all_gather(part_of(comm.rank()));
@@ -142,7 +143,7 @@ TEST(Comm, GathersUnequalAndEmptyParts) {
 }
 
 TEST(Comm, AllToAllDeliversEachMessageToItsRank) {
-  Comm comm = Comm::world();
+  Comm comm = world_comm();
   const auto message = [](int from, int to) {
     return pattern(from == 1 && to == 0 ? several_pieces : (from + 2 * to) % 4, 10 * from + to);
   };
@@ -153,7 +154,7 @@ TEST(Comm, AllToAllDeliversEachMessageToItsRank) {
 }
 
 TEST(Comm, MessagesArriveInOrder) {
-  Comm comm = Comm::world();
+  Comm comm = world_comm();
   const std::vector<size_t> sizes = {several_pieces, 0, 2};
   if (!comm.is_root()) {
     for (const size_t size : sizes) comm.send(pattern(size, comm.rank()), 0);
@@ -166,7 +167,7 @@ TEST(Comm, MessagesArriveInOrder) {
 }
 
 TEST(Comm, AllRanksThrowTheErrorOfTheLowestThatFailed) {
-  Comm comm = Comm::world();
+  Comm comm = world_comm();
   const int first = comm.size() / 2;
   const auto work = [&] {
     if (comm.rank() >= first) throw InputError("{{odd}} file on rank {}", comm.rank());
@@ -177,7 +178,7 @@ TEST(Comm, AllRanksThrowTheErrorOfTheLowestThatFailed) {
 }
 
 TEST(Comm, AWaitEndsAtItsDeadlineAndNamesItsSubject) {
-  Comm comm = Comm::world();
+  Comm comm = world_comm();
   int polls = 0;
   comm.wait_until([&] { return ++polls == 3; }, "the third poll");
   EXPECT_EQ(polls, 3);
@@ -188,7 +189,7 @@ TEST(Comm, AWaitEndsAtItsDeadlineAndNamesItsSubject) {
 }
 
 TEST(Comm, TeamsKeepTheirOrderAndSumApart) {
-  Comm comm = Comm::world();
+  Comm comm = world_comm();
   Comm team = comm.split(comm.rank() % 2);
   EXPECT_EQ(team.rank(), comm.rank() / 2);
   EXPECT_EQ(team.sum(1), (comm.size() + 1 - comm.rank() % 2) / 2);
@@ -196,20 +197,20 @@ TEST(Comm, TeamsKeepTheirOrderAndSumApart) {
 }
 
 TEST(Comm, LettersOfAnySizeArriveInEachSendersOrderDespiteOtherTraffic) {
-  Comm comm = Comm::world().split(0);
+  Comm comm = world_comm().split(0);
   const std::vector<size_t> sizes = {several_pieces, 0, size_t{4} << 20, 5};
-  EXPECT_FALSE(comm.take_letter());
+  EXPECT_FALSE(comm.take_message());
   comm.barrier();
   for (const size_t size : sizes) comm.post(pattern(size, comm.rank()), 0);
   EXPECT_EQ(comm.sum(1), comm.size());
   std::vector<size_t> taken(comm.size());
   for (size_t left = comm.is_root() ? comm.size() * sizes.size() : 0; left > 0; --left) {
-    std::optional<Letter> letter;
-    comm.wait_until([&] { return (letter = comm.take_letter()).has_value(); }, "a letter");
-    EXPECT_TRUE(letter->bytes == pattern(sizes.at(taken[letter->source]++), letter->source));
+    std::optional<Message> message;
+    comm.wait_until([&] { return (message = comm.take_message()).has_value(); }, "a message");
+    EXPECT_TRUE(message->bytes == pattern(sizes.at(taken[message->source]++), message->source));
   }
   comm.barrier();
-  EXPECT_FALSE(comm.take_letter());
+  EXPECT_FALSE(comm.take_message());
 }
 
 struct RecordingReducer final : DeviceReducer {
@@ -218,7 +219,7 @@ struct RecordingReducer final : DeviceReducer {
 };
 
 TEST(Comm, DeviceSumsGoToTheReducerAndAllTrafficIsCounted) {
-  Comm comm = Comm::world();
+  Comm comm = world_comm();
   RecordingReducer reducer;
   comm.set_device_reducer(&reducer);
   comm.sum(Ints{.size = 10, .on_device = true});
@@ -274,13 +275,13 @@ TEST(Narrow, ABlockTakesTheFewestBytesThatHoldItsExtremes) {
 TEST(Bytes, ReadsWhatWasWrittenAndNoMore) {
   ByteWriter writer;
   writer.put(2.5);
-  writer.put_all(std::vector{1, 2, 3});
-  writer.put_text("");
+  writer.put(std::vector{1, 2, 3});
+  writer.put(std::string());
   const Bytes bytes = writer.take();
   ByteReader reader(bytes);
   EXPECT_EQ(reader.get<double>(), 2.5);
-  EXPECT_THAT(reader.get_all<int>(), ElementsAre(1, 2, 3));
-  EXPECT_EQ(reader.get_text(), "");
+  EXPECT_THAT(reader.get<std::vector<int>>(), ElementsAre(1, 2, 3));
+  EXPECT_EQ(reader.get<std::string>(), "");
   EXPECT_TRUE(reader.done());
   EXPECT_THROW(reader.get<char>(), std::logic_error);
 }

@@ -1,5 +1,6 @@
 // A rank's share of made-up nodes, and the limits read from made-up /proc and /sys folders.
 #include "comm/placement.h"
+#include "comm/mpi/mpi_comm.h"
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
@@ -129,7 +130,7 @@ TEST_F(FakeNode, SlurmsLimitsBindWithoutACgroup) {
 }
 
 TEST(Placement, LowersARequestAboveTheShareAndSaysSo) {
-  Comm comm = Comm::world();
+  Comm comm = world_comm();
   int notes = 0;
   Log log([&](Log::Level level, const std::string&) { notes += level == Log::Level::note ? 1 : 0; });
   const Placement natural = find_placement(comm, std::nullopt, log);

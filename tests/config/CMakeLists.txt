@@ -1,2 +1,2 @@
-coppice_test(config LINK coppice_config RANKS 1)
+coppice_test(config LINK coppice_search RANKS 1)
 target_compile_definitions(test_config PRIVATE COPPICE_JOB_PAGE="${PROJECT_SOURCE_DIR}/docs/job.md")

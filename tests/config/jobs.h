@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "config/job.h"
+#include "search/strategy.h"
 
 namespace coppice {
 
@@ -19,11 +20,11 @@ inline Job job_with(const std::string& rest, const std::vector<std::string>& ove
 }
 
 inline Params boosting_params(const std::string& map) {
-  return job_with("model: {params: " + map + "}").candidate(0).params;
+  return planned_candidates(job_with("model: {params: " + map + "}")).at(0).params;
 }
 
 inline Params forest_params(const std::string& map) {
-  return job_with("model: {type: forest, params: " + map + "}").candidate(0).params;
+  return planned_candidates(job_with("model: {type: forest, params: " + map + "}")).at(0).params;
 }
 
 inline std::vector<std::string> notes_of(const std::string& rest) {

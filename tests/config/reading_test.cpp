@@ -22,7 +22,7 @@ TEST(Job, NeedsOnlyItsTrainingFile) {
                               .predictions = TableFormat::csv}));
   EXPECT_EQ(job.seed, 0U);
   EXPECT_EQ(job.output, "runs/example");
-  EXPECT_EQ(job.candidate_count(), 1);
+  EXPECT_EQ(planned_candidates(job).count, 1);
 }
 
 TEST(Job, ReadsEveryKey) {
@@ -62,7 +62,7 @@ output: out/here
   EXPECT_EQ(job.type, ModelType::forest);
   EXPECT_EQ(job.task_hint.task, Task::binary);
   EXPECT_EQ(job.threshold, 0.25);
-  EXPECT_EQ(job.search, (SearchSpec{Strategy::grid,
+  EXPECT_EQ(job.search, (SearchSpec{StrategyKind::grid,
                                     10,
                                     3,
                                     {3, FoldKind::kfold, true},
@@ -144,8 +144,8 @@ TEST(Yaml, AnchorsAndMergeKeysExpand) {
     - &base {max_depth: &depths [2, 3], gamma: [1]}
     - {gamma: [5], <<: *base, max_leaves: *depths}
 )");
-  ASSERT_EQ(job.candidate_count(), 6);
-  EXPECT_EQ(job.candidate(5).params, boosting_params("{max_depth: 3, gamma: 5, max_leaves: 3}"));
+  ASSERT_EQ(planned_candidates(job).count, 6);
+  EXPECT_EQ(planned_candidates(job).at(5).params, boosting_params("{max_depth: 3, gamma: 5, max_leaves: 3}"));
 }
 
 TEST(Params, DefaultsAreXgboostsAndScikitLearns) {
@@ -185,6 +185,7 @@ TEST(Params, EachBoostingParameterHasItsOwnField) {
                         0,
                         2,
                         9,
+                        std::nullopt,
                         0.5,
                         8,
                         GrowPolicy::lossguide,
@@ -242,7 +243,7 @@ TEST(Params, NullIsTheDefault) {
   const Job job = job_with(
       "model: {params: {max_depth: 2, seed: 3}}\nseed: 8\n"
       "search: {grid: {max_depth: [null], seed: [null]}}");
-  EXPECT_EQ(job.candidate(0).params, boosting_params("{max_depth: 6, random_state: 8}"));
+  EXPECT_EQ(planned_candidates(job).at(0).params, boosting_params("{max_depth: 6, random_state: 8}"));
 }
 
 TEST(Params, EqualSettingsCompareEqual) {
@@ -254,8 +255,10 @@ TEST(Params, EqualSettingsCompareEqual) {
 }
 
 TEST(Params, TreesFollowTheSeedUnlessTheyHaveTheirOwn) {
-  EXPECT_EQ(job_with("seed: 4").candidate(0).params.random_state, 4U);
-  EXPECT_EQ(job_with("seed: 4\nmodel: {params: {random_state: 0}}").candidate(0).params.random_state, 0U);
+  EXPECT_EQ(planned_candidates(job_with("seed: 4")).at(0).params.random_state, 4U);
+  EXPECT_EQ(
+      planned_candidates(job_with("seed: 4\nmodel: {params: {random_state: 0}}")).at(0).params.random_state,
+      0U);
 }
 
 TEST(Params, APastedXgboostSetWorksWithOneNote) {
@@ -271,7 +274,7 @@ TEST(Params, APastedXgboostSetWorksWithOneNote) {
       "'n_estimators': None, 'n_jobs': -1, 'num_parallel_tree': None, 'random_state': None, "
       "'reg_alpha': None, 'reg_lambda': None, 'sampling_method': None, 'scale_pos_weight': None, "
       "'subsample': None, 'tree_method': 'hist', 'validate_parameters': None, 'verbosity': None}";
-  EXPECT_EQ(boosting_params(pasted), boosting_params("{}"));
+  EXPECT_EQ(boosting_params(pasted), boosting_params("{objective: 'binary:logistic'}"));
   const Texts notes = notes_of("model: {params: " + pasted + "}");
   ASSERT_EQ(notes.size(), 1U);
   EXPECT_NE(notes[0].find("device (see run.device)"), std::string::npos);
@@ -297,15 +300,16 @@ TEST(Grid, CandidatesAreInParameterGridOrder) {
                           "{eta: 0.1, max_depth: 3}",
                           "{}",
                           "{max_bin: 16}"};
-  ASSERT_EQ(job.candidate_count(), 6);
-  for (int i = 0; i < 6; ++i) EXPECT_EQ(job.candidate(i).params, boosting_params(expected[i])) << i;
+  ASSERT_EQ(planned_candidates(job).count, 6);
+  for (int i = 0; i < 6; ++i)
+    EXPECT_EQ(planned_candidates(job).at(i).params, boosting_params(expected[i])) << i;
   EXPECT_EQ(job.grid_names(), (Texts{"eta", "max_bin", "max_depth"}));
-  EXPECT_TRUE(job.candidate(4).grid_values.empty());
+  EXPECT_TRUE(planned_candidates(job).at(4).grid_values.empty());
 }
 
 TEST(Grid, OverridesParamsAndSaysSo) {
   const std::string rest = "model: {params: {max_depth: 2, gamma: 1}}\nsearch: {grid: {max_depth: [4]}}";
-  EXPECT_EQ(job_with(rest).candidate(0).params, boosting_params("{max_depth: 4, gamma: 1}"));
+  EXPECT_EQ(planned_candidates(job_with(rest)).at(0).params, boosting_params("{max_depth: 4, gamma: 1}"));
   EXPECT_EQ(notes_of(rest), Texts{"search.grid overrides model.params.max_depth"});
 }
 
@@ -323,7 +327,7 @@ TEST(Grid, ValuesAreShownAsPythonAndJsonWriteThem) {
       {"max_features", "1.0", "1.0", "1.0"},
       {"min_impurity_decrease", "1e-05", "1e-05", "1e-05"},
       {"n_jobs", "-1", "-1", "-1"}};
-  EXPECT_EQ(job.candidate(0).grid_values, expected);
+  EXPECT_EQ(planned_candidates(job).at(0).grid_values, expected);
 }
 
 TEST(Grid, MayHaveAMillionCandidates) {
@@ -331,16 +335,16 @@ TEST(Grid, MayHaveAMillionCandidates) {
       "search: {grid: {gamma: &ten [0, 1, 2, 3, 4, 5, 6, 7, 8, 9], alpha: *ten, lambda: *ten, max_depth: "
       "*ten, "
       "max_leaves: *ten, seed: *ten}}");
-  ASSERT_EQ(job.candidate_count(), 1'000'000);
-  EXPECT_EQ(job.candidate(123'456).params,
+  ASSERT_EQ(planned_candidates(job).count, 1'000'000);
+  EXPECT_EQ(planned_candidates(job).at(123'456).params,
             boosting_params("{alpha: 1, gamma: 2, lambda: 3, max_depth: 4, max_leaves: 5, seed: 6}"));
 }
 
 TEST(Grid, AListOfGridsKeepsBootstrapSettingsApart) {
   const Job job =
       job_with("model: {type: forest}\nsearch: {grid: [{bootstrap: [false]}, {max_samples: [0.5]}]}");
-  EXPECT_FALSE(job.candidate(0).params.bootstrap);
-  EXPECT_EQ(job.candidate(1).params, forest_params("{max_samples: 0.5}"));
+  EXPECT_FALSE(planned_candidates(job).at(0).params.bootstrap);
+  EXPECT_EQ(planned_candidates(job).at(1).params, forest_params("{max_samples: 0.5}"));
 }
 
 TEST(TaskHint, FollowsFromTheObjectiveCriterionAndScorers) {
@@ -383,7 +387,7 @@ TEST(Overrides, ReplaceAddAndRemoveKeysInOrder) {
   const Job job = job_with("model: {params: {max_depth: 2, gamma: 1}}\nsearch: {cv: 4}",
                            {"model.params.max_depth=9", "model.params.max_depth=3", "model.params.gamma=null",
                             "search.cv.shuffle=true", "search.grid.eta=[0.1, 0.2]", "data.train=k=v/*.h5"});
-  EXPECT_EQ(job.candidate(1).params, boosting_params("{max_depth: 3, eta: 0.2}"));
+  EXPECT_EQ(planned_candidates(job).at(1).params, boosting_params("{max_depth: 3, eta: 0.2}"));
   EXPECT_EQ(job.search->cv, (CvSpec{.folds = 4, .shuffle = true}));
   EXPECT_EQ(job.data.train, Texts{"k=v/*.h5"});
   EXPECT_FALSE(job_with("search: {cv: 4}", {"search=null"}).search);

@@ -24,8 +24,9 @@ std::string refusal_of(const std::string& rest, const std::vector<std::string>& 
 
 std::vector<Params> all_params(const Job& job) {
   std::vector<Params> all;
-  all.reserve(job.candidate_count());
-  for (std::int64_t i = 0; i < job.candidate_count(); ++i) all.push_back(job.candidate(i).params);
+  all.reserve(planned_candidates(job).count);
+  for (std::int64_t i = 0; i < planned_candidates(job).count; ++i)
+    all.push_back(planned_candidates(job).at(i).params);
   return all;
 }
 
@@ -144,21 +145,24 @@ TEST(RandomSearch, DrawsFollowTheSeedAndOutlastALargerCount) {
   std::vector<Params> more = all_params(job_with(ranges, {"search.n_iter=400"}));
   more.resize(300);
   EXPECT_EQ(all_params(job), more);
-  EXPECT_EQ(job.candidate(299).grid_values, whole_job(to_yaml(job, Task::binary)).candidate(299).grid_values);
-  EXPECT_NE(job.candidate(0).params.gamma, job_with(ranges, {"seed=1"}).candidate(0).params.gamma);
+  EXPECT_EQ(planned_candidates(job).at(299).grid_values,
+            planned_candidates(whole_job(to_yaml(job, Task::binary))).at(299).grid_values);
+  EXPECT_NE(planned_candidates(job).at(0).params.gamma,
+            planned_candidates(job_with(ranges, {"seed=1"})).at(0).params.gamma);
 }
 
 TEST(RandomSearch, ListsAloneAreDrawnWithoutReplacement) {
   const std::string lists = "search: {strategy: random, grid: {max_depth: [1, 2, 3, 4], gamma: [0, 1, 2]}}";
   const std::vector<Params> drawn = all_params(job_with(lists, {"search.n_iter=11"}));
   EXPECT_EQ(std::set(drawn.begin(), drawn.end()).size(), 11U);
-  EXPECT_EQ(job_with(lists, {"search.n_iter=50"}).candidate_count(), 12);
+  EXPECT_EQ(planned_candidates(job_with(lists, {"search.n_iter=50"})).count, 12);
 }
 
 TEST(GridEdges, AreEndsThatTheParameterCouldGoPast) {
   const auto edges = [](const std::string& grid, std::int64_t candidate) {
     std::string text;
-    for (const GridEdge& edge : job_with("search: {grid: " + grid + "}").edges_at(candidate)) {
+    const Job job = job_with("search: {grid: " + grid + "}");
+    for (const GridEdge& edge : job.edges_at(grid_candidates(job).at(candidate))) {
       text += edge.value.name + (edge.is_largest ? "+" : "-");
     }
     return text;

@@ -98,7 +98,8 @@ class JobMaker {
 Params resolved(Params params, ModelType type, Task task) {
   const bool is_regression = task == Task::regression;
   if (type == ModelType::boosting) {
-    if (params.eval_metrics.empty()) params.eval_metrics = {default_eval_metric(task)};
+    if (params.eval_metrics.empty()) params.eval_metrics = {default_eval_metric(objective_of(task))};
+    params.objective = objective_of(task, params.objective).id;
     return params;
   }
   if (params.criterion == Impurity::by_task) {
@@ -126,11 +127,11 @@ void expect_same_job(const Job& again, const Job& job, Task task) {
   EXPECT_EQ(again.run, job.run);
   EXPECT_EQ(again.seed, job.seed);
   EXPECT_EQ(again.output, job.output);
-  ASSERT_EQ(again.candidate_count(), job.candidate_count());
-  for (std::int64_t i = 0; i < job.candidate_count(); ++i) {
-    ASSERT_EQ(resolved(again.candidate(i).params, job.type, task),
-              resolved(job.candidate(i).params, job.type, task));
-    ASSERT_EQ(again.candidate(i).grid_values, job.candidate(i).grid_values);
+  ASSERT_EQ(planned_candidates(again).count, planned_candidates(job).count);
+  for (std::int64_t i = 0; i < planned_candidates(job).count; ++i) {
+    ASSERT_EQ(resolved(planned_candidates(again).at(i).params, job.type, task),
+              resolved(planned_candidates(job).at(i).params, job.type, task));
+    ASSERT_EQ(planned_candidates(again).at(i).grid_values, planned_candidates(job).at(i).grid_values);
   }
 }
 

@@ -64,7 +64,7 @@ class Cuda : public OnGpu {
 
 TEST_F(Cuda, BoostsEveryObjectiveNarrowAndWide) {
   uint64_t seed = 0;
-  for (const Objective objective : {Objective::logistic, Objective::softmax, Objective::squared_error}) {
+  for (const ObjectiveId objective : {id_of<Logistic>, id_of<Softmax>, id_of<SquaredError>}) {
     for (const bool narrow : {true, false}) {
       SCOPED_TRACE(++seed);
       expect_as_on_cpu(boosting_trial({.seed = seed}, objective, narrow));
@@ -73,8 +73,8 @@ TEST_F(Cuda, BoostsEveryObjectiveNarrowAndWide) {
 }
 
 TEST_F(Cuda, BoostsOnListedFeatures) {
-  expect_all_sums_as_on_cpu(boosting_trial({}, Objective::logistic, true), 4);
-  expect_all_sums_as_on_cpu(boosting_trial({.sparse = true, .seed = 2}, Objective::squared_error, false), 5);
+  expect_all_sums_as_on_cpu(boosting_trial({}, id_of<Logistic>, true), 4);
+  expect_all_sums_as_on_cpu(boosting_trial({.sparse = true, .seed = 2}, id_of<SquaredError>, false), 5);
 }
 
 TEST_F(Cuda, GrowsForestsOfEveryCriterionDenseAndSparse) {
@@ -93,7 +93,7 @@ TEST_F(Cuda, SplitsCategoriesDenseAndSparse) {
   uint64_t seed = 0;
   for (const bool sparse : {false, true}) {
     const Trial boosting =
-        with_categories(boosting_trial({.rows = 200, .sparse = sparse}, Objective::logistic, sparse, 3));
+        with_categories(boosting_trial({.rows = 200, .sparse = sparse}, id_of<Logistic>, sparse, 3));
     expect_as_on_cpu(boosting);
     expect_all_sums_as_on_cpu(boosting, 3, 1);
     for (const Criterion criterion : {Criterion::gini, Criterion::entropy, Criterion::variance}) {
@@ -108,8 +108,7 @@ TEST_F(Cuda, SplitsCategoriesDenseAndSparse) {
 
 TEST_F(Cuda, SplitsTheMostCategoriesAmongManyClasses) {
   const TableShape widest{.rows = 1500, .features = 2, .most_bins = 255, .equal_bins = true};
-  expect_all_sums_as_on_cpu(with_categories(boosting_trial(widest, Objective::squared_error, false, 3)), 2,
-                            1);
+  expect_all_sums_as_on_cpu(with_categories(boosting_trial(widest, id_of<SquaredError>, false, 3)), 2, 1);
   expect_all_sums_as_on_cpu(with_categories(forest_trial(widest, Criterion::gini, 11, 1)), 2, 1);
   const Trial trial =
       forest_trial({.rows = 150, .features = 4, .most_bins = 20, .sparse = true}, Criterion::gini, 1000, 1);
@@ -117,8 +116,8 @@ TEST_F(Cuda, SplitsTheMostCategoriesAmongManyClasses) {
 }
 
 TEST_F(Cuda, MixesNarrowAndWideTreesInOneStep) {
-  Trial trial = boosting_trial({}, Objective::logistic, true);
-  trial.trees[1] = boosting_trial({}, Objective::logistic, false).trees[1];
+  Trial trial = boosting_trial({}, id_of<Logistic>, true);
+  trial.trees[1] = boosting_trial({}, id_of<Logistic>, false).trees[1];
   expect_as_on_cpu(trial);
 }
 
@@ -143,7 +142,7 @@ TEST_F(Cuda, TakesOnlyTheFirstFeatureThatVaries) {
 TEST_F(Cuda, WorksOnARankWithNoRowsOrOne) {
   for (const int32_t rows : {0, 1}) {
     for (const bool sparse : {false, true}) {
-      expect_as_on_cpu(boosting_trial({.rows = rows, .sparse = sparse}, Objective::softmax, true));
+      expect_as_on_cpu(boosting_trial({.rows = rows, .sparse = sparse}, id_of<Softmax>, true));
       expect_all_sums_as_on_cpu(forest_trial({.rows = rows, .sparse = sparse}, Criterion::variance, 0), 2, 1);
     }
   }
@@ -153,10 +152,10 @@ TEST_F(Cuda, SplitsFeaturesThatExceedSharedMemoryIntoGroups) {
   for (const bool sparse : {false, true}) {
     const TableShape shape{
         .rows = 120, .features = 70, .most_bins = 255, .equal_bins = true, .sparse = sparse};
-    expect_as_on_cpu(with_lists(boosting_trial(shape, Objective::logistic, true, 1), Summed::every_feature,
-                                all_features, 1));
     expect_as_on_cpu(
-        with_lists(boosting_trial(shape, Objective::logistic, true, 1), Summed::listed_features, 65, 1));
+        with_lists(boosting_trial(shape, id_of<Logistic>, true, 1), Summed::every_feature, all_features, 1));
+    expect_as_on_cpu(
+        with_lists(boosting_trial(shape, id_of<Logistic>, true, 1), Summed::listed_features, 65, 1));
     expect_as_on_cpu(
         with_lists(forest_trial(shape, Criterion::variance, 0, 1), Summed::listed_features, 45, 1));
   }
@@ -165,7 +164,7 @@ TEST_F(Cuda, SplitsFeaturesThatExceedSharedMemoryIntoGroups) {
 TEST_F(Cuda, SumsBandsOfRowsThatStartAnywhereInAWord) {
   for (const int32_t features : {1, 2, 31, 32, 33, 67}) {
     SCOPED_TRACE(features);
-    const Trial trial = boosting_trial({.rows = 90, .features = features}, Objective::logistic, true, 1);
+    const Trial trial = boosting_trial({.rows = 90, .features = features}, id_of<Logistic>, true, 1);
     expect_as_on_cpu(with_lists(trial, Summed::every_feature, all_features, 1));
   }
 }
@@ -187,7 +186,7 @@ TEST_F(Cuda, SumsMoreFeaturesThanABlockHasThreads) {
   for (const bool sparse : {false, true}) {
     const TableShape shape{
         .rows = 100, .features = 700, .most_bins = 2, .sparse = sparse, .stored_fraction = 0.05};
-    expect_as_on_cpu(boosting_trial(shape, Objective::logistic, true, 1));
+    expect_as_on_cpu(boosting_trial(shape, id_of<Logistic>, true, 1));
   }
 }
 
@@ -198,7 +197,7 @@ TEST_F(Cuda, ReadsSparseSlotsOfThirtyTwoBits) {
                          .equal_bins = true,
                          .sparse = true,
                          .stored_fraction = 0.1};
-  const Trial trial = boosting_trial(shape, Objective::logistic, true, 1);
+  const Trial trial = boosting_trial(shape, id_of<Logistic>, true, 1);
   ASSERT_FALSE(trial.slab.long_slots.empty());
   expect_as_on_cpu(with_lists(trial, Summed::every_feature, all_features, 1));
 }
@@ -221,7 +220,7 @@ TEST_F(Cuda, TakesMoreNodesThanOnePassOfItsPlanning) {
 }
 
 TEST_F(Cuda, CutsLargeNodesIntoTiles) {
-  expect_as_on_cpu(with_lists(boosting_trial({.rows = 9000, .features = 4}, Objective::logistic, true, 2),
+  expect_as_on_cpu(with_lists(boosting_trial({.rows = 9000, .features = 4}, id_of<Logistic>, true, 2),
                               Summed::every_feature, all_features, 2));
 }
 
@@ -243,7 +242,7 @@ TEST_F(Cuda, KeepsNodesWhileTheirTableGrowsAndAnotherBackEndWorks) {
   const auto backend = gpu_->open(slab, {1, 3, 0});
   backend->adopt_trees(std::array<SplitRule, 2>{}, {{2, 1}, {{0, {1, 10}}, {1, {1, 11}}, {2, {1, 12}}}});
   backend->partition(std::array{NodeSplit{0, 100000, 2}});
-  expect_as_on_cpu(boosting_trial({}, Objective::logistic, true, 1));
+  expect_as_on_cpu(boosting_trial({}, id_of<Logistic>, true, 1));
   const RowPacket packet = backend->export_rows(std::array{2, 1, 100000});
   ASSERT_THAT(packet.counts, testing::ElementsAre(1, 1, 1));
   EXPECT_EQ(packet.entries[0].statistic.value, 11);
@@ -271,7 +270,7 @@ TEST_F(Cuda, CopiesMoreThanItsPinnedBufferHolds) {
 }
 
 TEST_F(Cuda, MemoryIsFlatOverRepeatedWork) {
-  const Trial trial = boosting_trial({}, Objective::logistic, true, 1);
+  const Trial trial = boosting_trial({}, id_of<Logistic>, true, 1);
   expect_as_on_cpu(trial);
   expect_as_on_cpu(trial);
   const int64_t peak = gpu_->peak_bytes();
@@ -281,7 +280,7 @@ TEST_F(Cuda, MemoryIsFlatOverRepeatedWork) {
 }
 
 TEST_F(Cuda, SaysWhenItIsOutOfMemoryAndCarriesOn) {
-  const Trial trial = boosting_trial({}, Objective::logistic, true, 1);
+  const Trial trial = boosting_trial({}, id_of<Logistic>, true, 1);
   const Capacity too_much{.pool_size = gpu_->free_bytes() / 4};
   EXPECT_THAT([&] { gpu_->open(trial.slab, too_much); },
               testing::ThrowsMessage<CudaError>(testing::HasSubstr("the GPU is out of memory")));
@@ -289,7 +288,7 @@ TEST_F(Cuda, SaysWhenItIsOutOfMemoryAndCarriesOn) {
 }
 
 TEST_F(Cuda, APreparedSlabIsUploadedOnceAndMayOutliveItsDevice) {
-  Trial trial = boosting_trial({.rows = 20000, .features = 50}, Objective::logistic, true);
+  Trial trial = boosting_trial({.rows = 20000, .features = 50}, id_of<Logistic>, true);
   gpu_->prepare(trial.slab, 1);
   {
     const auto backend = gpu_->open(trial.slab, {});

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "score/summed_losses.h"
+#include "metrics/summed_losses.h"
 #include "tests/cuda/on_gpu.h"
 #include "tests/cuda/trials.h"
 
@@ -14,9 +14,9 @@ class CudaLosses : public OnGpu {
  protected:
   // Each row's margins are the leaves that its first feature picks in one tree for each output.
   void expect_as_on_host(Task task, const std::vector<EvalMetric>& metrics, std::vector<float> leaves) {
-    const Objective objective = task == Task::binary       ? Objective::logistic
-                                : task == Task::multiclass ? Objective::softmax
-                                                           : Objective::squared_error;
+    const ObjectiveId objective = task == Task::binary       ? id_of<Logistic>
+                                  : task == Task::multiclass ? id_of<Softmax>
+                                                             : id_of<SquaredError>;
     const Trial trial = boosting_trial({.rows = 4500, .features = 1, .seed = 2}, objective, true);
     const auto backend = gpu_->open(trial.slab, {});
     backend->open_fit(0, {std::vector<float>(trial.outputs), trial.labels, trial.weights});
@@ -40,7 +40,7 @@ class CudaLosses : public OnGpu {
       const std::vector<double> expected =
           evaluate(alone, 1, {link, backend->margins(0), trial.labels, weighed, trial.tracked}, metrics);
       const std::vector<double> found =
-          evaluate_in_place(alone, dynamic_cast<LossSummer&>(*backend), 0, {weighed, trial.tracked}, metrics);
+          evaluate_in_place(alone, *backend->loss_summer(), 0, {weighed, trial.tracked}, metrics);
       for (size_t m = 0; m < metrics.size(); ++m) {
         EXPECT_TRUE(found[m] == expected[m] || (std::isnan(found[m]) && std::isnan(expected[m])))
             << name_of(metrics[m]) << ": " << found[m] << " for " << expected[m];

@@ -3,14 +3,15 @@
 
 #include <array>
 
-#include "gpu/rank_gpu.h"
+#include "comm/mpi/mpi_comm.h"
+#include "device/rank_gpu.h"
 #include "kernels/cuda/cuda_device.h"
 
 namespace coppice {
 namespace {
 
 TEST(Nccl, ConnectsSumsAHistogramAndDisconnects) {
-  Comm world = Comm::world();
+  Comm world = world_comm();
   std::unique_ptr<Device> gpu;
   try {
     gpu = open_gpu(find_gpu(world.same_node().rank()), {}, true);

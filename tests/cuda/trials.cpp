@@ -102,10 +102,10 @@ Trial draw_rows(const TableShape& shape, int classes) {
 
 }  // namespace
 
-Trial boosting_trial(const TableShape& shape, Objective objective, bool narrow, int trees) {
-  const int classes = objective == Objective::softmax ? 3 : 2;
-  Trial trial = draw_rows(shape, objective == Objective::squared_error ? 0 : classes);
-  trial.outputs = objective == Objective::softmax ? classes : 1;
+Trial boosting_trial(const TableShape& shape, ObjectiveId objective, bool narrow, int trees) {
+  const int classes = objective == id_of<Softmax> ? 3 : 2;
+  Trial trial = draw_rows(shape, objective == id_of<SquaredError> ? 0 : classes);
+  trial.outputs = objective == id_of<Softmax> ? classes : 1;
   const float scale = std::ldexp(1.0F, narrow ? narrow_bits - 1 : 29);
   for (int t = 0; t < trees; ++t) {
     const uint64_t key = derive_key(shape.seed, t);

@@ -1,7 +1,7 @@
 // Seeded rows and trees for comparing devices.
 #pragma once
 
-#include "gpu/trial.h"
+#include "device/trial.h"
 
 namespace coppice {
 
@@ -16,7 +16,7 @@ struct TableShape {
   uint64_t seed = 1;
 };
 
-Trial boosting_trial(const TableShape& shape, Objective objective, bool narrow, int trees = 3);
+Trial boosting_trial(const TableShape& shape, ObjectiveId objective, bool narrow, int trees = 3);
 
 // `classes` is zero for Criterion::variance.
 Trial forest_trial(const TableShape& shape, Criterion criterion, int classes, int trees = 3);

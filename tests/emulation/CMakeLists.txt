@@ -15,9 +15,9 @@ set_source_files_properties(${COPPICE_KERNEL_SOURCES} PROPERTIES LANGUAGE CXX)
 coppice_add_cuda(_emulated coppice_emulation $<TARGET_FILE_NAME:coppice_emulation>)
 target_sources(coppice_gpu_emulated INTERFACE sanitizers/options.cpp)
 
-if(TARGET coppice_app)
+if(TARGET coppice_cli)
   add_executable(coppice-emulated)
-  target_link_libraries(coppice-emulated PRIVATE coppice_app coppice_gpu_emulated)
+  target_link_libraries(coppice-emulated PRIVATE coppice_cli coppice_gpu_emulated)
   set_target_properties(coppice-emulated PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 endif()
 

@@ -7,8 +7,9 @@
 #include <cstdlib>
 
 #include "base/error.h"
-#include "gpu/choose_device.h"
-#include "gpu/self_test.h"
+#include "comm/mpi/mpi_comm.h"
+#include "device/choose_device.h"
+#include "device/self_test.h"
 #include "kernels/cuda/cuda_device.h"
 #include "tests/cuda/trials.h"
 
@@ -39,7 +40,7 @@ class Devices : public testing::Test {
 
   bool is_last() const { return comm_.rank() == comm_.size() - 1; }
 
-  Comm comm_ = Comm::world();
+  Comm comm_ = world_comm();
   RunSpec run_;
   std::string said_;
   Log log_{[this](Log::Level /*level*/, const std::string& text) { said_ += text; }};
@@ -157,7 +158,7 @@ TEST_F(Devices, CallsPerStepDoNotGrowWithTheTreesAndOnlyTheSplitsWait) {
   using Calls = std::array<int64_t, 3>;
   CudaDevice gpu;
   for (const int32_t trees : {1, 40}) {
-    const Trial trial = boosting_trial({.rows = 20}, Objective::logistic, true, trees);
+    const Trial trial = boosting_trial({.rows = 20}, id_of<Logistic>, true, trees);
     const int64_t size = 2 * int64_t{trial.slab.slots() + 1};
     const auto backend = gpu.open(trial.slab, {1, trees * trial.slab.rows, 2 * size * trees});
     for (const FitSlot fit : {0, 1}) backend->open_fit(fit, {{0}, trial.labels, trial.weights});
@@ -175,7 +176,7 @@ TEST_F(Devices, CallsPerStepDoNotGrowWithTheTreesAndOnlyTheSplitsWait) {
     }
     std::vector<Split> splits(trees);
     std::vector<int64_t> sums(size_t{4} * trees);
-    const std::array rounds{FitRound{0, Objective::logistic}, FitRound{1, Objective::logistic}};
+    const std::array rounds{FitRound{0, id_of<Logistic>}, FitRound{1, id_of<Logistic>}};
 
     EXPECT_EQ(calls_of([&] { backend->gradient_max(rounds); }), (Calls{1, 3, 1}));
     EXPECT_EQ(calls_of([&] { backend->start_trees(trial.trees); }), (Calls{1, 3, 0}));

@@ -4,9 +4,10 @@
 
 #include <array>
 
-#include "gpu/choose_device.h"
+#include "comm/mpi/mpi_comm.h"
+#include "device/choose_device.h"
 #include "tests/cuda/trials.h"
-#include "tree/workbench.h"
+#include "tree/workspace.h"
 
 namespace coppice {
 namespace {
@@ -38,25 +39,25 @@ class Steps : public testing::TestWithParam<bool> {
   Calls calls_to_grow(int trees, int depth) {
     const TableShape shape{
         .rows = 200, .features = 4, .most_bins = 8, .equal_bins = true, .sparse = GetParam()};
-    const Trial trial = boosting_trial(shape, Objective::squared_error, true, 1);
+    const Trial trial = boosting_trial(shape, id_of<SquaredError>, true, 1);
     const GrowthRule rule{.split = trial.trees[0].split,
                           .features = {.per_tree = 4, .per_level = 4, .per_node = 4},
                           .max_depth = depth};
     HistogramNeeds needs;
     needs.include(trial.slab, rule.features, rule.split.lanes);
-    Workbench bench(*device_, trial.slab, comm_,
-                    {.trees = trees, .steps = plan_steps(needs, {true, comm_.size()}, int64_t{1} << 20)});
-    bench.backend().open_fit(0, {{0}, trial.labels, trial.weights});
-    bench.backend().gradient_max(std::array{FitRound{}});
+    Workspace workspace(*device_, trial.slab, comm_,
+                        {.trees = trees, .steps = plan_steps(needs, {true, comm_.size()}, int64_t{1} << 20)});
+    workspace.backend().open_fit(0, {{0}, trial.labels, trial.weights});
+    workspace.backend().gradient_max(std::array{FitRound{}});
     std::vector<GrowingTree> grown(trees, GrowingTree(rule));
 
     const Calls before = so_far();
-    bench.grow(std::vector(trees, trial.trees[0]), grown);
+    workspace.grow(std::vector(trees, trial.trees[0]), grown);
     EXPECT_GT(std::ssize(grown.back().nodes), 1 << depth) << "the levels should be nearly full";
     return so_far() - before;
   }
 
-  Comm comm_ = Comm::world();
+  Comm comm_ = world_comm();
   std::unique_ptr<Device> device_;
   std::unique_ptr<DeviceReducer> link_;
 };

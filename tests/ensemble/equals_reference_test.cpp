@@ -5,13 +5,12 @@
 
 #include <random>
 
+#include "comm/mpi/mpi_comm.h"
 #include "reference.h"
 
 namespace coppice::fixtures {
 namespace {
 
-constexpr ModelType boosting = ModelType::boosting;
-constexpr ModelType forest = ModelType::forest;
 constexpr int64_t never = 0;
 constexpr int64_t late = 12;
 constexpr int64_t early = 1 << 30;
@@ -19,7 +18,7 @@ constexpr int64_t early = 1 << 30;
 void expect_reference(const Problem& problem, ModelType type, const std::string& yaml,
                       const std::vector<Schedule>& schedules) {
   SCOPED_TRACE(yaml);
-  Comm comm = Comm::world();
+  Comm comm = world_comm();
   const Params params = params_of(type, yaml);
   const Model expected = reference_model(problem, type, params);
   for (size_t i = 0; i < schedules.size(); ++i) {
@@ -126,7 +125,7 @@ TEST(Outliers, KeepTheLeafBudgetUnderAnySchedule) {
   for (const char* policy : {"depthwise", "lossguide"}) {
     const std::string yaml =
         fmt::format("{{n_estimators: 2, max_depth: 0, max_leaves: 23, grow_policy: {}}}", policy);
-    Comm world = Comm::world();
+    Comm world = world_comm();
     Comm alone = Comm::alone();
     const Model model = train(alone, problem, boosting, {params_of(boosting, yaml)})[0].model;
     for (const Tree& tree : model.trees) EXPECT_EQ(tree.nodes.size(), 2U * 23 - 1);
@@ -208,7 +207,7 @@ TEST(EqualsReference, OnRandomProblems) {
 }
 
 TEST(Sharing, FitsThatGrowTogetherAreTheFitsThatGrowAlone) {
-  Comm comm = Comm::world();
+  Comm comm = world_comm();
   const Problem problem({}, Task::multiclass);
   const std::vector<Params> candidates = {
       params_of(boosting, "{n_estimators: 2, max_depth: 5, colsample_bynode: 0.1}"),
@@ -221,7 +220,7 @@ TEST(Sharing, FitsThatGrowTogetherAreTheFitsThatGrowAlone) {
 }
 
 TEST(Sharing, AForestCutShortIsTheSmallerForest) {
-  Comm comm = Comm::world();
+  Comm comm = world_comm();
   const std::vector<Params> candidates = {
       params_of(forest, "{n_estimators: 2}"), params_of(forest, "{n_estimators: 5, max_depth: 3}"),
       params_of(forest, "{n_estimators: 4, max_depth: 6, min_samples_split: 30}")};

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "base/error.h"
+#include "comm/mpi/mpi_comm.h"
 #include "ensemble/boosting_setup.h"
 #include "ensemble/finish_tree.h"
 #include "kernels/cpu/cpu_device.h"
@@ -30,7 +31,7 @@ Problem one_feature(Task task, const std::vector<uint8_t>& codes, const std::vec
 }
 
 Model fit(const Problem& problem, ModelType type, const std::string& yaml, const Schedule& schedule = {}) {
-  Comm comm = Comm::world();
+  Comm comm = world_comm();
   return train(comm, problem, type, {params_of(type, yaml)}, schedule)[0].model;
 }
 
@@ -158,7 +159,7 @@ TEST(Boosting, AModelThatOutgrowsMemoryNamesWhatToLower) {
 }
 
 TEST(Boosting, MarginsCanBeRebuiltFromTheTrees) {
-  Comm comm = Comm::world();
+  Comm comm = world_comm();
   const Params params = params_of(ModelType::boosting, "{n_estimators: 5, subsample: 0.7}");
   const Trained trained = train(comm, Problem({}, Task::multiclass), ModelType::boosting, {params})[0];
   const auto backend = make_cpu_device()->open(trained.slab, {});
@@ -258,7 +259,7 @@ TEST(Forest, OutgrowingMemoryNamesWhatToLower) {
 }
 
 TEST(Forest, OwnersSendFewerBytesThanSharedNodes) {
-  Comm comm = Comm::world();
+  Comm comm = world_comm();
   if (comm.size() == 1) GTEST_SKIP() << "one rank sends nothing";
   const Problem problem({.rows = 4000, .most_bins = 255}, Task::multiclass);
   const auto bytes_with = [&](std::optional<int64_t> hand_over_rows) {

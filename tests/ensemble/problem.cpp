@@ -49,12 +49,12 @@ Params params_of(ModelType type, const std::string& yaml) {
   Log log;
   const std::string job =
       fmt::format("data: {{train: t.h5}}\nmodel: {{type: {}, params: {}}}", name_of(type), yaml);
-  return parse_job(job, "test.yaml", {}, log).candidate(0).params;
+  return grid_candidates(parse_job(job, "test.yaml", {}, log)).at(0).params;
 }
 
 namespace {
 
-WorkbenchPlan plan_for(Comm& comm, const TrainingRows& rows, ModelType type,
+WorkspacePlan plan_for(Comm& comm, const TrainingRows& rows, ModelType type,
                        const std::vector<Params>& candidates, const Schedule& schedule) {
   HistogramNeeds needs;
   for (const Params& params : candidates) {
@@ -62,7 +62,7 @@ WorkbenchPlan plan_for(Comm& comm, const TrainingRows& rows, ModelType type,
       needs.include(rows.slab, forest_features(rows, params), most_forest_lanes(rows));
     if (type == ModelType::boosting) needs.include(rows.slab, boosting_features(rows.slab, params), 2);
   }
-  WorkbenchPlan plan{schedule.threads, schedule.trees,
+  WorkspacePlan plan{schedule.threads, schedule.trees,
                      plan_steps(needs, {false, comm.size(), schedule.threads}, schedule.pool_bytes),
                      plan_steps(needs, {}, schedule.pool_bytes)};
   plan.steps.hand_over_rows = schedule.hand_over_rows;
@@ -83,11 +83,11 @@ Training::Training(Comm& comm, const Problem& problem, ModelType type, const std
       trained_(local_part(slab, problem.trained)),
       rows_(problem.rows(slab, labels_, weights_)) {
   if (schedule.columns) device_->prepare(slab, schedule.threads);
-  const WorkbenchPlan plan = plan_for(comm, rows_, type, candidates, schedule);
-  bench_.emplace(*device_, slab, comm, plan);
+  const WorkspacePlan plan = plan_for(comm, rows_, type, candidates, schedule);
+  workspace_.emplace(*device_, slab, comm, plan);
   for (int thread = 0; schedule.trees_per_thread && comm.size() == 1 && thread < schedule.threads; ++thread) {
-    per_thread_.push_back(std::make_unique<Workbench>(*device_, slab, alone_.emplace_back(Comm::alone()),
-                                                      WorkbenchPlan{1, 1, plan.owner_steps}));
+    per_thread_.push_back(std::make_unique<Workspace>(*device_, slab, alone_.emplace_back(Comm::alone()),
+                                                      WorkspacePlan{1, 1, plan.owner_steps}));
   }
 
   std::vector<FitRequest> requests;
@@ -97,8 +97,8 @@ Training::Training(Comm& comm, const Problem& problem, ModelType type, const std
     requests.back().variants.push_back(Variant::of(params));
   }
   requests[0].saved_rounds = saved;
-  fits = type == ModelType::boosting ? start_boosting(*bench_, rows_, requests)
-                                     : start_forest(*bench_, per_thread_, rows_, requests[0]);
+  fits = type == ModelType::boosting ? start_boosting(*workspace_, rows_, requests)
+                                     : start_forest(*workspace_, per_thread_, rows_, requests[0]);
 }
 
 std::vector<Trained> train(Comm& comm, const Problem& problem, ModelType type,

@@ -9,6 +9,9 @@
 
 namespace coppice::fixtures {
 
+inline constexpr ModelType boosting = ModelType::boosting;
+inline constexpr ModelType forest = ModelType::forest;
+
 // A code's value is the code.
 struct Problem {
   // Labels follow a few of the features, with noise. Every fifth row is held out.
@@ -62,9 +65,9 @@ class Training {
   std::vector<float> weights_;
   std::vector<uint8_t> trained_;
   TrainingRows rows_;
-  std::optional<Workbench> bench_;
+  std::optional<Workspace> workspace_;
   std::deque<Comm> alone_;
-  std::vector<std::unique_ptr<Workbench>> per_thread_;
+  std::vector<std::unique_ptr<Workspace>> per_thread_;
 
  public:
   std::unique_ptr<Fits> fits;

@@ -1,13 +1,11 @@
 // A fit that starts from saved rounds passes through the same margins to the same model.
 #include <gtest/gtest.h>
 
+#include "comm/mpi/mpi_comm.h"
 #include "problem.h"
 
 namespace coppice::fixtures {
 namespace {
-
-constexpr ModelType boosting = ModelType::boosting;
-constexpr ModelType forest = ModelType::forest;
 
 using Margins = std::vector<float>;
 
@@ -27,7 +25,7 @@ Bytes saved_by(const Problem& problem, ModelType type, const std::vector<Params>
 void expect_resumes(const Problem& problem, ModelType type, const std::vector<Params>& candidates) {
   constexpr int saved_rounds = 3;
   constexpr int rounds = 5;
-  Comm comm = Comm::world();
+  Comm comm = world_comm();
   Bytes saved = saved_by(problem, type, candidates, saved_rounds);
   Training plain(comm, problem, type, candidates, {});
   Training resumed(comm, problem, type, candidates,
@@ -82,7 +80,7 @@ TEST(Resume, OnOtherRanksThreadsAndSlabs) {
 }
 
 TEST(Resume, AForestServesVariantsThatItIsDeepEnoughFor) {
-  Comm comm = Comm::world();
+  Comm comm = world_comm();
   const Problem problem({.rows = 200}, Task::multiclass);
   const Params counting = params_of(forest, "{n_estimators: 2, max_depth: 5, min_samples_split: 9}");
   const Params shallow = params_of(forest, "{n_estimators: 4, max_depth: 3}");
@@ -123,7 +121,7 @@ TEST(Resume, DamageCostsOnlyTheRoundsFromThereOn) {
 }
 
 TEST(End, AFitKeepsWhatItHasWhileTheOthersGoOn) {
-  Comm comm = Comm::world();
+  Comm comm = world_comm();
   const Problem problem({.rows = 100}, Task::binary);
   for (const ModelType type : {boosting, forest}) {
     const Params params = params_of(type, "{n_estimators: 4, max_depth: 2}");

@@ -1,1 +1,1 @@
-coppice_test(folds LINK coppice_search RANKS 1 2 3 5)
+coppice_test(folds LINK coppice_folds RANKS 1 2 3 5)

@@ -1,4 +1,4 @@
-#include "search/folds.h"
+#include "folds/folds.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "comm/mpi/mpi_comm.h"
 #include "kernels/api/random.h"
 
 namespace coppice {
@@ -76,7 +77,7 @@ int64_t fate_of(const Folds& folds, size_t row) {
   return folds.validation[row] != 0 ? validated : unused;
 }
 
-Split split(const Case& input, Comm comm = Comm::world()) {
+Split split(const Case& input, Comm comm = world_comm()) {
   Dataset data;
   data.schema.label_name = "y";
   if (input.classes > 0) data.schema.task = input.classes == 2 ? Task::binary : Task::multiclass;
@@ -92,9 +93,9 @@ Split split(const Case& input, Comm comm = Comm::world()) {
     }
   };
   take(input.weights, data.weights);
-  take(input.groups, data.groups);
-  take(input.times, data.times);
-  take(input.fold_numbers, data.fold_numbers);
+  take(input.groups, column_of<Role::group>(data.roles));
+  take(input.times, column_of<Role::time>(data.roles));
+  take(input.fold_numbers, column_of<Role::fold>(data.roles));
 
   Log job_log;
   const std::string text = fmt::format("{{data: {{train: a.h5, {}}}, {}}}", input.data, input.rest);

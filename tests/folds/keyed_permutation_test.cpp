@@ -1,4 +1,4 @@
-#include "search/keyed_permutation.h"
+#include "folds/keyed_permutation.h"
 
 #include <gtest/gtest.h>
 

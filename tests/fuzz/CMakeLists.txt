@@ -6,7 +6,7 @@ endif()
 
 add_library(coppice_fuzz_support STATIC text_reading.cpp)
 target_include_directories(coppice_fuzz_support PUBLIC .)
-target_link_libraries(coppice_fuzz_support PUBLIC coppice_text_table)
+target_link_libraries(coppice_fuzz_support PUBLIC coppice_io_csv coppice_io_libsvm coppice_io_files)
 
 option(COPPICE_LIBFUZZER "Link the fuzz targets to libFuzzer (clang only)" OFF)
 add_executable(fuzz_text fuzz_text.cpp)

@@ -3,8 +3,8 @@
 #include <iostream>
 #include <utility>
 
+#include "io/source/dates.h"
 #include "text_reading.h"
-#include "text_table/dates.h"
 
 namespace coppice {
 namespace {

@@ -7,9 +7,11 @@
 #include <fstream>
 
 #include "base/error.h"
-#include "source/dense_tiles.h"
-#include "text_table/numerals.h"
-#include "text_table/text_files.h"
+#include "io/csv/csv_table.h"
+#include "io/files/text_format.h"
+#include "io/libsvm/libsvm_table.h"
+#include "io/source/dense_tiles.h"
+#include "io/text/numerals.h"
 
 namespace coppice {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "source/file_table.h"
-#include "text_table/text_scan.h"
+#include "io/source/file_table.h"
+#include "io/text/text_scan.h"
 
 namespace coppice {
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-import tables
+import sample_tables
 from cluster import wait_for
 from program import COPPICE, HANG_SECONDS, MPI_ON_THIS_MACHINE, MPIRUN, Results, coppice, save_job
 
@@ -38,7 +38,7 @@ def is_paused():
 
 def search_job(folder, trees=40, **run):
     """Saves after every round, so that how far it has got depends on no clock."""
-    train = tables.save(str(Path(folder, "train.h5").resolve()), **tables.make("binary", 300))
+    train = sample_tables.save(str(Path(folder, "train.h5").resolve()), **sample_tables.make("binary", 300))
     return {
         "data": {"train": train, "features": ["X"], "test_size": 0.2},
         "model": {"params": {"n_estimators": trees, "subsample": 0.8, "max_bin": 16}},

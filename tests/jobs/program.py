@@ -22,7 +22,6 @@ MPI_ON_THIS_MACHINE = {
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMPI_MCA_oob_tcp_if_include": "lo",
-    "PRTE_MCA_prte_if_include": "lo",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",  # or mpirun lingers for seconds after a refusal
 }
 HANG_SECONDS = 300

@@ -3,7 +3,7 @@
 import h5py
 import numpy as np
 
-import tables
+import sample_tables
 from program import Results
 
 SEARCH = {"cv": 2, "scoring": ["roc_auc", "neg_log_loss"], "oof_predictions": True}
@@ -33,14 +33,19 @@ KINDS = {
 
 
 def columns(rows=400):
-    made = tables.make("binary", rows)
+    made = sample_tables.make("binary", rows)
     return made | {"z": (made["X"][:, 1] + made["w"] > 1.5).astype(int), "id": np.arange(rows) * 10}
 
 
 def job_of(kind):
     data, model_type, params, search = KINDS[kind]
     return {
-        "data": {"train": tables.save("train.h5", **columns()), "test_size": 0.2, "keep": ["id"], **data},
+        "data": {
+            "train": sample_tables.save("train.h5", **columns()),
+            "test_size": 0.2,
+            "keep": ["id"],
+            **data,
+        },
         "model": {"type": model_type, "params": {"max_bin": 16, **params}},
         "search": SEARCH | search,
     }

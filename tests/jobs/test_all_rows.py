@@ -6,7 +6,7 @@ import pytest
 from sklearn import metrics
 
 import searches
-import tables
+import sample_tables
 from program import Results, coppice, run
 
 STOPS = {"n_estimators": 80, "learning_rate": 0.5, "max_depth": 4, "early_stopping_rounds": 4}
@@ -18,7 +18,7 @@ def saved(path="d.parquet", **columns):
 
 
 def job_on(train, data=None, search=None, model_type="boosting", **params):
-    job = tables.one_fit(train, model_type, **params)
+    job = sample_tables.one_fit(train, model_type, **params)
     job["data"] |= data or {}
     return job | ({"search": search} if search else {})
 
@@ -56,10 +56,10 @@ def test_early_stopping_watches_nothing_that_it_has_been_told(shocks):
     [({}, None), ({"time": "id"}, {"cv": 2}), ({"group": "g"}, {"cv": 2}), ({"test_size": 0.2}, {"cv": 2})],
 )
 def test_the_final_fit_takes_all_training_rows_for_the_best_rounds(data, search):
-    train = tables.save("d.h5", **searches.columns(600), g=np.arange(600) % 50)
+    train = sample_tables.save("d.h5", **searches.columns(600), g=np.arange(600) % 50)
     if "time" in data:
         columns = searches.columns(600)
-        train = tables.save("d.h5", **columns | {"id": np.random.default_rng(0).permutation(600)})
+        train = sample_tables.save("d.h5", **columns | {"id": np.random.default_rng(0).permutation(600)})
     stopped = run(job_on(train, data, search, **STOPS), ranks=2)
     rounds = stopped.summary["best_iteration"] + 1
     watched = stopped.csv("history").validation_logloss
@@ -80,18 +80,20 @@ def test_the_final_fit_takes_all_training_rows_for_the_best_rounds(data, search)
     ],
 )
 def test_early_stopping_follows_the_scorer_that_picks_the_winner(kind, scorer, function):
-    watched = tables.make(kind, 300, seed=1)
-    data = {"validation": tables.save("v.h5", **watched)}
-    train = tables.save("d.h5", **tables.make(kind, 500))
+    watched = sample_tables.make(kind, 300, seed=1)
+    data = {"validation": sample_tables.save("v.h5", **watched)}
+    train = sample_tables.save("d.h5", **sample_tables.make(kind, 500))
     results = run(job_on(train, data, {"cv": 2, "scoring": scorer}, **STOPS))
     history = results.csv("history")[f"validation_{scorer}"]
     assert history.argmax() == results.summary["best_iteration"] == len(history) - 5
-    assert history.max() == pytest.approx(function(watched["y"], results.predict("v.h5").iloc[:, -1]), abs=1e-6)
+    assert history.max() == pytest.approx(
+        function(watched["y"], results.predict("v.h5").iloc[:, -1]), abs=1e-6
+    )
     assert run(results.folder / "job.yaml").bits() == results.bits()
 
 
 def test_early_stopping_follows_the_loss_for_predicted_classes_and_eval_metric_always():
-    train = tables.save("d.h5", **tables.make("binary", 500))
+    train = sample_tables.save("d.h5", **sample_tables.make("binary", 500))
 
     def stopped(scoring, **params):
         results = run(job_on(train, search={"cv": 2, "scoring": scoring}, **STOPS, **params))
@@ -115,21 +117,23 @@ def test_a_feature_that_is_too_rare_for_the_bin_sample_is_learnt(usual):
     x[rare, 0] = 5 + rng.uniform(-1, 1, 300)
     y = np.zeros(len(x), "float32")
     y[rare] = 10 + 100 * np.abs(x[rare, 0] - 5)
-    train = tables.save("d.h5", X=x, y=y)
+    train = sample_tables.save("d.h5", X=x, y=y)
     results = run(job_on(train, model_type="forest", n_estimators=1, bootstrap=False), ranks=2)
-    errors = np.abs(results.predict(tables.save("rare.h5", X=x[rare])).prediction - y[rare])
+    errors = np.abs(results.predict(sample_tables.save("rare.h5", X=x[rare])).prediction - y[rare])
     assert errors.mean() < 0.4  # the two dozen values of the sample give ten times that
     assert errors.max() < 5
 
 
 def error_on_the_others(model_type, targets=(), weights=(), **params):
     """The first rows get these targets and weights, and a feature tells them from the others."""
-    x, clean = tables.few_values(rows=1500)
+    if "max_depth" in params:  # any tree spends a level on setting each apart
+        params["max_depth"] += len(set(targets))
+    x, clean = sample_tables.few_values(rows=1500)
     y, w = clean.copy(), np.ones(len(x), "float32")
     y[: len(targets)], w[: len(weights)] = targets, weights
     odd = max(len(targets), len(weights))
     x[:odd, 4] = 50 + np.arange(odd) % 20
-    train = tables.save("d.h5", X=x, y=y, w=w)
+    train = sample_tables.save("d.h5", X=x, y=y, w=w)
     results = run(job_on(train, {"weight": "w"} if len(weights) else {}, None, model_type, **params))
     return np.median(np.abs(results.predict(train).prediction - clean)[odd:])
 
@@ -153,20 +157,26 @@ def test_outliers_do_not_blind_a_forest(outliers, params):
 
 @pytest.mark.parametrize("outliers", ["one", "several", "a weight", "weights"])
 def test_outliers_do_not_blind_boosting(outliers):
-    without = error_on_the_others("boosting", n_estimators=20)
-    assert error_on_the_others("boosting", **OUTLIERS[outliers], n_estimators=20) < 1.5 * without
+    without = error_on_the_others("boosting", n_estimators=20, max_depth=6)
+    assert error_on_the_others("boosting", **OUTLIERS[outliers], n_estimators=20, max_depth=6) < 1.5 * without
 
 
 @pytest.mark.parametrize("model_type", ["boosting", "forest"])
 def test_a_huge_weight_does_not_blind_a_classifier(model_type):
-    columns = tables.make("binary", 1000)
+    columns = sample_tables.make("binary", 1000)
     columns["w"] = np.where(np.arange(1000) == 3, 1e14, 1)
-    results = run(job_on(tables.save("d.h5", **columns), {"weight": "w"}, None, model_type, n_estimators=20))
+    results = run(
+        job_on(sample_tables.save("d.h5", **columns), {"weight": "w"}, None, model_type, n_estimators=20)
+    )
     assert (results.predict("d.h5").prediction == columns["y"]).mean() > 0.95
 
 
 def said(results, words):
-    places = [results.log, " ".join(results.summary["warnings"]), (results.folder / "report.html").read_text()]
+    places = [
+        results.log,
+        " ".join(results.summary["warnings"]),
+        (results.folder / "report.html").read_text(),
+    ]
     found = {words in text for text in places}
     assert len(found) == 1
     return found.pop()
@@ -176,7 +186,7 @@ def said(results, words):
     ("model_type", "limit"), [("boosting", "min_child_weight"), ("forest", "min_samples_leaf")]
 )
 def test_a_model_without_a_split_says_so(model_type, limit):
-    train = tables.save("d.h5", **tables.make("binary", 200))
+    train = sample_tables.save("d.h5", **sample_tables.make("binary", 200))
     assert said(run(job_on(train, model_type=model_type, n_estimators=2, **{limit: 500})), "no split")
     assert not said(run(job_on(train, model_type=model_type, n_estimators=2)), "no split")
 
@@ -187,7 +197,9 @@ def test_a_winner_that_is_no_better_than_the_commonest_class_says_so():
     train = saved(noise=rng.random(900), signal=y == "fraud", y=y)
 
     def search(feature, **more):
-        return run(job_on(train, {"features": feature}, {"cv": 3, **more}, n_estimators=9, max_depth=2), ranks=2)
+        return run(
+            job_on(train, {"features": feature}, {"cv": 3, **more}, n_estimators=9, max_depth=2), ranks=2
+        )
 
     assert said(search("noise"), "commonest class, 'fine'")
     assert not said(search("signal"), "commonest class")
@@ -209,5 +221,7 @@ def test_run_shows_the_columns_as_plan_does():
     results = run(job_on("d.csv", {"drop": "id", "weight": "w"}, n_estimators=1), ranks=2)
     planned, _ = coppice("plan", results.folder / "job.yaml")
     columns = planned[planned.index("Columns") :].split("\n\n")[0]
-    assert [line.split()[-1] for line in columns.splitlines()[2:]] == "unused feature feature weight label".split()
+    assert [
+        line.split()[-1] for line in columns.splitlines()[2:]
+    ] == "unused feature feature weight label".split()
     assert results.log.count(columns) == 1

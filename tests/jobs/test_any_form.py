@@ -24,7 +24,7 @@ MAKERS = {
     "word": lambda rng, n: pd.array(rng.choice(WORDS, n), "str"),
     "day": lambda rng, n: NOON.normalize() + pd.to_timedelta(rng.integers(-9000, 9000, n), unit="D"),
     "moment": lambda rng, n: (
-        NOON + pd.to_timedelta(rng.integers(0, 90, n), unit=rng.choice(["ms", "s", "h"]))
+        NOON + pd.to_timedelta(rng.integers(0, 90, n), unit=str(rng.choice(["ms", "s", "h"])))
     ),
     "span": lambda rng, n: pd.to_timedelta(rng.integers(-50, 5000, n), unit="s"),
     "grade": lambda rng, n: pd.Categorical(rng.choice([3, 10, 25, 400, 7], n)),

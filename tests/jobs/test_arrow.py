@@ -24,7 +24,9 @@ def every_type():
 
     small = (i * 7 % 23).tolist()
     words = [f"w{n}" for n in small]
-    columns = {f"{kind}": column(small, kind) for kind in ["int8", "uint8", "int16", "uint16", "int32", "uint64"]}
+    columns = {
+        f"{kind}": column(small, kind) for kind in ["int8", "uint8", "int16", "uint16", "int32", "uint64"]
+    }
     columns |= {kind: column(i / 8 - 3, kind) for kind in ["float16", "float32", "float64"]}
     columns |= {kind: column(words, kind) for kind in ["string", "large_string", "string_view", "binary"]}
     columns |= {kind: column(small, kind) for kind in ["date32", "time32[s]", "time64[us]", "duration[ms]"]}
@@ -35,7 +37,7 @@ def every_type():
             "flag": column((i % 3 == 0).tolist(), "bool"),
             "nothing": pa.nulls(ROWS),
             "date64": column([86_400_000 * n for n in small], "date64"),
-            "stamp": column((1_700_000_000 + i).tolist(), pa.timestamp("s", "Europe/Oslo")),
+            "stamp": column((1_700_000_000_000 + 999 * i).tolist(), pa.timestamp("ms", "Europe/Oslo")),
             "price": column([Decimal(n - 9) / 4 for n in small], pa.decimal128(9, 2)),
             "huge": column([Decimal(n) for n in small], pa.decimal256(50, 0)),
             "code": column([b"%02d" % n for n in small], pa.binary(2)),
@@ -57,7 +59,10 @@ def write(table, path, new=pa.ipc.new_file, rows=None, **options):
 
 
 def job(train, **data):
-    return {"data": {"train": train, **data}, "model": {"params": {"n_estimators": 8, "colsample_bytree": 0.2}}}
+    return {
+        "data": {"train": train, **data},
+        "model": {"params": {"n_estimators": 8, "colsample_bytree": 0.2}},
+    }
 
 
 @pytest.mark.parametrize(
@@ -88,7 +93,9 @@ def test_a_stream_may_extend_and_replace_its_dictionaries(deltas):
     dictionaries = [["a", "b"], ["a", "b", "c"], ["c", "a"], ["c", "a"]]
     codes = [np.arange(40, dtype="int8") % len(words) for words in dictionaries]
     town = pa.chunked_array(map(pa.DictionaryArray.from_arrays, codes, dictionaries))
-    write(pa.table({"y": np.arange(160.0), "town": town}), "t", pa.ipc.new_stream, emit_dictionary_deltas=deltas)
+    write(
+        pa.table({"y": np.arange(160.0), "town": town}), "t", pa.ipc.new_stream, emit_dictionary_deltas=deltas
+    )
     coppice("convert", "t", "--output", "t.h5", ranks=2)
     assert read_table("t.h5").town.tolist() == town.to_pylist()
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import xgboost
 
-import tables
+import sample_tables
 from mixed_table import KINDS, mixed_job
 from program import EMULATED, run
 
@@ -34,7 +34,7 @@ def test_boosting_splits_categories_as_xgboost_does(params):
     y = rng.normal(size=(20, 3))[*codes.T] + rng.normal(size=20)[codes[:, 0]] + rng.normal(0, 0.1, len(rows))
     rows.assign(y=y).to_parquet("d.parquet")
     params = {"n_estimators": 3, "max_depth": 3} | params
-    ours = run(tables.one_fit("d.parquet", **params)).predict("d.parquet").prediction
+    ours = run(sample_tables.one_fit("d.parquet", **params)).predict("d.parquet").prediction
     peer = xgboost.XGBRegressor(**params, enable_categorical=True, n_jobs=1).fit(rows.astype("category"), y)
     np.testing.assert_allclose(ours, peer.predict(rows.astype("category")), atol=1e-3)
 
@@ -49,7 +49,7 @@ def test_rare_and_absent_categories_go_where_xgboost_sends_them(min_child_weight
     rows.assign(y=y)[seen].to_parquet("d.parquet", index=False)
     rows.to_parquet("all.parquet")
     params = {"n_estimators": 1, "max_depth": 4, "learning_rate": 1, "min_child_weight": min_child_weight}
-    ours = run(tables.one_fit("d.parquet", **params)).predict("all.parquet").prediction
+    ours = run(sample_tables.one_fit("d.parquet", **params)).predict("all.parquet").prediction
     peer = xgboost.XGBRegressor(**params, enable_categorical=True, n_jobs=1).fit(rows[seen], y[seen])
     np.testing.assert_allclose(ours, peer.predict(rows), atol=1e-3)
 
@@ -61,6 +61,6 @@ def test_one_split_separates_scattered_categories_and_unseen_ones_follow_most_ro
     )
     rows.to_csv("d.csv", index=False)
     params = {"learning_rate": 1} if kind == "boosting" else {}
-    fitted = run(tables.one_fit("d.csv", kind, n_estimators=1, max_depth=1, **params))
+    fitted = run(sample_tables.one_fit("d.csv", kind, n_estimators=1, max_depth=1, **params))
     pd.concat([rows, pd.DataFrame({"town": ["Elsewhere"], "y": [False]})]).to_csv("new.csv", index=False)
     assert list(fitted.predict("new.csv").prediction) == [*rows.y, False]

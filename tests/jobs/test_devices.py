@@ -4,13 +4,15 @@ import os
 
 import pytest
 
-import tables
+import sample_tables
 from program import COPPICE, EMULATED, launch, refuse, run, save_job
 
 
 @pytest.fixture
 def small_job():
-    return tables.one_fit(tables.save("d.h5", **tables.make("binary", 200)), n_estimators=2)
+    return sample_tables.one_fit(
+        sample_tables.save("d.h5", **sample_tables.make("binary", 200)), n_estimators=2
+    )
 
 
 @pytest.fixture
@@ -18,9 +20,9 @@ def no_gpu(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
 
 
-@pytest.mark.parametrize("case", tables.CASES)
+@pytest.mark.parametrize("case", sample_tables.CASES)
 def test_emulated_cuda_gives_the_cpus_bits(case, monkeypatch):
-    job = tables.case_job(case, rows=300, trees=2, folds=2)
+    job = sample_tables.case_job(case, rows=300, trees=2, folds=2)
     job["model"]["params"].setdefault("max_depth", 4)
     job["model"]["params"].setdefault("max_bin", 40)
     expected = run(job).bits()

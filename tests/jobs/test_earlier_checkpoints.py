@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
-import tables
+import sample_tables
 from program import ROOT, Results, coppice, run, save_job
 
 KEPT = ROOT / "tests/jobs/checkpoints_0.1.0"
@@ -56,12 +56,30 @@ CASES = {
         3 * 2,
     ),
     "later-rows": (
-        lambda: {"X": X, "y": TARGET, "t": ROW, "g": ROW * 7 % (1 + ROW // 2) + ROW // 2},
+        lambda: {"X": X, "y": TARGET, "t": ROW, "g": np.where(ROW % 10 == 9, 0, ROW)},
         {"time": "t", "group": "g", "test_size": 0.2},
         "boosting",
         {"n_estimators": 2, "max_depth": 2},
         {"cv": 2},
         3 * 2,
+    ),
+    # Its data is read as other values, so nothing applies.
+    "origin": (
+        lambda: {"X": X.astype("int64") + 2**40, "y": TARGET},
+        {},
+        "boosting",
+        {"n_estimators": 2, "max_depth": 2},
+        {"cv": 2},
+        3 * 2,
+    ),
+    # The objective was no part of a candidate then.
+    "later-parameter": (
+        lambda: {"X": X, "y": CLASSES},
+        {},
+        "boosting",
+        {"n_estimators": 2, "max_depth": 2, "objective": "binary:logistic"},
+        {"cv": 2},
+        0,
     ),
     # The two folds of the candidate with 16 bins.
     "rare-values": (
@@ -78,7 +96,7 @@ CASES = {
 def job_of(case):
     columns, data, model_type, params, search, _ = CASES[case]
     return {
-        "data": {"train": tables.save("train.h5", **columns()), **data},
+        "data": {"train": sample_tables.save("train.h5", **columns()), **data},
         "model": {"type": model_type, "params": params},
         "search": search,
     }
@@ -93,3 +111,10 @@ def test_only_the_fits_that_have_changed_are_grown_again(case, tmp_path):
         coppice("run", save_job(job), "--output", resumed.folder, "--device", "cpu")
         assert resumed.summary["trees_grown"] == trees
     assert resumed.bits() == run(job).bits()
+
+
+def test_a_checkpoint_of_this_version_is_never_replaced_for_other_data():
+    job = job_of("origin")
+    folder = run(job).folder
+    sample_tables.save("train.h5", X=X.astype("int64")[::-1] + 2**40, y=TARGET)
+    assert "differs" in coppice("run", save_job(job), "--output", folder, status=2)[1]

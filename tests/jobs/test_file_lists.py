@@ -46,7 +46,11 @@ def commit(version, *actions):
 def test_a_delta_table_is_its_latest_version():
     for rows, name in [(60, "old"), (50, "new one"), (7, "kept"), (3, "never-committed")]:
         write(TABLE[:rows], f"d/k=1/{name}.parquet")
-    commit(0, {"metaData": {"configuration": {}}}, *[{"add": {"path": f"k=1/{n}.parquet"}} for n in ("old", "kept")])
+    commit(
+        0,
+        {"metaData": {"configuration": {}}},
+        *[{"add": {"path": f"k=1/{n}.parquet"}} for n in ("old", "kept")],
+    )
     commit(1, {"add": {"path": "k=1/new%20one.parquet"}}, {"remove": {"path": "k=1/old.parquet"}})
     for train in ["d", "d/k=1/*.parquet"]:
         assert run(job(train), ranks=2).summary["rows"]["train"] == 57

@@ -78,12 +78,14 @@ def test_a_null_integer_is_no_label_and_no_weight(table):
     assert "the weight 'w' is missing in row 9 of d.parquet" in refuse(job("d.parquet", 2, weight="w"))
 
 
-def test_integers_that_float32_merges_give_a_warning_in_every_format(table):
+def test_integers_that_float32_would_merge_score_as_small_ones_in_every_format(table):
+    table.to_csv("small.csv", index=False)
     table = table.assign(x=table.x + 2**25)
     table.to_csv("d.csv", index=False)
     table.to_parquet("d.parquet")
+    expected = run(job("small.csv", 2)).summary["best_score"]
     for name in ("d.csv", "d.parquet"):
-        assert any("merges neighbouring integers" in text for text in run(job(name, 2)).summary["warnings"])
+        assert run(job(name, 2)).summary["best_score"] == expected
 
 
 def test_one_long_piece_is_read_in_steps_and_shared_out():

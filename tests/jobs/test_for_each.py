@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-import tables
+import sample_tables
 from program import EMULATED, Results, run
 
 SHOPS = ["mixed", "most", "together"]
@@ -25,7 +25,7 @@ CASES = {
 
 def save_shops(path, kind, rows, seed):
     """One shop's rows are mixed with those of the largest, and one's lie together. Each has a label of its own too."""
-    columns = tables.make(kind, rows, seed)
+    columns = sample_tables.make(kind, rows, seed)
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame(columns["X"]).add_prefix("x").assign(y=columns["y"], w=columns["w"])
     frame = frame.iloc[rng.permutation(rows)].reset_index(drop=True)
@@ -45,7 +45,7 @@ def jobs_for(case):
     data = {"train": "train.parquet", "features": ["x*"], "keep": ["id"], **keys}
     data |= {} if "test" in keys else {"test_size": 0.2}
     task = {"sparse": "binary"}.get(kind, kind)
-    job = tables.one_fit("train.parquet", model_type, task, **params) | {
+    job = sample_tables.one_fit("train.parquet", model_type, task, **params) | {
         "search": {"grid": {"n_estimators": [3, 4]}, "cv": cv, "oof_predictions": True}
     }
     return job | {"data": data | {"label": "y", "for_each": "shop"}}, job | {"data": data | {"label": SHOPS}}
@@ -74,7 +74,7 @@ def many_shops(rows, shops, classes):
     rng = np.random.default_rng(0)
     columns = {"x": rng.random(rows), "y": rng.integers(0, classes, rows), "shop": np.arange(rows) % shops}
     pd.DataFrame(columns).to_parquet("shops.parquet")
-    job = tables.one_fit("shops.parquet", task="multiclass", n_estimators=1, max_depth=1)
+    job = sample_tables.one_fit("shops.parquet", task="multiclass", n_estimators=1, max_depth=1)
     job["data"]["for_each"] = "shop"
     return job
 

@@ -45,7 +45,9 @@ def write_virtual(path, *sources):
 
 @pytest.mark.parametrize("how", [{}, {"shuffle": True}, {"fletcher32": True}])
 def test_lzf_gives_the_model_of_the_plain_file(how):
-    assert digest(write("lzf.h5", compression="lzf", chunks=(64, 2), **how), ranks=2) == digest(write("plain.h5"))
+    assert digest(write("lzf.h5", compression="lzf", chunks=(64, 2), **how), ranks=2) == digest(
+        write("plain.h5")
+    )
 
 
 def test_lzf_holds_text_and_its_damage_is_found():
@@ -62,7 +64,9 @@ def test_lzf_holds_text_and_its_damage_is_found():
 @pytest.mark.parametrize("layout", ["fixed", "table"])
 def test_blosc_is_named_with_the_way_to_convert_it(layout, monkeypatch):
     monkeypatch.setenv("HDF5_PLUGIN_PATH", "nowhere")
-    pd.DataFrame(X, columns=list("abc")).assign(y=Y).to_hdf("t.h5", key="t", format=layout, complevel=5, complib="blosc")
+    pd.DataFrame(X, columns=list("abc")).assign(y=Y).to_hdf(
+        "t.h5", key="t", format=layout, complevel=5, complib="blosc"
+    )
     error = refuse(job("t.h5"))
     assert "blosc" in error
     assert "ptrepack" in error

@@ -40,6 +40,15 @@ def test_the_package_loads_nothing_from_the_checkout(installed):
     assert not any(str(folder.resolve()) in libraries for folder in (BUILD, ROOT / ".deps/tools"))
 
 
+def test_the_example_builds_against_the_package_and_searches_on_its_own_communicators(installed):
+    example = installed / "share/coppice/examples/search_in_memory"
+    launch(["cmake", "-S", example, "-B", "example", f"-DCMAKE_PREFIX_PATH={installed}"])
+    launch(["cmake", "--build", "example"])
+    first, second = coppice(ranks=3, program="example/search_in_memory")[0].splitlines()
+    assert first == second == "depth 9 scores 1.000"  # on two ranks and on one
+    assert (example / "main.cpp").read_text() in (ROOT / "docs/library.md").read_text()
+
+
 def test_the_package_runs_an_sql_step_on_text(installed):
     pd.DataFrame({"a": range(40)}).to_csv("d.csv", index=False)
     job = {"data": {"train": "d.csv", "sql_per_file": "SELECT a, a > 19 AS y FROM part"}}

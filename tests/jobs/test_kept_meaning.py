@@ -23,7 +23,12 @@ def inputs_of(results):
     """What the model records of its features."""
     with h5py.File(results.folder / "model.h5") as model:
         inputs = model["inputs"]
-        return results.bits(), inputs["kinds"][:].tolist(), inputs["origins"][:].tolist(), inputs.attrs["is_sparse"]
+        return (
+            results.bits(),
+            inputs["kinds"][:].tolist(),
+            inputs["origins"][:].tolist(),
+            inputs.attrs["is_sparse"],
+        )
 
 
 def converted(train, **data):
@@ -70,7 +75,9 @@ def test_a_matrix_far_from_zero_is_stored_exactly(form, values):
     x = np.column_stack([N % 2, values, N % 3])
     y = N % 9 + 0.5
     if form == "libsvm":
-        Path("input").write_text("".join(f"{label} 0:{a} 1:{b} 2:{c}\n" for label, (a, b, c) in zip(y, x, strict=True)))
+        Path("input").write_text(
+            "".join(f"{label} 0:{a} 1:{b} 2:{c}\n" for label, (a, b, c) in zip(y, x, strict=True))
+        )
     else:
         with h5py.File("input", "w") as file:
             file["y"] = y
@@ -90,7 +97,9 @@ def test_a_matrix_far_from_zero_is_stored_exactly(form, values):
 
 def test_one_long_text_takes_only_its_own_room():
     notes = ["å" * 20_000, "", *[f"note {n}" for n in range(8000)]]
-    pd.DataFrame({"note": notes, "x": 1, "y": np.arange(8002) / 2}).to_parquet("t.parquet", row_group_size=999)
+    pd.DataFrame({"note": notes, "x": 1, "y": np.arange(8002) / 2}).to_parquet(
+        "t.parquet", row_group_size=999
+    )
     converted("t.parquet", keep=["note"], test_size=0.5)
     assert Path("converted.h5").stat().st_size < 1_000_000
     with h5py.File("converted.h5") as file:
@@ -133,7 +142,9 @@ def test_a_query_that_changes_nothing_gives_the_same_model(path):
 
 def test_a_model_of_format_2_still_gets_the_ticks_that_its_query_saw():
     model = Path(__file__).with_name("sql_ticks_format2.h5")  # trained on this job; never rewritten
-    pd.DataFrame({"wait": pd.to_timedelta(N % 3, "h").as_unit("s"), "y": N % 3 * 10.5}).to_parquet("t.parquet")
+    pd.DataFrame({"wait": pd.to_timedelta(N % 3, "h").as_unit("s"), "y": N % 3 * 10.5}).to_parquet(
+        "t.parquet"
+    )
     coppice("predict", model, save_job(job("t.parquet", sql_per_file="FROM part")), "--output", "p.csv")
     np.testing.assert_allclose(pd.read_csv("p.csv").prediction, N % 3 * 10.5, atol=0.1)
 

@@ -85,7 +85,9 @@ def test_what_another_rank_reads_is_spared(project):
     TABLE.to_csv("node/more.csv", index=False)
     command = [COPPICE, "predict", "out", "more.csv", "--after-sql", "--output", "node/more.csv"]
     before = files()
-    _, error = launch([*MPIRUN, "-n", 1, *command, ":", "-n", 1, "--wdir", Path("node").resolve(), *command], 2)
+    _, error = launch(
+        [*MPIRUN, "-n", 1, *command, ":", "-n", 1, "--wdir", Path("node").resolve(), *command], 2
+    )
     assert "'more.csv' of rank 1" in error
     assert files() == before
 
@@ -141,7 +143,12 @@ def test_the_job_file_of_a_folder_runs_there_and_stays():
 
 @pytest.mark.parametrize(
     ("command", "cause"),
-    [("predict", signal.SIGINT), ("predict", signal.SIGTERM), ("generate", signal.SIGHUP), ("generate", signal.SIGTERM)],
+    [
+        ("predict", signal.SIGINT),
+        ("predict", signal.SIGTERM),
+        ("generate", signal.SIGHUP),
+        ("generate", signal.SIGTERM),
+    ],
 )
 def test_an_interrupted_command_leaves_no_partial_file(command, cause):
     words = ["dense", "--rows", 10**9]

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import tables
+import sample_tables
 from program import COPPICE, Results, coppice, launch, refuse, run, save_job
 
 MIB = 2**20
@@ -63,18 +63,20 @@ def noise(rows):
 
 @pytest.mark.parametrize(("ranks", "threads"), [(1, 1), (1, 8), (2, 1)])
 def test_a_forest_of_very_deep_trees_on_wide_sparse_rows(ranks, threads):
-    job = tables.one_fit(save_sparse(5000, 50_000), "forest", n_estimators=2)
+    job = sample_tables.one_fit(save_sparse(5000, 50_000), "forest", n_estimators=2)
     results = assert_keeps_to(job, 130, ranks, threads)
     assert results.csv("feature_importance").mean_abs_shap.max() > 0
 
 
 def test_boosting_of_many_classes_on_wide_sparse_rows():
-    job = tables.one_fit(save_sparse(3000, 50_000, 6), task="multiclass", n_estimators=2, min_child_weight=0)
+    job = sample_tables.one_fit(
+        save_sparse(3000, 50_000, 6), task="multiclass", n_estimators=2, min_child_weight=0
+    )
     assert assert_keeps_to(job, 130, threads=4).bits() == run(job).bits()
 
 
 def test_a_small_file_of_too_many_features_is_refused():
-    job = limited(tables.one_fit(save_sparse(100, 10**6)), 150)
+    job = limited(sample_tables.one_fit(save_sparse(100, 10**6)), 150)
     peak, error = peak_of("run", save_job(job), "--output", "refused", status=2)
     assert "features of" in error
     assert peak < 150 * MIB
@@ -83,7 +85,7 @@ def test_a_small_file_of_too_many_features_is_refused():
 def test_a_text_id_is_refused_by_name_or_fits():
     frame = noise(400_000)
     frame.assign(customer=frame.index.map("customer-{:020}".format)).to_parquet("ids.parquet")
-    job = tables.one_fit("ids.parquet", n_estimators=1)
+    job = sample_tables.one_fit("ids.parquet", n_estimators=1)
     assert_refused_within(job, 100, "'customer'")
     assert "data.drop" in refuse(limited(job, 90), ranks=2)
     assert plan_of(limited(job, 180))["fits_in_memory"]
@@ -95,7 +97,7 @@ def test_long_kept_text_is_refused_by_name_or_fits(given, written):
     frame = noise(60_000)
     frame["note"] = frame.index.map("{:01000}x".format)
     getattr(frame, f"to_{given}")(f"notes.{given}", index=False)
-    job = tables.one_fit(f"notes.{given}", n_estimators=1)
+    job = sample_tables.one_fit(f"notes.{given}", n_estimators=1)
     job["data"] |= {"keep": ["note"], "test_size": 0.9}
     assert_refused_within(job, 90, "data.keep")
     assert_keeps_to(job, 150, predictions=written)
@@ -103,12 +105,12 @@ def test_long_kept_text_is_refused_by_name_or_fits(given, written):
 
 def test_a_forest_of_one_large_tree_is_not_refused_while_it_fits():
     noise(300_000).to_parquet("noise.parquet")
-    assert_keeps_to(tables.one_fit("noise.parquet", "forest", n_estimators=1), 125)
+    assert_keeps_to(sample_tables.one_fit("noise.parquet", "forest", n_estimators=1), 125)
 
 
 def forest_search(sizes, **search):
     noise(3000).to_parquet("noise.parquet")
-    job = tables.one_fit("noise.parquet", "forest", n_estimators=700)
+    job = sample_tables.one_fit("noise.parquet", "forest", n_estimators=700)
     return job | {"search": {"grid": {"min_samples_leaf": sizes}, "cv": 2, **search}}
 
 
@@ -120,6 +122,7 @@ def test_a_losing_forest_that_could_not_be_kept_is_scored():
 
 def test_halving_grows_again_the_trees_that_it_has_no_room_to_replay():
     job = forest_search([1, 2, 3, 4], strategy="halving", refit=False)
+    job["model"]["params"]["n_estimators"] = 1400
     tight, ample = assert_keeps_to(job, 58), run(job)
     assert tight.bits() == ample.bits()
     assert tight.summary["trees_grown"] > ample.summary["trees_grown"]
@@ -135,7 +138,7 @@ def test_a_winner_that_cannot_be_kept_leaves_its_scores_for_a_run_with_more_memo
 
 def test_sparse_rows_are_predicted_without_being_made_dense():
     width = 100_000
-    model = run(tables.one_fit(save_sparse(2000, width), n_estimators=3, min_child_weight=0))
+    model = run(sample_tables.one_fit(save_sparse(2000, width), n_estimators=3, min_child_weight=0))
     Path("one.svm").write_text("0 1:1\n")
     peaks = [
         peak_of("predict", model.folder, rows, "--output", f"{rows}.csv", "--threads", 4)[0]
@@ -146,7 +149,7 @@ def test_sparse_rows_are_predicted_without_being_made_dense():
 
 @pytest.mark.parametrize("data", [{}, {"for_each": "qid"}])
 def test_sparse_rows_get_the_predictions_of_their_dense_form(data):
-    columns = tables.make("sparse", 3000)
+    columns = sample_tables.make("sparse", 3000)
     frame = pd.DataFrame(columns["X"]).add_prefix("f").assign(y=columns["y"], qid=np.arange(3000) % 3)
     frame.to_parquet("dense.parquet")
     lines = (
@@ -154,7 +157,7 @@ def test_sparse_rows_get_the_predictions_of_their_dense_form(data):
         for row, (x, y) in enumerate(zip(columns["X"], columns["y"], strict=True))
     )
     Path("sparse.svm").write_text("".join(lines))
-    job = tables.one_fit("sparse.svm", "forest", n_estimators=5)
+    job = sample_tables.one_fit("sparse.svm", "forest", n_estimators=5)
     job["data"] |= data
     results = run(job)
     assert results.predict("sparse.svm", ranks=2).equals(results.predict("dense.parquet"))

@@ -253,7 +253,8 @@ def test_a_pandas_index_is_a_feature_only_if_it_is_named(index):
     table.to_hdf("t.h5", key="rows", format="table")
     for path in ("t.parquet", "t.h5"):
         assert run(job_on(path)).summary["n_features"] == 3 - len(index)
-        assert_steps(run(job_on(path, features="id")), path)
+        name = "index" if path == "t.h5" and len(index) == 1 else "id"  # as to_hdf stores it
+        assert_steps(run(job_on(path, features=name)), path)
 
 
 def test_a_test_file_without_labels_is_pointed_to_predict():

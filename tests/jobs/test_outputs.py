@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-import tables
+import sample_tables
 from program import ROOT, coppice, run
 
 
@@ -12,10 +12,10 @@ from program import ROOT, coppice, run
     "case", ["missing", "multiclass", "wide", "sparse", "forest-multiclass", "forest-regression"]
 )
 def test_predict_repeats_the_test_predictions(case):
-    results = run(tables.case_job(case, rows=1000, trees=5), ranks=2)
+    results = run(sample_tables.case_job(case, rows=1000, trees=5), ranks=2)
     held_out = results.csv("test_predictions")
     assert len(held_out) == results.summary["rows"]["test"] == 200
-    labels = tables.make(tables.CASES[case][0], 1000)["y"]
+    labels = sample_tables.make(sample_tables.CASES[case][0], 1000)["y"]
     np.testing.assert_array_equal(held_out.label.astype(labels.dtype), labels[held_out.row])
     for ranks in (1, 3):
         everything = results.predict("train.h5", ranks)
@@ -24,9 +24,11 @@ def test_predict_repeats_the_test_predictions(case):
 
 
 def test_test_scores_are_the_weighted_metrics_of_the_predictions():
-    results = run(tables.case_job("weights", rows=1500, trees=5), "--set", "model.threshold=0.3", ranks=3)
+    results = run(
+        sample_tables.case_job("weights", rows=1500, trees=5), "--set", "model.threshold=0.3", ranks=3
+    )
     rows = results.csv("test_predictions")
-    weights = {"sample_weight": tables.make("binary", 1500)["w"][rows.row]}
+    weights = {"sample_weight": sample_tables.make("binary", 1500)["w"][rows.row]}
     assert list(rows.prediction) == list((rows.proba_1 > 0.3).astype(int))
     expected = {
         "accuracy": metrics.accuracy_score(rows.label, rows.prediction, **weights),
@@ -39,7 +41,7 @@ def test_test_scores_are_the_weighted_metrics_of_the_predictions():
 
 
 def test_the_refit_is_a_plain_fit_of_the_winner():
-    job = tables.case_job("binary", rows=1000, trees=5)
+    job = sample_tables.case_job("binary", rows=1000, trees=5)
     job["search"]["grid"]["max_depth"] = [1, 4]
     searched = run(job).summary
     del job["search"]
@@ -48,9 +50,12 @@ def test_the_refit_is_a_plain_fit_of_the_winner():
 
 
 def test_each_row_of_history_scores_the_model_of_that_length():
-    sides = {"train": tables.make("binary", 900), "validation": tables.make("binary", 400, seed=1)}
-    job = tables.one_fit(None, n_estimators=8, eval_metric=["auc", "logloss"])
-    job["data"] = {side: tables.save(f"{side}.h5", **columns) for side, columns in sides.items()}
+    sides = {
+        "train": sample_tables.make("binary", 900),
+        "validation": sample_tables.make("binary", 400, seed=1),
+    }
+    job = sample_tables.one_fit(None, n_estimators=8, eval_metric=["auc", "logloss"])
+    job["data"] = {side: sample_tables.save(f"{side}.h5", **columns) for side, columns in sides.items()}
     history = run(job, ranks=3).csv("history").set_index("round")
     assert list(history.index) == list(range(1, 9))
     for rounds in (3, 8):
@@ -63,20 +68,27 @@ def test_each_row_of_history_scores_the_model_of_that_length():
 
 
 def test_rows_without_a_label_are_left_out_and_counted():
-    x, target = tables.few_values(rows=500)
+    x, target = sample_tables.few_values(rows=500)
     kept = np.arange(500) % 4 != 0
     gaps = run(
-        tables.one_fit(tables.save("gaps.h5", X=x, y=np.where(kept, target, np.nan)), n_estimators=3), ranks=2
+        sample_tables.one_fit(
+            sample_tables.save("gaps.h5", X=x, y=np.where(kept, target, np.nan)), n_estimators=3
+        ),
+        ranks=2,
     )
     assert (gaps.summary["rows"]["train"], gaps.summary["rows"]["left_out"]) == (375, 125)
-    whole = run(tables.one_fit(tables.save("whole.h5", X=x[kept], y=target[kept]), n_estimators=3))
+    whole = run(
+        sample_tables.one_fit(sample_tables.save("whole.h5", X=x[kept], y=target[kept]), n_estimators=3)
+    )
     # Gradients are rounded by row number, so the two agree closely and not exactly.
     assert np.abs(gaps.predict("gaps.h5") - whole.predict("gaps.h5")).prediction.median() < 1e-3
 
 
 def test_peak_memory_is_the_programs_own_and_not_that_of_the_process_that_started_it():
     ballast = np.ones(400_000_000, dtype="uint8")
-    job = tables.one_fit(tables.save("d.h5", **tables.make("binary", 100)), n_estimators=1)
+    job = sample_tables.one_fit(
+        sample_tables.save("d.h5", **sample_tables.make("binary", 100)), n_estimators=1
+    )
     assert 1e6 < run(job).summary["peak_memory_bytes"][0] < ballast.nbytes
 
 

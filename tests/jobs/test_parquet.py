@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from program import coppice, refuse, run
-from tables import one_fit, save
+from sample_tables import one_fit, save
 
 
 def fit(train, ranks=1, **data):
@@ -53,10 +53,14 @@ TYPES = {
     "cents": (pa.decimal128(7, 2), [Decimal("-0.07"), Decimal("19.99")], [-0.07, 19.99]),
     "whole": (pa.decimal128(38, 0), [Decimal(-(2**63)), Decimal(2**53 + 1)], [-(2**63), 2**53 + 1]),
     "long": (pa.decimal256(50, 18), [Decimal(LONG_DECIMAL), Decimal("0.1")], [float(LONG_DECIMAL), 0.1]),
-    "date": (pa.date32(), [dt.date(1969, 12, 31), dt.date(2000, 1, 1)], [-1, 10957]),
-    "ms": (pa.timestamp("ms", "UTC"), [NOON, dt.datetime(9999, 1, 1)], [-1.5, 2932532]),
-    "ns": (pa.timestamp("ns"), [NOON, dt.datetime(1970, 1, 2, 6)], [-1.5, 1.25]),
-    "time": (pa.time64("us"), [dt.time(18), dt.time(0)], [0.75, 0]),
+    "date": (pa.date32(), [dt.date(1969, 12, 31), dt.date(2000, 1, 1)], None),
+    "ms": (
+        pa.timestamp("ms", "UTC"),
+        [NOON.replace(tzinfo=dt.UTC), dt.datetime(9999, 1, 1, tzinfo=dt.UTC)],
+        None,
+    ),
+    "ns": (pa.timestamp("ns"), [NOON, dt.datetime(1970, 1, 2, 6)], None),
+    "time": (pa.time64("us"), [dt.time(18), dt.time(0)], None),
     "string": (pa.string(), ["Åre", "=1"], None),
     "category": (pa.dictionary(pa.int8(), pa.string()), ["b", "a"], None),
     "binary": (pa.binary(), [b"plain", b"a\0\xff"], ["plain", r"a\x00\xff"]),
@@ -73,12 +77,12 @@ def test_every_type_is_read_exactly_however_it_is_stored():
     columns = {name: pa.array(with_nulls(values), kind) for name, (kind, values, _) in TYPES.items()}
     expected = {name: with_nulls(read or values) for name, (_, values, read) in TYPES.items()}
     small_pages = {"data_page_size": 1, "write_batch_size": 7, "row_group_size": 110}
-    for options in [
-        {},
-        small_pages | {"use_deprecated_int96_timestamps": True, "store_decimal_as_integer": True},
-        small_pages | {"use_dictionary": False, "data_page_version": "2.0", "compression": "zstd"},
-    ]:
-        assert kept(columns, **options) == expected
+    version_2 = {"use_dictionary": False, "data_page_version": "2.0", "compression": "zstd"}
+    assert kept(columns) == expected
+    assert kept(columns, **small_pages, **version_2) == expected
+    legacy = {"use_deprecated_int96_timestamps": True, "store_decimal_as_integer": True}
+    without_zone = [time and time.replace(tzinfo=None) for time in expected["ms"]]  # INT96 stores none
+    assert kept(columns, **small_pages, **legacy) == expected | {"ms": without_zone}
 
 
 def test_struct_fields_and_list_elements_are_columns():

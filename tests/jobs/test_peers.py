@@ -8,13 +8,13 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.model_selection import GridSearchCV
 from xgboost import XGBClassifier, XGBRegressor
 
-import tables
+import sample_tables
 from program import run
 
 
 def predictions(task, model_type, params, x, y, **weights):
     """coppice's and its peer's, on the training rows: a column for each class, or one for a regression."""
-    job = tables.one_fit(tables.save("d.h5", X=x, y=y, **weights), model_type, task, **params)
+    job = sample_tables.one_fit(sample_tables.save("d.h5", X=x, y=y, **weights), model_type, task, **params)
     if weights:
         job["data"]["weight"] = "w"
     ours = run(job, ranks=2).predict("d.h5")
@@ -37,11 +37,11 @@ def distance(a, b):
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_boosting_grows_xgboosts_trees_with_missing_values(task, weighted):
-    x, target = tables.few_values()
+    x, target = sample_tables.few_values()
     x[target > 6, 4] = x[::5, 0] = np.nan
     weights = {"w": np.where(x[:, 3] > 0, 2.5, 0.5)} if weighted else {}
     params = {"n_estimators": 4, "max_depth": 3}
-    ours, theirs = predictions(task, "boosting", params, x, tables.labels_for(task, target), **weights)
+    ours, theirs = predictions(task, "boosting", params, x, sample_tables.labels_for(task, target), **weights)
     assert distance(ours, theirs) < 0.005 * theirs.std()
 
 
@@ -64,15 +64,15 @@ def test_boosting_grows_xgboosts_trees_with_missing_values(task, weighted):
     ids=str,
 )
 def test_a_boosting_parameter_has_xgboosts_effect(task, change):
-    x, target = tables.few_values()
-    y, usual = tables.labels_for(task, target), {"n_estimators": 3, "max_depth": 3}
+    x, target = sample_tables.few_values()
+    y, usual = sample_tables.labels_for(task, target), {"n_estimators": 3, "max_depth": 3}
     ours, theirs = predictions(task, "boosting", usual | change, x, y)
     effect = distance(theirs, peer_predictions(task, "boosting", usual, x, y))
     assert distance(ours, theirs) < 0.1 * effect
 
 
 def test_a_huge_target_costs_the_other_rows_no_precision():
-    x, target = tables.few_values()
+    x, target = sample_tables.few_values()
     x[-1, 4], target[-1] = 50, 2e7
     params = {"n_estimators": 80, "max_depth": 3, "base_score": 0}
     ours, theirs = predictions("regression", "boosting", params, x, target)
@@ -94,9 +94,9 @@ def test_a_huge_target_costs_the_other_rows_no_precision():
     ids=str,
 )
 def test_a_forest_tree_that_draws_nothing_is_scikit_learns(task, change):
-    x, target = tables.few_values()
+    x, target = sample_tables.few_values()
     params = {"n_estimators": 1, "bootstrap": False, "max_features": 1.0} | change
-    ours, theirs = predictions(task, "forest", params, x, tables.labels_for(task, target))
+    ours, theirs = predictions(task, "forest", params, x, sample_tables.labels_for(task, target))
     assert distance(ours, theirs) < 0.002 * theirs.std()
 
 
@@ -104,9 +104,9 @@ def test_a_forest_tree_that_draws_nothing_is_scikit_learns(task, change):
     ("task", "peer"), [("multiclass", RandomForestClassifier), ("regression", RandomForestRegressor)]
 )
 def test_the_out_of_bag_score_is_near_scikit_learns(task, peer):
-    x, target = tables.few_values(rows=6000)
-    y, params = tables.labels_for(task, target), {"n_estimators": 50, "oob_score": True}
-    ours = run(tables.one_fit(tables.save("d.h5", X=x, y=y), "forest", task, **params), ranks=3)
+    x, target = sample_tables.few_values(rows=6000)
+    y, params = sample_tables.labels_for(task, target), {"n_estimators": 50, "oob_score": True}
+    ours = run(sample_tables.one_fit(sample_tables.save("d.h5", X=x, y=y), "forest", task, **params), ranks=3)
     assert ours.summary["oob_score"] == pytest.approx(
         peer(**params, random_state=0).fit(x, y).oob_score_, abs=0.015
     )
@@ -121,14 +121,16 @@ def test_the_out_of_bag_score_is_near_scikit_learns(task, peer):
     ],
 )
 def test_cv_results_is_grid_search_cvs_table(task, peer, scoring):
-    x, target = tables.few_values()
-    y = tables.labels_for(task, target)
+    x, target = sample_tables.few_values()
+    y = sample_tables.labels_for(task, target)
     grid = [
         {"n_estimators": [6, 2], "max_depth": [1, 3]},
         {"n_estimators": [4], "max_depth": [2], "gamma": [0.5]},
     ]
     search = {"cv": 3, "scoring": scoring, "return_train_score": True, "refit": False}
-    job = tables.one_fit(tables.save("d.h5", X=x, y=y), task=task) | {"search": search | {"grid": grid}}
+    job = sample_tables.one_fit(sample_tables.save("d.h5", X=x, y=y), task=task) | {
+        "search": search | {"grid": grid}
+    }
     results = run(job, ranks=3)
     ours, theirs = (
         results.csv("cv_results"),

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import tables
+import sample_tables
 from program import EMULATED, coppice, refuse, run, save_job
 
 
@@ -111,8 +111,8 @@ def test_the_recommended_team_is_the_smallest_that_holds_the_rows():
 
 @pytest.mark.parametrize("kind", ["boosting", "forest"])
 def test_the_estimate_of_gpu_memory_is_near_what_the_emulated_gpu_is_asked_for(kind):
-    train = tables.save("d.h5", **tables.make("binary", 3000))
-    job = tables.one_fit(train, kind, n_estimators=2, max_depth=3)
+    train = sample_tables.save("d.h5", **sample_tables.make("binary", 3000))
+    job = sample_tables.one_fit(train, kind, n_estimators=2, max_depth=3)
     summary = run(job, device="cuda", program=EMULATED).summary
     assert summary["estimated_gpu_memory_bytes"] == pytest.approx(
         summary["gpu_peak_memory_bytes"][0], rel=0.25

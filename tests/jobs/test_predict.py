@@ -76,7 +76,7 @@ def test_files_on_node_local_disks_keep_their_order():
     assert pd.read_parquet("node0/p.parquet").equals(predict(model, "train.parquet", "--keep", "id"))
 
 
-def test_the_model_gives_its_csv_settings_but_only_a_job_gives_sql():
+def test_the_model_gives_its_missing_values_but_only_a_job_gives_sql():
     rows = table().assign(a=lambda frame: frame.a.where(frame.id % 5 > 0, -999))
     rows.to_csv("d.csv.gz", header=False, index=False, sep="|")
     sql = "SELECT * FROM part WHERE id < 500"
@@ -84,10 +84,14 @@ def test_the_model_gives_its_csv_settings_but_only_a_job_gives_sql():
     job = save_job({"data": data | {"csv": {"header": False, "columns": list(rows)}}})
     model = run(job).folder
     rows.replace(-999, np.nan).to_parquet("clean.parquet")
-    expected = predict(model, "clean.parquet")
-    assert predict(model, "d.csv.gz", ranks=2).equals(expected)
+    expected = predict(model, "clean.parquet", "--after-sql")
     assert predict(model, job).equals(expected[:500])
-    assert not predict(model, "d.csv.gz", "--set", "data.missing=[]").equals(expected)
+    # The query may have moved columns, so the names of what it read do not hold for what it gave.
+    _, error = coppice("predict", model, "d.csv.gz", "--after-sql", "--output", "p.csv", status=2)
+    assert "has no columns" in error
+    named = ["--after-sql", "--set", f"data.csv.columns={list(rows)}"]
+    assert predict(model, "d.csv.gz", *named, ranks=2).equals(expected)
+    assert not predict(model, "d.csv.gz", *named, "--set", "data.missing=[]").equals(expected)
 
 
 @pytest.mark.parametrize("classes", [2, 3])

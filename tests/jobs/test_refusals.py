@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import tables
+import sample_tables
 from program import COPPICE, MPIRUN, coppice, launch, refuse, run, save_job
 
-GOOD = tables.one_fit("good.h5", n_estimators=2)
+GOOD = sample_tables.one_fit("good.h5", n_estimators=2)
 
 
 def cut_short(path):
@@ -18,16 +18,16 @@ def cut_short(path):
 
 @pytest.fixture(autouse=True)
 def files(in_an_empty_folder):
-    columns = tables.make("binary", 1200)
+    columns = sample_tables.make("binary", 1200)
     x, y = columns["X"], columns["y"]
     last_row = np.arange(1200) == 1199  # only the last rank reads it
-    tables.save("good.h5", **columns, debt=np.where(last_row, -1.0, 1.0), rare=last_row.astype(int))
-    tables.save("uneven.h5", X=x, y=y[:1111])
-    tables.save("narrow.h5", X=x[:, :5], y=y)
-    tables.save("wider.h5", X=np.column_stack([np.arange(1200), x]), y=y)
-    tables.save("six.h5", X=x[:6], y=np.arange(6) / 7)
-    tables.save("grades.h5", X=x, y=np.arange(1200) % 7)
-    tables.save("empty.h5", X=x[:0], y=y[:0])
+    sample_tables.save("good.h5", **columns, debt=np.where(last_row, -1.0, 1.0), rare=last_row.astype(int))
+    sample_tables.save("uneven.h5", X=x, y=y[:1111])
+    sample_tables.save("narrow.h5", X=x[:, :5], y=y)
+    sample_tables.save("wider.h5", X=np.column_stack([np.arange(1200), x]), y=y)
+    sample_tables.save("six.h5", X=x[:6], y=np.arange(6) / 7)
+    sample_tables.save("grades.h5", X=x, y=np.arange(1200) % 7)
+    sample_tables.save("empty.h5", X=x[:0], y=y[:0])
     cut_short("truncated.h5")
 
 
@@ -75,7 +75,7 @@ def test_a_mistake_in_a_job_file_is_given_with_its_line():
 
 @pytest.mark.parametrize(("train", "broken"), [("part-1.h5", "part-1.h5"), ("part-*.h5", "part-2.h5")])
 def test_a_file_that_is_broken_on_the_disk_of_one_rank(train, broken, tmp_path):
-    job = save_job(tables.one_fit(train, n_estimators=2))
+    job = save_job(sample_tables.one_fit(train, n_estimators=2))
     command = list(MPIRUN)
     for rank in range(3):
         disk = tmp_path / f"disk-{rank}"
@@ -92,8 +92,8 @@ def test_a_file_that_is_broken_on_the_disk_of_one_rank(train, broken, tmp_path):
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_a_forest_beyond_the_memory_limit_names_a_parameter_to_lower(ranks):
     rng = np.random.default_rng(0)
-    noise = tables.save("noise.h5", X=rng.random((20_000, 4)), y=rng.integers(0, 30, 20_000))
-    job = tables.one_fit(noise, "forest", "multiclass", n_estimators=5000) | {
+    noise = sample_tables.save("noise.h5", X=rng.random((20_000, 4)), y=rng.integers(0, 30, 20_000))
+    job = sample_tables.one_fit(noise, "forest", "multiclass", n_estimators=5000) | {
         "run": {"memory_limit": "300MiB"}
     }
     message = refuse(job, ranks=ranks)
@@ -104,10 +104,10 @@ def test_a_forest_beyond_the_memory_limit_names_a_parameter_to_lower(ranks):
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_a_forest_search_with_many_cuts_keeps_to_the_memory_limit(ranks):
     rng = np.random.default_rng(0)
-    noise = tables.save("noise.h5", X=rng.random((60_000, 3)), y=rng.random(60_000))
+    noise = sample_tables.save("noise.h5", X=rng.random((60_000, 3)), y=rng.random(60_000))
     grid = {"max_depth": [30, 40, 50, None], "min_samples_split": [2, 3, 4, 5]}
     limit = 200 << 20
-    job = tables.one_fit(noise, "forest", "regression", n_estimators=8) | {
+    job = sample_tables.one_fit(noise, "forest", "regression", n_estimators=8) | {
         "search": {"grid": grid, "cv": 2},
         "run": {"memory_limit": f"{limit}B"},
     }
@@ -118,17 +118,18 @@ def test_a_fit_with_no_room_says_what_the_limit_is():
     assert "may use 1.5 MiB" in refuse(GOOD, "--set", "run.memory_limit=1.5MiB", ranks=2)
 
 
-def test_targets_that_float32_blurs_and_a_class_without_weight_are_warned_of():
-    x = tables.make("binary", 100)["X"]
+def test_targets_that_float32_blurs_are_refused_and_a_class_without_weight_is_warned_of():
+    x = sample_tables.make("binary", 100)["X"]
     odd = np.arange(100) % 2
-    tables.save("odd.h5", X=x, y=1e9 + x[:, 0].astype(float), plain=x[:, 0] + 0.1, odd=odd, weight=odd)
+    sample_tables.save("odd.h5", X=x, y=1e9 + x[:, 0].astype(float), plain=x[:, 0] + 0.1, odd=odd, weight=odd)
 
     def warnings(**data):
-        job = tables.one_fit("odd.h5", n_estimators=1)
+        job = sample_tables.one_fit("odd.h5", n_estimators=1)
         return " ".join(run(job | {"data": job["data"] | data}, ranks=2).summary["warnings"])
 
-    assert "subtract an offset" in warnings()
-    assert "offset" not in warnings(label="plain")
+    _, error = coppice("run", save_job(sample_tables.one_fit("odd.h5")), ranks=2, status=2)
+    assert "subtract 99999999" in error
+    assert "float32" not in warnings(label="plain")
     assert "class '0' has no training row" in warnings(label="odd", weight="weight")
 
 

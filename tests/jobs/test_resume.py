@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 import searches
-import tables
+import sample_tables
 from program import (
     COPPICE,
     EMULATED,
@@ -93,8 +93,8 @@ def wait_for(condition, process):
 
 
 def endless_job():
-    train = tables.save("d.h5", **tables.make("binary", 300))
-    job = tables.one_fit(train, n_estimators=10**8, max_depth=2, learning_rate=0.001)
+    train = sample_tables.save("d.h5", **sample_tables.make("binary", 300))
+    job = sample_tables.one_fit(train, n_estimators=10**8, max_depth=2, learning_rate=0.001)
     return job | {"run": {"checkpoint_every": "0s"}}
 
 
@@ -149,15 +149,15 @@ def test_labels_that_change_before_the_table_is_read_for_another_max_bin_are_ref
     process = start(job, "--set", "model.params.n_estimators=3000", "--threads", "1")
     wait_for(has_saved_trees, process)
     process.send_signal(signal.SIGSTOP)
-    columns = tables.make("binary", 300)
-    Path(tables.save("new.h5", **columns | {"y": 1 - columns["y"]})).replace("d.h5")
+    columns = sample_tables.make("binary", 300)
+    Path(sample_tables.save("new.h5", **columns | {"y": 1 - columns["y"]})).replace("d.h5")
     process.send_signal(signal.SIGCONT)
     assert "changed while the job ran" in ends_with(process, 2).log
 
 
 @pytest.fixture
 def job():
-    job = tables.one_fit(tables.save("d.h5", **searches.columns()), n_estimators=3, max_bin=16)
+    job = sample_tables.one_fit(sample_tables.save("d.h5", **searches.columns()), n_estimators=3, max_bin=16)
     return job | {"search": {"grid": {"max_depth": [2, 3]}, "cv": 2, "refit": False}}
 
 
@@ -196,7 +196,7 @@ def test_other_data_folds_or_seed_are_refused_until_fresh(job, change, word):
     if not flags:
         columns = searches.columns()
         columns[change][7] = 1 - columns[change][7]
-        tables.save("d.h5", **columns)
+        sample_tables.save("d.h5", **columns)
     _, message = coppice("run", save_job(job), "--output", OUT, *flags, ranks=2, status=2)
     assert word in message
     assert "--fresh" in message

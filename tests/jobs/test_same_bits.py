@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import tables
+import sample_tables
 from program import run
 
 
-@pytest.mark.parametrize("case", tables.CASES)
+@pytest.mark.parametrize("case", sample_tables.CASES)
 def test_on_any_ranks_and_threads(case):
-    job = tables.case_job(case, rows=3000, trees=6)
+    job = sample_tables.case_job(case, rows=3000, trees=6)
     expected = run(job, "--threads", 1).bits()
     assert run(job, "--threads", 2).bits() == expected
     for ranks in (2, 3, 4, 5):
@@ -22,7 +22,7 @@ def test_on_any_ranks_and_threads(case):
 
 @pytest.mark.parametrize("case", ["regression", "forest-binary"])
 def test_with_more_rows_than_bin_edges_are_drawn_from(case):
-    job = tables.case_job(case, rows=150_000, trees=2)
+    job = sample_tables.case_job(case, rows=150_000, trees=2)
     del job["search"]
     job["model"]["params"]["n_estimators"] = 2
     assert run(job, "--threads", 1).bits() == run(job, "--threads", 2).bits() == run(job, ranks=3).bits()
@@ -31,8 +31,8 @@ def test_with_more_rows_than_bin_edges_are_drawn_from(case):
 @pytest.mark.parametrize("model_type", ["boosting", "forest"])
 def test_when_some_ranks_have_no_rows(model_type):
     x = np.float32([[0, 5], [1, np.nan], [2, 4], [3, 9]])
-    job = tables.one_fit(
-        tables.save("d.h5", X=x, y=np.float32([0.25, 7, -2.5, 4])), model_type, n_estimators=4
+    job = sample_tables.one_fit(
+        sample_tables.save("d.h5", X=x, y=np.float32([0.25, 7, -2.5, 4])), model_type, n_estimators=4
     )
     crowded = run(job, ranks=5)
     assert 0 in crowded.summary["rows_per_rank"]
@@ -41,19 +41,19 @@ def test_when_some_ranks_have_no_rows(model_type):
 
 @pytest.mark.parametrize("case", ["missing", "sparse", "forest-multiclass"])
 def test_from_any_layout_of_files(case):
-    job = tables.case_job(case, rows=2000, trees=4)
+    job = sample_tables.case_job(case, rows=2000, trees=4)
     expected = run(job).bits()
-    columns = tables.make(tables.CASES[case][0], 2000)
+    columns = sample_tables.make(sample_tables.CASES[case][0], 2000)
 
     # Two chunks cannot feed three ranks.
-    tables.save("chunked.h5", 1024, **columns)
+    sample_tables.save("chunked.h5", 1024, **columns)
     assert run(job, "--set", "data.train=chunked.h5", ranks=3).bits() == expected
 
     # Unequal parts, one of them empty, as doubles, and named so that only the natural order is right.
     Path("parts").mkdir()
     for number, rows in zip((1, 2, 9, 10), np.split(np.arange(2000), [7, 1400, 1400]), strict=True):
         part = {name: values[rows] for name, values in columns.items()}
-        tables.save(f"parts/part-{number}.h5", **part | {"X": part["X"].astype("float64")})
+        sample_tables.save(f"parts/part-{number}.h5", **part | {"X": part["X"].astype("float64")})
     assert run(job, "--set", "data.train=parts", ranks=2).bits() == expected
     assert run(job, "--set", "data.train=parts/part-*.h5", ranks=5).bits() == expected
 
@@ -67,7 +67,7 @@ def test_from_any_layout_of_files(case):
     ],
 )
 def test_with_work_shared_or_not(case, grid, shared_fits):
-    job = tables.case_job(case, rows=1500, trees=7, folds=3)
+    job = sample_tables.case_job(case, rows=1500, trees=7, folds=3)
     job["search"]["grid"] = grid
     shared, apart = run(job, ranks=2), run(job, "--set", "run.share_work=false")
     assert shared.bits() == apart.bits()
@@ -78,13 +78,13 @@ def test_with_work_shared_or_not(case, grid, shared_fits):
 
 @pytest.mark.parametrize("case", ["weights", "forest-multiclass"])
 def test_from_the_job_file_that_a_run_writes(case):
-    first = run(tables.case_job(case, rows=600, trees=3), "--set", "model.params.max_depth=3")
+    first = run(sample_tables.case_job(case, rows=600, trees=3), "--set", "model.params.max_depth=3")
     assert run(first.folder / "job.yaml", ranks=2).bits() == first.bits()
 
 
 @pytest.mark.parametrize("case", ["binary", "forest-binary"])
 def test_seed_draws_everything_and_random_state_only_the_trees(case):
-    job = tables.case_job(case, rows=600, trees=3)
+    job = sample_tables.case_job(case, rows=600, trees=3)
     first, reseeded, restated = (
         run(job, "--set", change).bits() for change in ("seed=11", "seed=12", "model.params.random_state=12")
     )

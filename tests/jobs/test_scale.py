@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-import tables
+import sample_tables
 from program import run
 
 
@@ -12,7 +12,7 @@ def job_on(rows, groups):
     rng = np.random.default_rng(0)
     x = rng.integers(0, 50, (rows, 4)).astype("float32")
     y = (x[:, 0] + rng.normal(0, 20, rows) > 25).astype("int32")
-    train = tables.save(f"{rows}-{groups}.h5", X=x, y=y, g=np.arange(rows) % groups)
+    train = sample_tables.save(f"{rows}-{groups}.h5", X=x, y=y, g=np.arange(rows) % groups)
     return {
         "data": {"train": train, "group": "g", "test_size": 0.2},
         "model": {"params": {"n_estimators": 2}},
@@ -36,9 +36,9 @@ def test_a_rank_gets_one_copy_of_the_groups_however_many_ranks_have_them():
 
 
 def test_a_forests_rows_travel_packed():
-    columns = tables.make("binary", 20_000)
+    columns = sample_tables.make("binary", 20_000)
     shuffled = np.random.default_rng(0).permutation(20_000)
-    train = tables.save("t.h5", X=columns["X"][shuffled], y=columns["y"][shuffled])
+    train = sample_tables.save("t.h5", X=columns["X"][shuffled], y=columns["y"][shuffled])
 
     def exchanged(trees):  # scoring exchanges rows too
         model = {"type": "forest", "params": {"n_estimators": trees, "bootstrap": False}}

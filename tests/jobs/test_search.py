@@ -8,13 +8,13 @@ import pytest
 from sklearn import metrics
 
 import searches
-import tables
+import sample_tables
 from program import Results, coppice, refuse, run, save_job
 
 
 @pytest.fixture
 def job():
-    return tables.one_fit(tables.save("d.h5", **searches.columns(600)), max_bin=32)
+    return sample_tables.one_fit(sample_tables.save("d.h5", **searches.columns(600)), max_bin=32)
 
 
 def with_params(job, **params):
@@ -26,7 +26,7 @@ OVERFITS = {"n_estimators": 60, "learning_rate": 0.9, "max_depth": 4, "early_sto
 
 @pytest.mark.parametrize(("metric", "pick"), [("logloss", np.argmin), ("auc", np.argmax)])
 def test_the_model_is_cut_at_the_best_round_of_the_last_metric(job, metric, pick):
-    job["data"]["validation"] = tables.save("v.h5", **tables.make("binary", 300, seed=1))
+    job["data"]["validation"] = sample_tables.save("v.h5", **sample_tables.make("binary", 300, seed=1))
     stopped = run(with_params(job, **OVERFITS, eval_metric=["error", metric]), ranks=2)
     watched = stopped.csv("history")[f"validation_{metric}"]
     best = stopped.summary["best_iteration"]
@@ -51,8 +51,8 @@ def test_candidates_that_stop_early_share_a_fit_and_score_as_if_alone(job):
 
 def test_the_rows_of_cv_validation_are_scored_but_not_watched(job):
     def rounds_with(flip):
-        columns = tables.make("binary", 300, seed=1)
-        validation = tables.save("v.h5", **columns | {"y": columns["y"] ^ flip})
+        columns = sample_tables.make("binary", 300, seed=1)
+        validation = sample_tables.save("v.h5", **columns | {"y": columns["y"] ^ flip})
         search = {"cv": "validation", "refit": False}
         results = run(
             with_params(job, **OVERFITS) | {"search": search}, "--set", f"data.validation={validation}"
@@ -134,10 +134,10 @@ def test_each_label_is_the_search_that_it_would_be_alone(job):
 
 def test_values_of_for_each_get_safe_folders_and_their_own_rows():
     values = ["../up", "Case", "case", "summary.json", "checkpoint", "=1+1", "x" * 300]
-    columns = tables.make("regression", 700)
+    columns = sample_tables.make("regression", 700)
     frame = pd.DataFrame(columns["X"][:, :3], columns=list("abc"))
     frame.assign(y=np.arange(700) % 7 * 100 + columns["y"] / 100, site=values * 100).to_parquet("d.parquet")
-    job = tables.one_fit("d.parquet", n_estimators=2)
+    job = sample_tables.one_fit("d.parquet", n_estimators=2)
     results = run(job, "--set", "data.for_each=site", "--set", "data.test_size=0.1")
     listed = results.csv("searches")
     assert listed.folder.str.lower().nunique() == 7
@@ -152,14 +152,16 @@ def test_values_of_for_each_get_safe_folders_and_their_own_rows():
 
 
 def test_a_search_that_cannot_be_split_is_refused_before_any_is_trained(job):
-    tables.save("d.h5", **searches.columns(600), rare=(np.arange(600) == 5).astype(int))
+    sample_tables.save("d.h5", **searches.columns(600), rare=(np.arange(600) == 5).astype(int))
     job["search"] = {"cv": 3, "scoring": "roc_auc"}
     assert "'rare'" in refuse(job, "--set", "data.label=[y, rare]", ranks=2)
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_candidates_that_fail_rank_last_with_their_reasons(ranks):
-    job = tables.one_fit(tables.save("d.h5", **tables.make("regression", 300)), n_estimators=12, max_depth=2)
+    job = sample_tables.one_fit(
+        sample_tables.save("d.h5", **sample_tables.make("regression", 300)), n_estimators=12, max_depth=2
+    )
     job["search"] = {"grid": [{"learning_rate": [1e9, 0.3]}], "cv": 2}
     table = run(job, ranks=ranks).csv("cv_results")
     assert list(table.rank_test_score) == [2, 1]
@@ -181,10 +183,12 @@ def test_a_candidate_that_cannot_start_does_not_cost_its_batch_their_scores(job)
 
 
 def test_a_failed_refit_leaves_the_scores_and_says_so():
-    columns = tables.make("binary", 300)
+    columns = sample_tables.make("binary", 300)
     # The heavy row is never fitted until the refit, where scale_pos_weight takes it past float32.
     folds, weights = np.where(np.arange(300) % 2, 0, -1), np.where(np.arange(300) == 299, 1e30, 1)
-    job = tables.one_fit(tables.save("d.h5", **columns | {"w": weights, "f": folds}), scale_pos_weight=1e10)
+    job = sample_tables.one_fit(
+        sample_tables.save("d.h5", **columns | {"w": weights, "f": folds}), scale_pos_weight=1e10
+    )
     job["data"]["weight"] = "w"
     job["search"] = {"grid": {"n_estimators": [1, 2]}, "cv": {"column": "f"}}
     _, message = coppice("run", save_job(job), "--output", "out", ranks=2, status=2)
@@ -212,8 +216,8 @@ def test_the_summary_points_out_an_edge_and_cheaper_candidates(job):
 
 def test_the_log_and_the_summary_say_who_read_what():
     for part in range(2):
-        tables.save(f"part-{part}.h5", **tables.make("binary", 300, seed=part))
-    results = run(tables.one_fit("part-*.h5", n_estimators=1), ranks=2)
+        sample_tables.save(f"part-{part}.h5", **sample_tables.make("binary", 300, seed=part))
+    results = run(sample_tables.one_fit("part-*.h5", n_estimators=1), ranks=2)
     assert results.summary["read_by_rank"] == [
         {"rows": 300, "file_count": 1, "files": [f"part-{rank}.h5"]} for rank in range(2)
     ]

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pandas as pd
 import pytest
 
-import tables
+import sample_tables
 from cluster import UnavailableError, running_cluster, wait_for
 from faults import finish, is_paused, pause_in_training, search_job
 from program import COPPICE, EMULATED, ROOT, Results, save_job
@@ -97,7 +97,7 @@ def test_staged_shards_give_the_plain_result_and_are_removed(slurm):
     job = search_job(".", trees=3)
     Path("my shards/more").mkdir(parents=True)
     for seed, name in enumerate(["part-1.h5", "part-2.h5", "part-10.h5", "more/part 0.h5", "_skipped.h5"]):
-        tables.save(f"my shards/{name}", **tables.make("binary", 100, seed))
+        sample_tables.save(f"my shards/{name}", **sample_tables.make("binary", 100, seed))
     environment = PROGRAM | {"LOCAL_DISK": Path("local").resolve()}
     submitted = slurm.submit(
         *SMALL, script("staged"), "my shards", save_job(job), "--output", "out", env=environment

@@ -3,7 +3,7 @@
 import pytest
 
 import searches
-import tables
+import sample_tables
 from program import EMULATED, refuse, run
 
 
@@ -35,8 +35,9 @@ def test_teams_of_emulated_gpus_give_the_cpus_bits(kind):
 def test_fits_that_differ_only_in_when_they_stop_keep_their_own_trees():
     job = searches.job_of("halving")
     job["search"]["grid"] = {"early_stopping_rounds": [5, 6], "max_depth": [1, 3]}
-    # Four candidates get a round, two of them a second, and one two more; then comes the refit.
-    assert run(job, *teams_of(1), ranks=3).summary["trees_grown"] == 2 * (4 + 2 + 2) + 4
+    # Four candidates get a round, two of them a second, and one two more; then one fit finds the round,
+    # and the refit takes all rows.
+    assert run(job, *teams_of(1), ranks=3).summary["trees_grown"] == 2 * (4 + 2 + 2) + 4 + 4
 
 
 def test_auto_makes_teams_of_one_where_the_rows_fit_one_rank():
@@ -44,7 +45,9 @@ def test_auto_makes_teams_of_one_where_the_rows_fit_one_rank():
 
 
 def test_a_team_without_work_waits_for_the_others():
-    job = tables.one_fit(tables.save("d.h5", **tables.make("binary", 300)), n_estimators=20)
+    job = sample_tables.one_fit(
+        sample_tables.save("d.h5", **sample_tables.make("binary", 300)), n_estimators=20
+    )
     assert run(job, *teams_of(2), ranks=4).bits() == run(job).bits()
 
 

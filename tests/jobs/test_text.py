@@ -103,7 +103,7 @@ def test_a_large_file_with_quoted_newlines_is_shared_between_ranks():
 def test_a_truncated_archive_is_named(codec):
     Path("d.csv").write_bytes(compressed(people().to_csv().encode(), codec)[:-3])
     error = refuse(job("d.csv"))
-    assert ("d.csv is a " if codec == "zip" else "d.csv, line ") in error
+    assert ("d.csv is a " if codec in ("zip", "xz") else "d.csv, line ") in error
     assert "truncated" in error
 
 
@@ -118,7 +118,7 @@ def test_an_archive_with_a_wrong_checksum_is_named(codec):
         data[{"gzip": -6, "bz2": -3, "xz": -27}[codec]] ^= 1
     Path("d.csv.gz").write_bytes(data)
     error = refuse(job("d.csv.gz"), ranks=2)
-    assert "d.csv.gz, line " in error
+    assert ("d.csv.gz is a " if codec == "xz" else "d.csv.gz, line ") in error
     assert "corrupt" in error
 
 
@@ -128,7 +128,7 @@ def test_an_archive_with_a_wrong_checksum_is_named(codec):
         (["train.csv", "test.csv"], "zip archive of 2 files ('train.csv', 'test.csv'); unzip it"),
         (["[Content_Types].xml", "xl/workbook.xml"], "Excel workbook"),
         (["X.npy"], "NumPy archive"),
-        ([], "holds no file"),
+        (["empty/", "__MACOSX/._empty"], "holds no file"),
     ],
 )
 def test_a_zip_archive_that_is_not_one_table_is_named(files, named):

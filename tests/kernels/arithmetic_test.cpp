@@ -34,18 +34,18 @@ TEST(Arithmetic, SigmoidStaysAProbabilityAtAnyMargin) {
   EXPECT_EQ(sigmoid(0.0), 0.5);
 }
 
-constexpr int draws = 200'000;
+constexpr int draw_count = 200'000;
 
 TEST(Random, DrawsOfNeighbouringRowsAndKeysAreIndependent) {
   std::array<int, 256> by_rows{};
   std::array<int, 256> by_keys{};
-  for (uint32_t row = 0; row < draws; ++row) {
+  for (uint32_t row = 0; row < draw_count; ++row) {
     const uint32_t draw = row_draw(derive_key(7, 0), 0, row);
     ++by_rows[(draw >> 28U) * 16 + (row_draw(derive_key(7, 0), 0, row + 1) >> 28U)];
     ++by_keys[(draw & 15U) * 16 + (row_draw(derive_key(7, 1), 0, row) & 15U)];
   }
   for (const auto& counts : {by_rows, by_keys}) {
-    const double expected = draws / 256.0;
+    const double expected = draw_count / 256.0;
     double chi_square = 0;
     for (const int count : counts) chi_square += (count - expected) * (count - expected) / expected;
     EXPECT_NEAR(chi_square, 255, 4 * std::sqrt(2 * 255.0));
@@ -68,13 +68,13 @@ TEST(Bootstrap, CountsHaveThePoissonMeanAndVariance) {
   for (const double mean : {0.1, 1.0, 7.0, 100.0}) {
     double sum = 0;
     double squares = 0;
-    for (int row = 0; row < draws; ++row) {
+    for (int row = 0; row < draw_count; ++row) {
       const int32_t count = poisson(mean, derive_key(3, 0), split_row(row));
       sum += count;
       squares += (count - mean) * (count - mean);
     }
-    EXPECT_NEAR(sum / draws, mean, 4 * std::sqrt(mean / draws));
-    EXPECT_NEAR(squares / draws / mean, 1, 0.04);
+    EXPECT_NEAR(sum / draw_count, mean, 4 * std::sqrt(mean / draw_count));
+    EXPECT_NEAR(squares / draw_count / mean, 1, 0.04);
   }
 }
 

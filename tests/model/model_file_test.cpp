@@ -1,4 +1,4 @@
-#include "model/model_file.h"
+#include "io/model_file/model_file.h"
 
 #include <gmock/gmock.h>
 
@@ -7,11 +7,11 @@
 #include <set>
 
 #include "base/error.h"
-#include "model/category_arrays.h"
-#include "model/checked_hdf5.h"
-#include "model/digest.h"
+#include "io/model_file/category_arrays.h"
+#include "io/model_file/checked_hdf5.h"
+#include "io/model_file/digest.h"
+#include "io/model_file/tree_arrays.h"
 #include "model/predictor.h"
-#include "model/tree_arrays.h"
 #include "sample_models.h"
 #include "scratch_folder.h"
 
@@ -94,16 +94,21 @@ TEST_F(ModelFile, ThreadsDoNotChangeItsBytes) {
   EXPECT_TRUE(read_model_bytes(path) == bytes);
 }
 
+Model without_input_record(Model model) {
+  model.schema.inputs = {.knows_quantities = false};
+  return model;
+}
+
 // These files stand for the models that users have kept. Never write them again.
 TEST(Format1, BoostingStillPredicts) {
   const Model model = read_model(MODEL_FOLDER "/format1_boosting.h5");
-  EXPECT_TRUE(same_model(model, small_boosting()));
+  EXPECT_TRUE(same_model(model, without_input_record(small_boosting())));
   EXPECT_THAT(Predictor(model).margins(std::vector<float>{1, 0, 2, missing}, 1), ElementsAre(-0.375, 10.5));
 }
 
 TEST(Format1, ForestStillPredicts) {
   const Model model = read_model(MODEL_FOLDER "/format1_forest.h5");
-  EXPECT_TRUE(same_model(model, small_forest()));
+  EXPECT_TRUE(same_model(model, without_input_record(small_forest())));
   std::vector<double> probabilities(3);
   model.link().apply(Predictor(model).margins(std::vector<float>{1, 5}, 1).data(), 1, probabilities.data());
   EXPECT_THAT(probabilities, ElementsAre(0.125, 0.375, 0.5));
@@ -111,7 +116,7 @@ TEST(Format1, ForestStillPredicts) {
 
 TEST(Format2, CategoriesStillPredict) {
   const Model model = read_model(MODEL_FOLDER "/format2_categories.h5");
-  EXPECT_TRUE(same_model(model, small_categorical()));
+  EXPECT_TRUE(same_model(model, without_input_record(small_categorical())));
   const std::vector<float> rows = {1, 0, 0, missing, 0, 0, 2, 2, 1, 0, 3, 2, 0, 3, 0, 0, 3, missing};
   EXPECT_THAT(Predictor(model).margins(rows, 1), ElementsAre(5, 5, 0, 1.5, 1.25, 1.25));
 }

@@ -115,6 +115,7 @@ TEST(Shap, AddsUpOnAPathOfHundredsOfFeatures) {
     tree.nodes.push_back({.left = level - 1});
     tree.cover.push_back(1);
   }
+  tree.gain.resize(tree.nodes.size());
   for (const int first_one : {0, 150, depth}) {
     std::vector<float> row(depth);
     for (int feature = first_one; feature < depth; feature += 7) row[feature] = 1;

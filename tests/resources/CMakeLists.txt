@@ -1,1 +1,1 @@
-coppice_test(resources LINK coppice_search RANKS 1)
+coppice_test(resources LINK coppice_fit RANKS 1)

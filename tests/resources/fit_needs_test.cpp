@@ -1,4 +1,4 @@
-#include "search/fit_needs.h"
+#include "fit/fit_needs.h"
 
 #include <gtest/gtest.h>
 
@@ -18,6 +18,7 @@ struct PlannedFit {
 FitNeeds needs_of(const PlannedFit& fit) {
   const fixtures::CodeTable table({.rows = 0, .features = fit.features, .most_bins = 255});
   FitGroup group;
+  group.stops.emplace_back();
   group.params.colsample_bytree = 1;
   group.params.colsample_bylevel = 1;
   group.params.colsample_bynode = fit.colsample_bynode;

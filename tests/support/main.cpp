@@ -2,11 +2,12 @@
 #include <gtest/gtest.h>
 
 #include "comm/comm.h"
-#include "comm/session.h"
+#include "comm/mpi/mpi_comm.h"
+#include "comm/mpi/session.h"
 
 int main(int argc, char** argv) {
   const coppice::MpiSession session;
-  GTEST_FLAG_SET(brief, !coppice::Comm::world().is_root());
+  GTEST_FLAG_SET(brief, !coppice::world_comm().is_root());
   testing::InitGoogleTest(&argc, argv);
   return RUN_ALL_TESTS();
 }

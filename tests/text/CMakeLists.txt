@@ -1,3 +1,3 @@
 if(TARGET coppice_arrow)
-  coppice_test(text LINK coppice_text_table coppice_fuzz_support RANKS 1 3)
+  coppice_test(text LINK coppice_fuzz_support RANKS 1 3)
 endif()

@@ -5,8 +5,8 @@
 #include <random>
 
 #include "base/error.h"
-#include "text_table/dates.h"
-#include "text_table/numerals.h"
+#include "io/source/dates.h"
+#include "io/text/numerals.h"
 
 namespace coppice {
 namespace {

@@ -4,6 +4,7 @@
 #include <iconv.h>
 
 #include "base/decoding.h"
+#include "comm/mpi/mpi_comm.h"
 #include "text_reading.h"
 
 namespace coppice {
@@ -27,12 +28,12 @@ std::string encoded(std::string text, const char* encoding) {
   return bytes;
 }
 
-std::string read(const std::string& bytes, const std::optional<std::string>& told,
-                 const std::optional<std::string>& remembered = {}) {
+std::string decoded(const std::string& bytes, const std::optional<std::string>& told,
+                    const std::optional<std::string>& remembered = {}) {
   TextReading how{{.csv = {.encoding = told}}, {.label = "y"}, {.least_range_bytes = 9, .piece_bytes = 1}, 2};
   if (remembered) how.trained = TextMemory{.stated = {.encoding = remembered}};
   how.is_for_prediction = remembered.has_value();
-  Comm comm = Comm::world();
+  Comm comm = world_comm();
   return read_texts(comm, {bytes}, how);
 }
 
@@ -53,19 +54,20 @@ TEST(Encodings, AnyThatIconvKnowsIsRead) {
   for (const auto& [encoding, word] : cases) {
     for (const int rows : {3, 20000}) {
       const std::string text = table_of(word, rows);
-      EXPECT_TRUE(read(encoded(text, encoding), encoding) == read(text, {})) << encoding << rows;
+      EXPECT_TRUE(decoded(encoded(text, encoding), encoding) == decoded(text, {})) << encoding << rows;
     }
-    EXPECT_THAT(read(encoded(table_of(word, 1), encoding), encoding), HasSubstr("a text: "s + word + "\n"));
+    EXPECT_THAT(decoded(encoded(table_of(word, 1), encoding), encoding),
+                HasSubstr("a text: "s + word + "\n"));
   }
 }
 
 TEST(Encodings, MayBeSpeltAsInPython) {
   for (const char* name :
        {"latin-1", "Latin_1", "ISO_8859_1", "windows_1252", "cp-1252", "latin-9", "iso8859_15"})
-    EXPECT_EQ(read("y\n\xE9\n", name), "y text: é\n") << name;
+    EXPECT_EQ(decoded("y\n\xE9\n", name), "y text: é\n") << name;
   for (const char* name : {"utf-8-sig", "UTF8", "ascii"})
-    EXPECT_EQ(read("y\né\n", name), "y text: é\n") << name;
-  EXPECT_EQ(read("y\0\n\0\xE9\0"s, "utf_16le"), "y text: é\n");
+    EXPECT_EQ(decoded("y\né\n", name), "y text: é\n") << name;
+  EXPECT_EQ(decoded("y\0\n\0\xE9\0"s, "utf_16le"), "y text: é\n");
   for (const char* name : {"", "-", "utf-8//IGNORE", "klingon"})
     EXPECT_EQ(iconv_name(name), std::nullopt) << name;
 }
@@ -73,8 +75,8 @@ TEST(Encodings, MayBeSpeltAsInPython) {
 TEST(Encodings, AByteOrderMarkWins) {
   for (const char* encoding : {"UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"}) {
     const std::string bytes = encoded("\uFEFFa\ty\r\n€😀\t1\r\n", encoding);
-    EXPECT_EQ(read(bytes, {}), "a text: €😀\ny int: 1\n") << encoding;
-    EXPECT_EQ(read(bytes, "latin-1"), "a text: €😀\ny int: 1\n") << encoding;
+    EXPECT_EQ(decoded(bytes, {}), "a text: €😀\ny int: 1\n") << encoding;
+    EXPECT_EQ(decoded(bytes, "latin-1"), "a text: €😀\ny int: 1\n") << encoding;
   }
 }
 
@@ -83,25 +85,25 @@ TEST(Encodings, WhatDoesNotDecodeIsRefusedWithItsLine) {
     return AllOf(HasSubstr(fmt::format("line {}", line)), HasSubstr("data.csv.encoding"));
   };
   const std::string rows = table_of("x", 30000) + "\n1|";
-  EXPECT_THAT(read(rows + "caf\xE9\n1|x\n", {}), names(30002));
-  EXPECT_THAT(read(rows + "\x81\n1|x\n", "cp1252"), names(30002));
-  EXPECT_THAT(read(rows + "\x83\n1|x\n", "cp932"), names(30002));
-  EXPECT_THAT(read(encoded(rows, "UTF-16LE") + "\x00\xDC\n\0"s, "utf-16le"), names(30002));
-  EXPECT_THAT(read(encoded("\uFEFFa,y\n1,2\n", "UTF-16LE") + "3", {}), names(3));
-  EXPECT_THAT(read(encoded(rows, "UTF-16LE"), {}), names(1));
+  EXPECT_THAT(decoded(rows + "caf\xE9\n1|x\n", {}), names(30002));
+  EXPECT_THAT(decoded(rows + "\x81\n1|x\n", "cp1252"), names(30002));
+  EXPECT_THAT(decoded(rows + "\x83\n1|x\n", "cp932"), names(30002));
+  EXPECT_THAT(decoded(encoded(rows, "UTF-16LE") + "\x00\xDC\n\0"s, "utf-16le"), names(30002));
+  EXPECT_THAT(decoded(encoded("\uFEFFa,y\n1,2\n", "UTF-16LE") + "3", {}), names(3));
+  EXPECT_THAT(decoded(encoded(rows, "UTF-16LE"), {}), names(1));
 }
 
 TEST(Encodings, Utf8WinsOverTheEncodingOfTraining) {
   const std::string late = table_of("x", 3000) + "\n1|é\n";
   for (const char* remembered : {"CP1252", "UTF-16LE", "IBM037"}) {
     for (const std::string& text : {late, table_of("x", 2)}) {
-      EXPECT_TRUE(read(text, {}, remembered) == read(text, {})) << remembered;
-      EXPECT_TRUE(read(encoded(text, remembered), {}, remembered) == read(text, {})) << remembered;
+      EXPECT_TRUE(decoded(text, {}, remembered) == decoded(text, {})) << remembered;
+      EXPECT_TRUE(decoded(encoded(text, remembered), {}, remembered) == decoded(text, {})) << remembered;
     }
   }
-  EXPECT_EQ(read("y\n北京\n", {}, "gbk"), "y text: 北京\n");
-  EXPECT_EQ(read(encoded("y\n女\n", "GBK"), {}, "gbk"), "y text: 女\n");  // which is valid UTF-8 too
-  EXPECT_EQ(read(encoded("y\n東\n", "ISO-2022-JP"), {}, "iso-2022-jp"), "y text: 東\n");
+  EXPECT_EQ(decoded("y\n北京\n", {}, "gbk"), "y text: 北京\n");
+  EXPECT_EQ(decoded(encoded("y\n女\n", "GBK"), {}, "gbk"), "y text: 女\n");  // which is valid UTF-8 too
+  EXPECT_EQ(decoded(encoded("y\n東\n", "ISO-2022-JP"), {}, "iso-2022-jp"), "y text: 東\n");
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "base/error.h"
+#include "comm/mpi/mpi_comm.h"
 #include "text_reading.h"
 
 namespace coppice {
@@ -53,7 +54,7 @@ class Trained {
  private:
   static constexpr TextScanSizes cut_up{.least_range_bytes = 9, .piece_bytes = 1};
 
-  Comm comm_ = Comm::world();
+  Comm comm_ = world_comm();
   ColumnHints hints_;
   TextMemory memory_;
 };

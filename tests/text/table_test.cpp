@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "base/error.h"
+#include "comm/mpi/mpi_comm.h"
 #include "text_reading.h"
 
 namespace coppice {
@@ -14,7 +15,7 @@ using Kind = ColumnType::Kind;
 // Even these small files are cut into ranges for all ranks and threads.
 std::string read_all(const std::vector<std::string>& texts, const CsvSpec& csv = {},
                      const ColumnHints& hints = {.label = "y"}) {
-  Comm comm = Comm::world();
+  Comm comm = world_comm();
   return read_texts(comm, texts, {{.csv = csv}, hints, {.least_range_bytes = 9, .piece_bytes = 1}, 2});
 }
 
@@ -180,7 +181,7 @@ TEST(CsvTypes, AMissingWordThatMayBeAClassIsRefused) {
   const auto labels = [&](const std::vector<std::string>& cells, const CsvSpec& csv = {}) {
     std::string text = "a,b\n";
     for (const std::string& cell : cells) text += cell + ",0\n";
-    Comm comm = Comm::world();
+    Comm comm = world_comm();
     return read_texts(comm, {text}, {{.label = "a", .csv = csv}, as_label, {.least_range_bytes = 3}});
   };
   const auto is_refused = testing::AllOf(HasSubstr("line 3: column 'a'"), HasSubstr("data.csv.missing"));
@@ -276,7 +277,7 @@ TEST(CsvTypes, HintsAndDeclarationsWin) {
 
 TEST(CsvTypes, AStrayWordMattersOnlyToAQueryThatMayUseItsColumn) {
   const auto with_query = [](const char* query) {
-    Comm comm = Comm::world();
+    Comm comm = world_comm();
     return read_texts(comm, {"a,y\n1,0\n2,0\n3,0\nX,0\n"}, {{.sql_per_file = query}, {.for_sql = true}});
   };
   EXPECT_THAT(with_query("SELECT y * 2, count(*) FROM part"), HasSubstr("a text: 1|2|3|X"));

@@ -8,7 +8,7 @@
 namespace coppice {
 namespace {
 
-void check(cudaError_t status) {
+void check_probe(cudaError_t status) {
   if (status == cudaSuccess) return;
   throw NcclError(fmt::format("CUDA failed in timing the GPUs' network: {}", cudaGetErrorString(status)));
 }
@@ -29,15 +29,15 @@ struct Zeros {
     properties.allocType = cudaMemAllocationTypePinned;
     properties.location.type = cudaMemLocationTypeDevice;
     properties.location.id = ordinal;
-    check(cudaMemPoolCreate(&pool, &properties));
-    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    check(cudaMallocFromPoolAsync(&data, bytes, pool, stream));
-    check(cudaMemsetAsync(data, 0, bytes, stream));
+    check_probe(cudaMemPoolCreate(&pool, &properties));
+    check_probe(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    check_probe(cudaMallocFromPoolAsync(&data, bytes, pool, stream));
+    check_probe(cudaMemsetAsync(data, 0, bytes, stream));
   }
 
   bool is_idle() const {
     const cudaError_t status = cudaStreamQuery(stream);
-    if (status != cudaErrorNotReady) check(status);
+    if (status != cudaErrorNotReady) check_probe(status);
     return status == cudaSuccess;
   }
 

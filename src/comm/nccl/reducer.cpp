@@ -22,11 +22,8 @@ void check(ncclResult_t status, const char* what) {
 ncclUniqueId agree_on_id(Comm& comm) {
   ncclUniqueId id{};
   if (comm.is_root()) check(nccl().unique_id(&id), "connecting the GPUs");
-  ByteWriter writer;
-  writer.put(id);
-  Bytes message = writer.take();
-  comm.broadcast(message);
-  return ByteReader(message).get<ncclUniqueId>();
+  broadcast_value(comm, id);
+  return id;
 }
 
 }  // namespace
@@ -78,8 +75,7 @@ NcclReducer::~NcclReducer() {
   try {
     finish(nccl().finalize(handle_.get()), "disconnecting the GPUs");
     check(nccl().destroy(handle_.release()), "disconnecting the GPUs");
-  } catch (const std::exception& error) {
-    fmt::print(stderr, "warning: {}\n", error.what());  // the results are complete by now
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the results are complete by now
   }
 }
 

@@ -1,0 +1,55 @@
+// A job's rows, binned for one max_bin and made ready for a device, with the labels and folds of one search.
+#pragma once
+
+#include <optional>
+
+#include "ensemble/training_rows.h"
+#include "folds/folds.h"
+
+namespace coppice {
+
+class BinnedTable {
+ public:
+  // The device outlives it. `spare_bytes` may go to a copy of the rows of one value of data.for_each.
+  BinnedTable(Dataset data, int max_bin, Device& device, int threads, int64_t spare_bytes);
+  BinnedTable(const BinnedTable&) = delete;
+  BinnedTable& operator=(const BinnedTable&) = delete;
+
+  // Collective over a team, unless that search is chosen already. No fit may be running. Throws InputError if
+  // its rows cannot be split.
+  void choose_search(Comm& team, const Job& job, size_t search, Log& log);
+
+  int max_bin() const { return max_bin_; }
+  std::optional<size_t> search() const { return search_; }
+  // All rows until a search is chosen. Then it may have only those of the search's value of data.for_each.
+  const Dataset& data() const { return data_; }
+
+  // These need a chosen search.
+
+  const Folds& folds() const { return folds_; }
+  const TrainingRows& training() const { return training_; }
+
+  ScoredRows scored(Link link, std::span<const float> margins, std::span<const uint8_t> selected) const {
+    link.threshold = threshold_;
+    return {link, margins, data_.labels, data_.weights, selected};
+  }
+
+ private:
+  void choose_rows(size_t search);
+
+  int max_bin_;
+  Device& device_;
+  int threads_;
+  int64_t spare_bytes_;
+  Dataset data_;
+  std::vector<std::vector<int32_t>> rows_by_subset_;
+  std::optional<Dataset> all_rows_;  // while `data_` has a cut of them
+  bool are_all_prepared_ = false;
+  std::optional<size_t> search_;
+  double threshold_ = 0;
+  Folds folds_;
+  std::vector<float> flipped_labels_;  // when the positive class sorts first
+  TrainingRows training_;
+};
+
+}  // namespace coppice

@@ -1,0 +1,101 @@
+#include "fit/fit_needs.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ensemble/boosting_setup.h"
+#include "ensemble/forest_setup.h"
+#include "kernels/api/cpu_tiles.h"
+#include "metrics/scores.h"
+
+namespace coppice {
+namespace {
+
+constexpr int64_t float_bytes = sizeof(float);
+constexpr int deepest_counted = 40;
+
+int depth_of(const Variant& variant) {
+  return variant.max_depth == 0 ? deepest_counted : std::min(variant.max_depth, deepest_counted);
+}
+
+int64_t bytes_per_row(const FitDemands& demands) {
+  const int64_t margin_sets = demands.forest ? demands.variants : demands.stops_early ? 3 : 2;
+  return 8 + margin_sets * (1 + demands.outputs * float_bytes);
+}
+
+// Each thread's histogram, tables and candidates, and the messages that sum histograms over the ranks.
+int64_t bytes_for_sums(const FitDemands& demands, Parallelism workers) {
+  const int64_t swept_nodes = demands.histograms.shares_passes ? most_swept_nodes : 0;
+  const int64_t packed_tables =
+      std::max(tile_tables_size(tile_features), swept_nodes * tile_tables_size(demands.packed_features));
+  constexpr int64_t mebibyte = int64_t{1} << 20;
+  const int64_t largest = demands.histograms.largest;
+  const int64_t messages = std::clamp(4 * largest * int64_bytes, 2 * mebibyte, 8 * mebibyte);
+  return workers.threads * (largest + packed_tables + int64_t{demands.lanes} * 10 * max_codes) * int64_bytes +
+         (workers.ranks > 1 ? messages : 0);
+}
+
+}  // namespace
+
+FitDemands demands_of(ModelType type, const Slab& layout, const Schema& schema, int64_t train_rows,
+                      std::span<const FitGroup> groups) {
+  const std::vector<std::vector<float>> no_edges;
+  const TrainingRows rows{layout, no_edges, schema};
+  FitDemands demands{.forest = type == ModelType::forest, .outputs = rows.outputs()};
+  if (demands.forest) demands.lanes = most_forest_lanes(rows);
+  for (const FitGroup& group : groups) {
+    const Params& params = group.params;
+    const FeatureRule features =
+        demands.forest ? forest_features(rows, params) : boosting_features(layout, params);
+    demands.histograms.include(layout, features, demands.lanes);
+    if (!demands.forest && !layout.sparse && features.summed == Summed::every_feature)
+      demands.packed_features = layout.feature_count();
+    demands.histograms.waiting = std::max<int64_t>(demands.histograms.waiting, params.max_leaves);
+    demands.variants = std::max(demands.variants, std::ssize(group.variants));
+    demands.stops_early = demands.stops_early || params.early_stopping_rounds > 0;
+    demands.scores_out_of_bag = demands.scores_out_of_bag || params.oob_score;
+    demands.trees = std::max(demands.trees, int64_t{group.rounds()} * (demands.forest ? 1 : demands.outputs));
+    for (const Variant& variant : group.variants) {
+      int64_t leaves = std::min(train_rows, int64_t{1} << depth_of(variant));
+      if (params.max_leaves > 0) leaves = std::min(leaves, 2 * int64_t{params.max_leaves});
+      demands.leaves = std::max(demands.leaves, leaves);
+      demands.depth = std::max(demands.depth, depth_of(variant));
+    }
+  }
+  return demands;
+}
+
+double most_sorted_share(const Job& job, std::span<const FitGroup> groups, double held_out_share) {
+  constexpr double for_masks = 0.2;  // which any score takes
+  const auto any_ranks = [](const auto& measures) {
+    return std::ranges::any_of(measures, [](auto measure) { return is_ranking(measure); });
+  };
+  const bool ranks = (job.search && any_ranks(job.search->scoring)) ||
+                     std::ranges::any_of(
+                         groups, [&](const FitGroup& group) { return any_ranks(group.params.eval_metrics); });
+  return ranks ? 1 : std::clamp(held_out_share, for_masks, 1.0);
+}
+
+FitNeeds::FitNeeds(const FitDemands& demands, int64_t rank_rows, Parallelism workers)
+    : FitDemands(demands),
+      parallelism(workers),
+      rows(std::max<int64_t>(1, rank_rows)),
+      fit_bytes(rows * bytes_per_row(demands)),
+      list_bytes(rows * 2 * int64_t{sizeof(Entry)}),
+      largest_tree_bytes(2 * leaves * (int64_t{sizeof(GrownNode)} + lanes * int64_bytes)),
+      scoring_bytes(std::llround(static_cast<double>(rows * sorted_row_bytes) * sorted_share) +
+                    (scores_out_of_bag ? rows * (9 + outputs * float_bytes) : 0)),
+      history_bytes(workers.gpu && !forest ? rows * (float_bytes + 2) : 0) {
+  histograms.shares_passes = packed_features > 0 && is_worth_a_sweep(rows, packed_features);
+  thread_bytes = workers.gpu ? 0 : bytes_for_sums(*this, workers);
+}
+
+int64_t FitNeeds::least_device_bytes() const {
+  return fit_bytes + history_bytes + list_bytes + histograms.largest * int64_bytes;
+}
+
+int64_t FitNeeds::least_host_bytes() const {
+  return scratch_bytes() + (parallelism.gpu ? fit_bytes : least_device_bytes());
+}
+
+}  // namespace coppice

@@ -1,0 +1,191 @@
+#include "fit/resources.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "dataset/table_estimate.h"
+#include "ensemble/forest_setup.h"
+#include "fit/row_collector.h"
+#include "tree/row_message.h"
+
+namespace coppice {
+namespace {
+
+constexpr int64_t mebibyte = int64_t{1} << 20;
+// Reading has paged in the other half.
+constexpr int64_t unread_program_bytes = late_program_bytes / 2;
+constexpr int64_t largest_cpu_pool = 256 * mebibyte;
+constexpr int64_t largest_gpu_pool = 2048 * mebibyte;
+// For uploads, workspaces, an owner's rows and NCCL's buffers.
+constexpr int64_t gpu_reserve = 1024 * mebibyte;
+
+// Trees are batched until they have about this many rows on a rank: enough that a step's work hides its
+// launches, its messages or its threads' meeting.
+constexpr int64_t cpu_batch_rows = int64_t{1} << 19;
+constexpr int64_t forest_batch_rows = int64_t{1} << 21;
+constexpr int64_t gpu_batch_rows = int64_t{1} << 25;
+constexpr int64_t most_trees_together = 32;
+
+// Collective.
+FitNeeds needs_of(const JobContext& context, const BinnedTable& table, std::span<const FitGroup> groups) {
+  const TrainingRows& rows = table.training();
+  const RowCounts& counts = table.folds().rows;
+  FitDemands demands = demands_of(context.job.type, rows.slab, rows.schema, counts.train, groups);
+  demands.sorted_share =
+      most_sorted_share(context.job, groups,
+                        static_cast<double>(std::max(counts.test, counts.validation)) /
+                            static_cast<double>(counts.train + counts.test + counts.validation));
+  return {demands,
+          context.comm.max(rows.slab.rows),
+          {context.device.is_gpu(), context.comm.size(), context.placement.threads}};
+}
+
+// Collective. What the winner's fits give, beside trees.
+int64_t result_bytes(const JobContext& context, const BinnedTable& table) {
+  const Folds& folds = table.folds();
+  return context.comm.max(prediction_bytes(context.job, table.training().outputs(),
+                                           std::ranges::count(folds.train, 1),
+                                           std::ranges::count(folds.test, 1))) +
+         (has_final_fit(context.job) ? model_schema_bytes(table.training().schema) : 0);
+}
+
+// Collective. A fit must have room beside `needed_bytes`, and leaves `wished_bytes` too if it can. The
+// estimate before reading should have refused a job that has none; this is for when it was too low.
+FitRoom find_room(const JobContext& context, const FitNeeds& needs, int64_t needed_bytes,
+                  int64_t wished_bytes) {
+  Comm& comm = context.comm;
+  const int64_t limit = context.memory_bytes();
+  const int64_t resident = comm.max(resident_bytes());
+  if (needs.least_host_bytes() + needed_bytes > limit - resident) {
+    throw InputError(
+        "a rank may use {} of memory, the program and its rows take {}, and one fit needs {} more; use more "
+        "ranks, or raise run.memory_limit if there is more",
+        bytes_text(limit), bytes_text(resident), bytes_text(needs.least_host_bytes() + needed_bytes));
+  }
+  const int64_t free_bytes =
+      std::max(limit - resident - needed_bytes - wished_bytes, needs.least_host_bytes());
+  if (!needs.parallelism.gpu) return room_for(needs, free_bytes, 0);
+  const FitRoom room = room_for(needs, free_bytes, comm.min(context.device.free_bytes()));
+  if (needs.least_device_bytes() > room.device) {
+    throw InputError(
+        "one fit needs {} of GPU memory on a rank beside its rows, and {} is left; use more GPUs",
+        bytes_text(needs.least_device_bytes()), bytes_text(room.device));
+  }
+  return room;
+}
+
+// What rows and pools leave of the host's memory holds trees: those that grow, and a model that is kept or
+// else saved trees that are replayed.
+void divide_among_trees(const FitNeeds& needs, int64_t host_room, Fitting fitting, ResourcePlan& plan) {
+  WorkspacePlan& whole = plan.whole_rank;
+  int64_t taken = plan.fits_at_once(needs.forest) * needs.fit_bytes;
+  if (!needs.parallelism.gpu) {
+    taken += std::max(whole.trees, plan.separate_threads) * needs.list_bytes + plan.pool_bytes();
+  }
+  const int64_t rest = std::max(host_room - taken, mebibyte);
+  // While it grows, a tree takes the room of three more finished ones. A model is written from a copy of 0.8
+  // of its size, when the fit is gone.
+  plan.model_bytes = std::min({rest / (needs.trees + 3) * needs.trees, rest / 3 * 2, (rest + taken) / 9 * 5});
+  plan.spare_bytes = rest - plan.model_bytes;
+  plan.replay_bytes = rest / 4;
+  const int64_t held =
+      fitting == Fitting::results ? plan.model_bytes - plan.model_bytes / needs.trees : plan.replay_bytes;
+  // Growing trees take 1.75 times their size, as they move and are saved, and 0.75 for each variant's
+  // finished copy.
+  whole.steps.tree_bytes = whole.owner_steps.tree_bytes = 4 * (rest - held) / (7 + 3 * needs.variants);
+  plan.one_thread.steps.tree_bytes = whole.steps.tree_bytes / whole.threads;
+}
+
+// Large trees grow fewer at a time, and the lists that this saves go to them too.
+void divide_the_rest(const FitNeeds& needs, int64_t host_room, Fitting fitting, ResourcePlan& plan) {
+  WorkspacePlan& whole = plan.whole_rank;
+  divide_among_trees(needs, host_room, fitting, plan);
+  whole.trees = static_cast<int>(
+      std::clamp<int64_t>(whole.steps.tree_bytes / needs.largest_tree_bytes, 1, whole.trees));
+  divide_among_trees(needs, host_room, fitting, plan);
+}
+
+int64_t trees_together(const FitNeeds& needs, int64_t room) {
+  const auto [gpu, ranks, threads] = needs.parallelism;
+  if (!gpu && ranks == 1 && threads == 1) return 1;
+  const int64_t batch_rows = gpu ? gpu_batch_rows : needs.forest ? forest_batch_rows : cpu_batch_rows;
+  const int64_t affordable = room / 2 / (needs.fit_bytes + needs.list_bytes);
+  return std::clamp<int64_t>(std::min(batch_rows / needs.rows, affordable), 1, most_trees_together);
+}
+
+}  // namespace
+
+int64_t ResourcePlan::pool_bytes() const {
+  return int64_bytes *
+         std::max(whole_rank.steps.pool_size(), separate_threads * one_thread.steps.pool_size());
+}
+
+FitRoom room_for(const FitNeeds& needs, int64_t free_host_bytes, int64_t free_gpu_bytes) {
+  const int64_t host = free_host_bytes - needs.scratch_bytes();
+  return {host, needs.parallelism.gpu ? free_gpu_bytes - std::min(free_gpu_bytes / 4, gpu_reserve) : host};
+}
+
+int64_t gpu_bytes_to_leave(int64_t room) { return room + std::min(room / 3 + 1, gpu_reserve); }
+
+ResourcePlan divide_resources(const FitNeeds& needs, FitRoom room, int64_t fits, Fitting fitting) {
+  const auto [gpu, ranks, threads] = needs.parallelism;
+  const bool forest = needs.forest;
+  const int pools = gpu && forest && ranks > 1 ? 2 : 1;  // an owner's is beside the shared one
+  const int64_t pool_bytes = (room.device - needs.least_device_bytes()) / 4 / pools;
+  const int64_t largest_pool = gpu ? largest_gpu_pool : largest_cpu_pool;
+  ResourcePlan plan;
+  plan.whole_rank = {
+      threads, static_cast<int>(trees_together(needs, std::min(room.device, room.host))),
+      plan_steps(needs.histograms, {gpu, ranks, threads}, std::min(pool_bytes, largest_pool)),
+      plan_steps(needs.histograms, {.gpu = gpu}, std::min(pool_bytes / (gpu ? 1 : threads), largest_pool))};
+  plan.one_thread = {1, 1, plan.whole_rank.owner_steps};
+  if (!forest) {
+    plan.fits_together =
+        static_cast<int>(std::clamp<int64_t>(plan.whole_rank.trees / needs.outputs, 1, fits));
+    plan.whole_rank.trees = std::min(plan.whole_rank.trees, plan.fits_together * needs.outputs);
+  }
+  const bool could_separate = !gpu && ranks == 1 && threads > 1 && (forest || fits >= threads);
+  if (could_separate && threads * needs.least_device_bytes() <= room.host / 2) {
+    plan.separate_threads = threads;
+    divide_the_rest(needs, room.host, fitting, plan);
+    if (plan.one_thread.steps.tree_bytes >= needs.largest_tree_bytes) return plan;
+    plan.separate_threads = 0;
+  }
+  divide_the_rest(needs, room.host, fitting, plan);
+  return plan;
+}
+
+int64_t prediction_bytes(const Job& job, int outputs, int64_t train_rows, int64_t test_rows) {
+  const int64_t out_of_fold = has_oof_predictions(job) ? train_rows * job.search->cv.repeats : 0;
+  const int64_t tested = has_final_fit(job) && job.run.predictions ? test_rows : 0;
+  return std::max(out_of_fold, tested) * RowCollector::bytes_per_row(outputs);
+}
+
+int64_t model_schema_bytes(const Schema& schema) {
+  constexpr int64_t feature_bytes = 128;  // its name, its importance and their lines
+  return std::ssize(schema.feature_names) * feature_bytes + dictionary_bytes(schema.categories) * 7 / 4;
+}
+
+void check_room(const JobContext& context, const BinnedTable& table, std::span<const FitGroup> groups) {
+  for (const FitGroup& group : groups) {
+    const ClassWeight& weights = group.params.class_weight;
+    // So that a wrong name is refused now.
+    if (weights.kind == ClassWeight::Kind::listed) listed_class_weights(table.training().schema, weights);
+  }
+  const FitNeeds needs = needs_of(context, table, groups);
+  find_room(context, needs, result_bytes(context, table) + unread_program_bytes, 0);
+}
+
+// What check_room left beside the fits may be resident by now, so it is no cause to refuse.
+ResourcePlan plan_resources(const JobContext& context, const BinnedTable& table,
+                            std::span<const FitGroup> groups, int64_t fits, Fitting fitting) {
+  const FitNeeds needs = needs_of(context, table, groups);
+  const int64_t beside = unread_program_bytes + most_held_bytes(context.memory_bytes()) +
+                         (fitting == Fitting::results ? result_bytes(context, table) : 0);
+  ResourcePlan plan = divide_resources(needs, find_room(context, needs, 0, beside), fits, fitting);
+  plan.whole_rank.steps.row_bytes = message_bytes_per_row(context.comm, table.training().slab);
+  return plan;
+}
+
+}  // namespace coppice

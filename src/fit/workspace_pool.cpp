@@ -1,0 +1,37 @@
+#include "fit/workspace_pool.h"
+
+#include "ensemble/boosting.h"
+#include "ensemble/forest.h"
+
+namespace coppice {
+
+Workspace& WorkspacePool::whole_rank() {
+  if (context_.job.type == ModelType::forest) {
+    of_threads();
+  } else {
+    of_threads_.clear();
+  }
+  if (!whole_rank_) {
+    whole_rank_ =
+        std::make_unique<Workspace>(context_.device, table_.data().slab, context_.comm, plan_.whole_rank);
+  }
+  return *whole_rank_;
+}
+
+std::span<const std::unique_ptr<Workspace>> WorkspacePool::of_threads() {
+  if (context_.job.type == ModelType::boosting) whole_rank_.reset();
+  while (std::ssize(alone_) < plan_.separate_threads) alone_.push_back(Comm::alone());
+  while (of_threads_.size() < alone_.size()) {
+    of_threads_.push_back(std::make_unique<Workspace>(context_.device, table_.data().slab,
+                                                      alone_[of_threads_.size()], plan_.one_thread));
+  }
+  return of_threads_;
+}
+
+std::unique_ptr<Fits> WorkspacePool::start(Workspace& workspace, std::vector<FitRequest> requests) const {
+  if (context_.job.type == ModelType::forest)
+    return start_forest(workspace, of_threads_, table_.training(), std::move(requests.at(0)));
+  return start_boosting(workspace, table_.training(), std::move(requests));
+}
+
+}  // namespace coppice

@@ -1,0 +1,37 @@
+// The workspaces of a resource plan, and the fits that are started on them.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "fit/resources.h"
+
+namespace coppice {
+
+// Boosting uses the whole rank's workspace or those of the threads, so asking for one kind closes the other.
+class WorkspacePool {
+ public:
+  WorkspacePool(const JobContext& context, const BinnedTable& table, const ResourcePlan& plan)
+      : context_(context), table_(table), plan_(plan) {}
+
+  const JobContext& context() const { return context_; }
+  const BinnedTable& table() const { return table_; }
+  const ResourcePlan& plan() const { return plan_; }
+
+  Workspace& whole_rank();
+  std::span<const std::unique_ptr<Workspace>> of_threads();
+
+  // Collective over the workspace's ranks. A forest is one request, on the whole rank's workspace.
+  std::unique_ptr<Fits> start(Workspace& workspace, std::vector<FitRequest> requests) const;
+
+ private:
+  JobContext context_;
+  const BinnedTable& table_;
+  ResourcePlan plan_;
+  std::unique_ptr<Workspace> whole_rank_;
+  std::deque<Comm> alone_;
+  std::vector<std::unique_ptr<Workspace>> of_threads_;
+};
+
+}  // namespace coppice

@@ -1,0 +1,31 @@
+// What `predict` or `encode` makes of a model's features.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/source/row_source.h"
+#include "io/write/table_writer.h"
+
+namespace coppice {
+
+class RowTransform {
+ public:
+  virtual ~RowTransform() = default;
+
+  virtual TableFormat format() const = 0;
+  virtual const std::vector<OutputColumn>& columns() const = 0;
+
+  // The column whose values choose the model.
+  virtual std::optional<std::string> subset_column() const { return std::nullopt; }
+  virtual bool subsets_are_text() const { return false; }
+
+  virtual bool takes_sparse_rows() const { return false; }
+
+  // Adds the columns of some rows, and returns how many rows lack a model. `subsets` are
+  // their cells of subset_column(), if there is one. Several threads may call at once.
+  virtual int64_t apply(const Tile& rows, const Cells& subsets, std::vector<Cells>& columns) const = 0;
+};
+
+}  // namespace coppice

@@ -1,0 +1,271 @@
+#include "scheduler/coordinator.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/text.h"
+#include "search/winner.h"
+
+namespace coppice {
+
+void Coordinator::run(const StrategyMaker& make_strategy) {
+  if (job_.search) {
+    if (!run_searches(make_strategy)) return;
+    if (!winners_tasks_.empty()) observer_.on_scores();
+  } else {
+    const Params params = planned_.candidates->at(0).params;
+    for (size_t search = 0; search < state_.searches().size(); ++search) add_winners_tasks(search, 0, params);
+  }
+  if (!fit_winners()) return;
+  winners_tasks_.insert(winners_tasks_.end(), refits_.begin(), refits_.end());
+  state_.close(winners_tasks_);
+}
+
+// ---- The searches
+
+bool Coordinator::Search::reaches(const FitGroup& group) const {
+  return std::ranges::any_of(group.stops, [&](const Stop& stop) { return is_in_wave[stop.candidate]; });
+}
+
+bool Coordinator::run_searches(const StrategyMaker& make_strategy) {
+  for (SearchResult& result : state_.searches()) {
+    const Search& search = searches_.emplace_back(Search{make_strategy(job_, planned_.candidates)});
+    result.cv.emplace(scorers_of(job_, result.schema.task), result.folds, job_.search->return_train_score,
+                      search.strategy->rungs());
+    ask(searches_.size() - 1);
+  }
+  while (std::ranges::any_of(searches_, [](const Search& search) { return search.wave.has_value(); })) {
+    const bool is_complete = run_waves();
+    for (size_t index = 0; index < searches_.size(); ++index) {
+      const Search& search = searches_[index];
+      const CvResults& results = *state_.searches()[index].cv;
+      if (!search.wave || results.has_pending()) continue;
+      if (search.wave->wants_models && !(is_complete && hand_over_models(index))) return false;
+      search.strategy->tell(results);
+      ask(index);
+    }
+    if (!is_complete) return false;
+  }
+  std::ranges::stable_sort(winners_tasks_, {}, &FitTask::search);
+  return true;
+}
+
+// Starts the search's next wave, or picks its winner.
+void Coordinator::ask(size_t index) {
+  Search& search = searches_[index];
+  CvResults& results = *state_.searches()[index].cv;
+  search.wave = search.strategy->ask();
+  if (!search.wave) return pick_winner(index);
+
+  const Wave& wave = *search.wave;
+  std::vector<bool> is_promoted(results.size());
+  for (const int64_t candidate : wave.promoted) {
+    is_promoted.at(candidate) = true;
+    results.promote(candidate);
+  }
+  for (const FitGroup& group : search.groups | std::views::join) {
+    const bool goes_on =
+        std::ranges::any_of(group.stops, [&](const Stop& stop) { return is_promoted[stop.candidate]; });
+    for (int fold = 0; search.reaches(group) && !goes_on && fold < results.folds(); ++fold)
+      state_.forget_trees({&group, static_cast<uint32_t>(index), fold});
+  }
+  search.is_in_wave = std::move(is_promoted);
+  if (!wave.added) return;
+  const bool is_planned = wave.added == planned_.candidates && results.size() == 0;
+  search.groups.emplace_back(is_planned
+                                 ? planned_.groups
+                                 : added_groups_.emplace_back(plan_fits(job_, *wave.added, results.size())));
+  results.add(wave.added);
+  search.is_in_wave.resize(results.size(), true);
+}
+
+// Those of all searches together, so that the teams have work.
+bool Coordinator::run_waves() {
+  TasksByBins tasks;
+  JobState::Tally all;
+  JobState::Tally done;
+  std::string stage;
+  bool keeps_rounds = keeps_finalists();
+  for (size_t index = 0; index < searches_.size(); ++index) {
+    const Search& search = searches_[index];
+    if (!search.wave) continue;
+    stage = search.wave->name;
+    keeps_rounds = keeps_rounds || search.wave->keeps_trees || search.wave->wants_models;
+    state_.recall(index);
+    const CvResults& results = *state_.searches()[index].cv;
+    for (const FitGroup& group : search.groups | std::views::join) {
+      if (!search.reaches(group)) continue;
+      int rounds = 0;
+      for (const Stop& stop : group.stops)
+        rounds = std::max(rounds, results.goal_trees(stop.candidate).value_or(stop.rounds));
+      for (int fold = 0; fold < results.folds(); ++fold) {
+        const FitTask task{&group, static_cast<uint32_t>(index), fold};
+        const std::vector<Stop> stops = state_.stops_of(task);
+        all.add(group.round_cost * (stops.empty() ? rounds : stops.back().rounds));
+        if (stops.empty()) done.add(group.round_cost * rounds);
+        if (!stops.empty()) tasks[group.params.max_bin].push_back(task);
+      }
+    }
+  }
+  if (done.fits > 0) {
+    log_.note(fmt::format("{}the checkpoint has {} of the {}",
+                          stage == Wave().name ? "" : lower_case(stage) + ": ", count_text(done.fits),
+                          count_text(all.fits, "fit")));
+  }
+  state_.begin_stage(stage, all, done);
+  return std::ranges::all_of(bins_in_order(tasks), [&](int max_bin) {
+    return train(max_bin, std::move(tasks[max_bin]), keeps_rounds, search_seconds_);
+  });
+}
+
+bool Coordinator::hand_over_models(size_t search) {
+  const CvResults& results = *state_.searches()[search].cv;
+  for (int64_t candidate = 0; candidate < results.size(); ++candidate) {
+    if (!searches_[search].is_in_wave[candidate] || !results.failure(candidate).empty()) continue;
+    const Params params = results.candidate(candidate).params;
+    const std::vector<FitTask> tasks = fold_tasks(search, candidate);
+    if (!scheduler_.use_table(params.max_bin)) return false;
+    Attempt<std::vector<Model>> models = scheduler_.fit_fold_models(search, params, orders_of(tasks));
+    if (models.value) searches_[search].strategy->receive(candidate, std::move(*models.value));
+    if (!models.value && models.failure.empty()) return false;
+  }
+  return true;
+}
+
+// ---- The winners
+
+void Coordinator::pick_winner(size_t search) {
+  SearchResult& result = state_.searches()[search];
+  const Verdict verdict = judge(result, log_);
+  result.cheaper = verdict.cheaper;
+  if (!verdict.winner) {
+    result.status = Status::failed;
+    result.failure = verdict.failure;
+  } else if (has_final_fit(job_) || has_oof_predictions(job_)) {
+    add_winners_tasks(search, *verdict.winner, result.cv->candidate(*verdict.winner).params);
+  } else {
+    result.status = Status::done;
+  }
+}
+
+// The final fit comes first, because it is the longest.
+void Coordinator::add_winners_tasks(size_t search, int64_t winner, const Params& params) {
+  if (has_final_fit(job_)) {
+    winners_tasks_.push_back({&final_groups_.emplace_back(group_of(params, winner)),
+                              static_cast<uint32_t>(search), all_rows, winner});
+  }
+  if (has_oof_predictions(job_))
+    std::ranges::copy(fold_tasks(search, winner), std::back_inserter(winners_tasks_));
+}
+
+// In the candidate's own group, whose trees may have been kept.
+std::vector<FitTask> Coordinator::fold_tasks(size_t search, int64_t candidate) const {
+  std::vector<FitTask> tasks;
+  for (const FitGroup& group : searches_[search].groups | std::views::join) {
+    if (std::ranges::count(group.stops, candidate, &Stop::candidate) == 0) continue;
+    for (int fold = 0; fold < state_.searches()[search].folds; ++fold)
+      tasks.push_back({&group, static_cast<uint32_t>(search), fold, candidate});
+  }
+  return tasks;
+}
+
+bool Coordinator::fit_winners() {
+  TasksByBins by_bins;
+  for (const FitTask& task : winners_tasks_) by_bins[task.group->params.max_bin].push_back(task);
+  for (const int max_bin : bins_in_order(by_bins)) {
+    const std::vector<FitTask>& tasks = by_bins[max_bin];
+    std::vector<FitTask> to_grow = tasks;
+    if (keeps_finalists()) std::erase_if(to_grow, [](const FitTask& task) { return task.fold != all_rows; });
+
+    // All teams grow the trees, and rank 0's then only replays them.
+    const bool is_shared_out = scheduler_.teams() > 1 && to_grow.size() > 1;
+    const char* const fitting = job_.search ? "Refit" : "Fit";
+    if (is_shared_out && !grow_on_all_teams(fitting, max_bin, to_grow)) return false;
+    begin_stage(is_shared_out ? "Predict" : fitting, tasks, true);
+    for (auto first = tasks.begin(); first != tasks.end();) {
+      const auto end = std::ranges::upper_bound(tasks, first->search, {}, &FitTask::search);
+      if (!scheduler_.use_table(max_bin)) return false;
+      SearchResult& result = state_.searches()[first->search];
+      const Params params = result.cv ? result.cv->candidate(*first->winner).params : first->group->params;
+      WinnerResult fits = scheduler_.fit_winner(first->search, params, orders_of({first, end}));
+      std::tie(result.status, result.failure, result.final_scores) =
+          std::tie(fits.status, fits.failure, fits.scores);
+      result.final_fit = std::move(fits.final_fit);
+      result.out_of_fold = std::move(fits.out_of_fold);
+      if (result.status == Status::stopped) return false;
+      first = end;
+    }
+  }
+  return true;
+}
+
+bool Coordinator::grow_on_all_teams(const char* stage, int max_bin, const std::vector<FitTask>& tasks) {
+  begin_stage(stage, tasks, false);
+  if (!train(max_bin, tasks, true, refit_seconds_)) return false;
+  std::vector<FitTask> refits;
+  for (const FitTask& task : tasks) {
+    const int rounds = state_.best_rounds(task.search);
+    if (rounds > 0 && is_followed_by_refit(task)) refits.push_back(refit_of(task, rounds));
+  }
+  if (refits.empty()) return true;
+  begin_stage("All rows", refits, false);
+  return train(max_bin, std::move(refits), true, refit_seconds_);
+}
+
+// ---- What both share
+
+bool Coordinator::train(int max_bin, std::vector<FitTask> tasks, bool keeps_rounds, double& seconds) {
+  if (!scheduler_.use_table(max_bin)) return false;
+  const Stopwatch watch;
+  const bool is_complete = scheduler_.train(std::move(tasks), keeps_rounds);
+  seconds += watch.seconds();
+  return is_complete;
+}
+
+void Coordinator::begin_stage(std::string name, std::span<const FitTask> tasks, bool with_refits) {
+  JobState::Tally all;
+  for (const FitTask& task : tasks) {
+    const double work = task.group->round_cost * state_.stops_of(task).back().rounds;
+    all.add(work);
+    if (with_refits && is_followed_by_refit(task)) all.add(work);
+  }
+  state_.begin_stage(std::move(name), all, {});
+}
+
+// The table that is loaded comes first.
+std::vector<int> Coordinator::bins_in_order(const TasksByBins& tasks) const {
+  std::vector<int> bins;
+  for (const auto& entry : tasks) bins.push_back(entry.first);
+  std::ranges::stable_partition(bins, [&](int max_bin) { return max_bin == scheduler_.max_bin(); });
+  return bins;
+}
+
+// With few finalists, keeping their trees is cheaper than growing the winner's again for its predictions.
+bool Coordinator::keeps_finalists() const {
+  return has_oof_predictions(job_) &&
+         (planned_.candidates->count == 1 || !state_.searches()[0].cv->rungs().empty());
+}
+
+bool Coordinator::is_followed_by_refit(const FitTask& task) const {
+  return task.fold == all_rows && is_refitted(job_, task.group->params);
+}
+
+// The final fit again, on all training rows and for the rounds that early stopping found.
+FitTask Coordinator::refit_of(FitTask task, int rounds) {
+  FitGroup& group = final_groups_.emplace_back(*task.group);
+  group.params.early_stopping_rounds = 0;
+  group.stops[0].rounds = rounds;
+  task.group = &group;
+  return refits_.emplace_back(task);
+}
+
+// Of one search's tasks, of which the final fit is the first.
+OrderSource Coordinator::orders_of(std::span<const FitTask> tasks) {
+  return {
+      [this, tasks](int fold) { return state_.order_for(*std::ranges::find(tasks, fold, &FitTask::fold)); },
+      [this, tasks](int rounds) { return state_.order_for(refit_of(tasks[0], rounds)); }};
+}
+
+}  // namespace coppice

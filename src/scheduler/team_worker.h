@@ -1,0 +1,35 @@
+// A team at work: it runs whatever fits rank 0 hands it, on all its ranks together or one to a thread.
+#pragma once
+
+#include "fit/batch.h"
+
+namespace coppice {
+
+class TeamWorker {
+ public:
+  // `groups` are those of the table's max_bin. `queue` is null on all but the team's first rank.
+  TeamWorker(const JobContext& context, BinnedTable& table, std::span<const FitGroup> groups,
+             WorkQueue* queue)
+      : context_(context), table_(table), groups_(groups), queue_(queue) {}
+
+  // Collective over the team. Returns when no more fits will come, or the job must stop.
+  void run();
+
+  int64_t pool_bytes() const { return pool_bytes_; }
+
+ private:
+  std::optional<Upcoming> await_fits();
+  void open(size_t search);
+  void run_together();
+  void run_on_threads(int64_t quota);
+
+  JobContext context_;
+  BinnedTable& table_;
+  std::span<const FitGroup> groups_;
+  WorkQueue* queue_;
+  size_t search_ = 0;
+  std::optional<WorkspacePool> pool_;
+  int64_t pool_bytes_ = 0;
+};
+
+}  // namespace coppice

@@ -1,7 +1,0 @@
-#include "table_writer/column_file.h"
-
-namespace coppice {
-
-decltype(create_parquet_columns) create_parquet_columns = nullptr;
-
-}  // namespace coppice

@@ -1,0 +1,48 @@
+// A back end with all that it takes to grow trees on it.
+#pragma once
+
+#include <memory>
+
+#include "comm/comm.h"
+#include "tree/grower.h"
+
+namespace coppice {
+
+struct WorkspacePlan {
+  int threads = 1;
+  int trees = 1;  // that are started together
+  StepLimits steps;
+  StepLimits owner_steps;  // for finishing small nodes: on a CPU, those of one thread
+};
+
+class Workspace {
+ public:
+  Workspace(Device& device, const Slab& slab, Comm& comm, const WorkspacePlan& plan)
+      : device_(device),
+        slab_(slab),
+        comm_(comm),
+        plan_(plan),
+        backend_(device.open(slab, {plan.threads, int64_t{slab.rows} * plan.trees, plan.steps.pool_size()})),
+        grower_(*backend_, slab, comm, plan.steps) {}
+
+  Backend& backend() { return *backend_; }
+  Comm& comm() { return comm_; }
+  const WorkspacePlan& plan() const { return plan_; }
+
+  // Collective. Grows at most `plan().trees` trees to their end; every rank gets all of them.
+  void grow(std::span<const TreeSpec> specs, std::span<GrowingTree> trees);
+  // The same for any number of trees whose rows are given, and in all are no more than the slab's.
+  void grow(const RowPacket& rows, std::span<GrowingTree> trees);
+
+ private:
+  void grow_started(std::span<GrowingTree> trees);
+
+  Device& device_;
+  const Slab& slab_;
+  Comm& comm_;
+  WorkspacePlan plan_;
+  std::unique_ptr<Backend> backend_;
+  Grower grower_;
+};
+
+}  // namespace coppice

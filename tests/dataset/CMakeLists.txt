@@ -1,0 +1,10 @@
+coppice_test(dataset LINK coppice_dataset coppice_io_files coppice_io_memory coppice_io_hdf5_api coppice_io_hdf5 hwy::hwy RANKS 1 2 3 5)
+
+add_executable(fuzz_pickled_names fuzz/fuzz_pickled_names.cpp)
+target_link_libraries(fuzz_pickled_names PRIVATE coppice_io_hdf5)
+if(COPPICE_LIBFUZZER)
+  target_link_options(fuzz_pickled_names PRIVATE -fsanitize=fuzzer)
+else()
+  target_sources(fuzz_pickled_names PRIVATE ../fuzz/driver.cpp)
+  add_test(NAME fuzz_pickled_names COMMAND fuzz_pickled_names 20000 "${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds")
+endif()

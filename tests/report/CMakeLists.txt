@@ -1,1 +1,0 @@
-coppice_test(report LINK coppice_report RANKS 1 3)
