@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(coppice VERSION 0.1.0 LANGUAGES C CXX) # FindHDF5 needs C
 
 option(COPPICE_MPI "Use MPI, and build the program. Without it there is the library, on one rank" ON)
+option(COPPICE_PYTHON "Build the Python package's module, as pip does" OFF)
 option(COPPICE_TESTS "Build the tests and the emulated CUDA program" OFF)
 option(COPPICE_BENCHMARKS "Build the kernel benchmarks" OFF)
 option(COPPICE_WERROR "Treat warnings as errors" OFF)
@@ -60,11 +61,8 @@ if(COPPICE_MPI)
   coppice_layer(src/comm/mpi USES comm MPI::MPI_CXX)
 endif()
 include(Library) # of all the layers so far
-if(NOT COPPICE_MPI)
-  return()
-endif()
 
-# ---- The program
+# ---- What the program and the Python package share
 coppice_layer(src/predict USES table model io/write)
 coppice_layer(src/output/insight USES ensemble metrics)
 coppice_layer(src/output/folder COLD USES checkpoint comm LINKS xxHash::xxhash)
@@ -73,6 +71,17 @@ coppice_layer(src/output/files COLD USES search predict output/insight output/fo
 coppice_layer(src/output/console COLD USES output/files)
 coppice_layer(src/output/page COLD USES output/console scheduler LINKS nlohmann_json::nlohmann_json)
 include(Page)
+coppice_layer(src/output/recorder COLD USES engine output/page)
+include(Schema)
+
+if(COPPICE_PYTHON)
+  add_subdirectory(python)
+endif()
+if(NOT COPPICE_MPI)
+  return()
+endif()
+
+# ---- The program
 coppice_layer(src/plan COLD USES output/console LINKS nlohmann_json::nlohmann_json)
 coppice_layer(src/io/convert USES table LINKS io/hdf5_api comm/mpi)
 coppice_layer(src/generate USES io/convert LINKS io/write libdeflate::libdeflate)

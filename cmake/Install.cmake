@@ -1,8 +1,4 @@
 # `cmake --install` and `cpack`. The result can be moved: the program finds what comes with it by its own place.
-add_executable(write_schema packaging/write_schema.cpp)
-target_link_libraries(write_schema PRIVATE coppice_config)
-add_custom_command(OUTPUT job.schema.json COMMAND write_schema job.schema.json DEPENDS write_schema)
-add_custom_target(schema DEPENDS job.schema.json)
 add_dependencies(coppice schema coppice_library)
 
 # Libraries from modules or a conda environment are found where the build found them.

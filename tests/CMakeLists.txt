@@ -24,6 +24,10 @@ function(coppice_test name)
   endforeach()
 endfunction()
 
+# For the linter. A test builds it against the installed library.
+add_library(example OBJECT EXCLUDE_FROM_ALL ../examples/search_in_memory/main.cpp)
+target_link_libraries(example PRIVATE coppice_engine coppice_comm_mpi)
+
 file(GLOB suites CONFIGURE_DEPENDS "*/CMakeLists.txt")
 foreach(suite IN LISTS suites)
   cmake_path(GET suite PARENT_PATH folder)

@@ -4,12 +4,14 @@ project(probe LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
-set(COPPICE_MPI ON)
+option(COPPICE_MPI "" ON)
 include(../../cmake/Dependencies.cmake)
 include(../../cmake/Arrow.cmake)
 find_package(LibArchive REQUIRED) # before Arrow is there to ask for it
-if(NOT MPIEXEC_EXECUTABLE)
+if(COPPICE_MPI AND NOT MPIEXEC_EXECUTABLE)
   message(FATAL_ERROR "Could not find mpirun")
+elseif(NOT COPPICE_MPI AND HDF5_IS_PARALLEL)
+  message(FATAL_ERROR "Could not find an HDF5 that is built without MPI")
 endif()
 
 if(COPPICE_TESTS)

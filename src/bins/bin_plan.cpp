@@ -140,6 +140,7 @@ ValueDistribution evenly_thinned(const ValueDistribution& counted, int thinning)
 std::vector<float> edges_of_rare_values(const ValueDistribution& sampled, int64_t stride,
                                         const ValueDistribution& rare, int max_bins) {
   std::vector<ValueCount> counts;
+  counts.reserve(rare.values.size() + sampled.values.size());
   for (size_t i = 0; i < rare.values.size(); ++i) counts.push_back({rare.values[i], rare.counts[i]});
   for (size_t i = 0; i < sampled.values.size(); ++i)
     counts.push_back({sampled.values[i], 1 + (sampled.counts[i] - 1) * stride});

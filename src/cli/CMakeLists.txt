@@ -1,5 +1,5 @@
 # coppice_cli is the whole program but for the device, so that the tests can link the same objects with an emulated GPU.
-coppice_layer(src/cli COLD OBJECTS USES engine output/page comm/mpi plan generate io/files io/model_file io/xgboost
+coppice_layer(src/cli COLD OBJECTS USES output/recorder comm/mpi plan generate io/files io/model_file io/xgboost
               LINKS io/sql io/parquet io/hdf5_api CLI11::CLI11)
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0) # CLI11 is slow to optimise
 

@@ -1,10 +1,4 @@
 // coppice encode.
-#include <algorithm>
-#include <cmath>
-#include <limits>
-
-#include "base/error.h"
-#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/new_rows.h"
 #include "io/xgboost/xgboost_features.h"
@@ -23,27 +17,15 @@ class Encoder final : public RowTransform {
 
   int64_t apply(const Tile& tile, const Cells& /*subsets*/, std::vector<Cells>& columns) const override {
     const std::span rows(tile.values, tile.rows.size() * features_.size());
-    constexpr float largest = std::numeric_limits<float>::max();  // XGBoost refuses infinity
     for (size_t feature = 0; feature < features_.size(); ++feature) {
       Cells& cells = columns.emplace_back(Cells{.kind = CellKind::float32});
-      for (size_t at = feature; at < rows.size(); at += features_.size()) {
-        cells.reals.push_back(std::isnan(rows[at]) ? missing_value(features_[feature])
-                                                   : std::clamp(rows[at], -largest, largest));
-      }
+      for (size_t at = feature; at < rows.size(); at += features_.size())
+        cells.reals.push_back(features_[feature].encode(rows[at]));
     }
     return 0;
   }
 
  private:
-  static float missing_value(const XgboostFeature& feature) {
-    if (feature.missing) return *feature.missing;
-    throw InputError(
-        "{} is missing in some row, which the export cannot tell from zero, as the model learnt from sparse "
-        "rows in "
-        "which it never was; fill it in, or use coppice predict",
-        in_quotes(feature.column));
-  }
-
   TableFormat format_;
   std::vector<XgboostFeature> features_;
   std::vector<OutputColumn> columns_;

@@ -17,6 +17,7 @@
 #include "io/files/find_inputs.h"
 #include "output/console/terminal.h"
 #include "output/console/wording.h"
+#include "predict/model_inputs.h"
 #include "predict/predict_table.h"
 #include "predict/prediction_columns.h"
 
@@ -111,14 +112,11 @@ std::vector<OutputColumn> output_columns(std::span<const std::string> kept, cons
 
 // The kept columns, and then the one that chooses the model.
 TableRequest table_request(const DataSpec& data, Schema schema, const RowTransform& transform) {
-  TableRequest request{.features = std::move(schema.feature_names),
-                       .exact = data.keep,
-                       .missing = data.missing,
-                       .label = data.label,
-                       .numbered_columns = schema.numbered_columns,
-                       .categories = std::move(schema.categories),
-                       .inputs = std::move(schema.inputs),
-                       .uses = std::vector(data.keep.size(), CellUse::copy)};
+  TableRequest request = request_for(std::move(schema));
+  request.exact = data.keep;
+  request.uses.assign(data.keep.size(), CellUse::copy);
+  request.missing = data.missing;
+  request.label = data.label;
   if (const auto column = transform.subset_column()) {
     if (transform.subsets_are_text()) request.trained[request.exact.size()].is_text = true;
     request.exact.push_back(*column);

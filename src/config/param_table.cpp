@@ -25,7 +25,7 @@ constexpr std::array<std::string_view, 2> grow_policies = {"depthwise", "lossgui
 constexpr std::array<std::string_view, 2> balancings = {"balanced", "balanced_subsample"};
 
 template <class Member, class Read>
-ParameterType stored_in(Member Params::* member, std::string accepts, std::string shape, Read read) {
+ParameterType stored_in(Member Params::* member, std::string accepts, std::string shape, const Read& read) {
   return {std::move(accepts),
           [=](const Field& field) -> Setter {
             return [member, value = Member(read(field))](Params& params) { params.*member = value; };

@@ -16,4 +16,7 @@ struct FeatureUse {
 
 std::vector<FeatureUse> feature_use(const Model& model);  // in the order of the schema
 
+// Each feature's share of a tree's gain, as a mean over the trees that have any: scikit-learn's importance.
+std::vector<double> mean_gain_shares(const Model& model);
+
 }  // namespace coppice

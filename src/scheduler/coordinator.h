@@ -40,7 +40,7 @@ class Coordinator {
   };
 
   bool run_searches(const StrategyMaker& make_strategy);
-  void ask(size_t search);
+  void ask(size_t index);
   bool run_waves();
   bool hand_over_models(size_t search);
   void pick_winner(size_t search);

@@ -132,7 +132,7 @@ void TableLoader::load(int max_bin) {
   });
 }
 
-void TableLoader::load(BinOptions options, Log& log) {
+void TableLoader::load(const BinOptions& options, Log& log) {
   table_.reset();
   Dataset data = load_dataset(reading_with(log), inputs_.value(), context_.job, options);
   const int64_t spare_bytes = (context_.memory_bytes() - resident_bytes()) / 3;

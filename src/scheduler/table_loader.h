@@ -36,7 +36,7 @@ class TableLoader {
 
  private:
   Reading reading_with(Log& log) const;
-  void load(BinOptions options, Log& log);
+  void load(const BinOptions& options, Log& log);
 
   JobContext context_;
   Observer& observer_;

@@ -211,7 +211,8 @@ TEST(Binning, ValuesThatTheSampleMissesGetBinsApartFromTheUsualOnes) {
   Floats features;
   for (int row = 0; row < rows; ++row) {
     const bool rare = row % 20 == 0 && !is_in_edge_sample(row, rows, width);
-    const float value = static_cast<float>(row - rows / 2) / rows + 1e-7F;
+    const int from_middle = row - rows / 2;
+    const float value = static_cast<float>(from_middle) / rows + 1e-7F;
     const Floats values = {rare ? value : 0, rare ? value : nan32, rare ? 7 + value + 1e-6F : 7,
                            rare ? value + 0.5F : static_cast<float>(row % 2), row % 20 == 0 ? value : 0};
     features.insert(features.end(), values.begin(), values.end());

@@ -31,8 +31,8 @@ struct Rows {
   }
 
   TableSource source(Holding holding = Holding::all_rows) const {
-    MemoryTable table = MemoryTable().add("x", x).add("y", y).add("town", town);
-    table.columns.back().words = {"Oslo", "Bern", "Graz"};
+    MemoryTable table = MemoryTable().add("x", x).add("y", y);
+    table.columns.push_back(text_column("town", stored_numbers(std::span(town)), {"Oslo", "Bern", "Graz"}));
     return in_memory({{"rows", table}}, holding);
   }
 

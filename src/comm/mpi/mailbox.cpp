@@ -29,7 +29,7 @@ Mailbox::~Mailbox() {
       if (request != MPI_REQUEST_NULL) MPI_Request_free(&request);
     }
   }
-  if (!outgoing_.empty()) std::ignore = new std::list<Transfer>(std::move(outgoing_));
+  if (!outgoing_.empty()) std::ignore = new (std::nothrow) std::list<Transfer>(std::move(outgoing_));
 }
 
 void Mailbox::post(Bytes message, int destination) {

@@ -56,7 +56,8 @@ std::set<int> RollCall::others_of(MPI_Comm among, int first, int count) const {
   return {there.begin(), there.end()};
 }
 
-std::set<int> RollCall::silent_among(std::set<int> ranks) {
+std::set<int> RollCall::silent_among(const std::set<int>& awaited) {
+  std::set<int> ranks = awaited;
   while (take_signal(answer_tag)) {  // late answers to an earlier call
   }
   // Other teams hear the call too, or those that wait for this rank would report before it.

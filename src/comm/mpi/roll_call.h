@@ -40,7 +40,7 @@ class RollCall {
   void signal_to(int rank, int tag);
   std::optional<int> take_signal(int tag);  // returns the sender
   std::set<int> others_of(MPI_Comm among, int first, int count) const;
-  std::set<int> silent_among(std::set<int> ranks);
+  std::set<int> silent_among(const std::set<int>& awaited);
   std::string verdict(const std::set<int>& silent) const;
   bool call_is_fresh() const;
 

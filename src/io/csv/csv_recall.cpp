@@ -109,7 +109,7 @@ class LayoutRecall {
 
   // Lines that training passed over may lie under the header.
   CsvLayout below_units(const CsvHead& head, size_t index, CsvLayout layout) const {
-    while (++index < head.rows().size() && head.rows()[index].line <= skipped_lines_) {
+    for (++index; index < head.rows().size() && head.rows()[index].line <= skipped_lines_; ++index) {
       const SampleRow& row = head.rows()[index];
       if (row.cells.size() == head.width() && kind_of(head, index) != RowKind::names) break;
       layout.first_row = row.after;

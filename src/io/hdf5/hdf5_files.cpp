@@ -1,10 +1,16 @@
 #include "io/hdf5/hdf5_files.h"
 
+#include <cstdlib>
+
 #include "io/hdf5/hdf5_layout.h"
 #include "io/hdf5/hdf5_source.h"
 
 namespace coppice {
 namespace {
+
+// Locks fail on some cluster file systems. Only this variable also covers the files that HDF5 opens by
+// itself, behind links and virtual datasets. It is set before there are threads.
+[[maybe_unused]] const int locks_turned_off = setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
 
 class Hdf5Table final : public FileTable {
  public:

@@ -1,17 +1,12 @@
 #include "io/hdf5_api/handle.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <string>
 
 #include "io/hdf5_api/lzf.h"
 
 namespace coppice::hdf5 {
 namespace {
-
-// Locks fail on some cluster file systems. Only this variable also covers the files that HDF5 opens by
-// itself, behind links and virtual datasets. It is set before there are threads.
-[[maybe_unused]] const int locks_turned_off = setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
 
 std::recursive_mutex& library_mutex() {
   static std::recursive_mutex mutex;

@@ -47,7 +47,7 @@ std::optional<fs::path> locate(const fs::path& name, const fs::path& own, const 
   }
   folders.insert(folders.end(), {beside, "", fs::canonical(own, ignored).parent_path()});
   for (const fs::path& folder : folders) {
-    const fs::path path = folder / (name.is_absolute() ? name.filename() : name);
+    fs::path path = folder / (name.is_absolute() ? name.filename() : name);
     if (fs::exists(path, ignored)) return path;
   }
   return std::nullopt;
@@ -64,7 +64,8 @@ struct Source {
 std::string with_block(std::string_view pattern, int block) {
   std::string name;
   for (size_t at = 0; at < pattern.size(); ++at) {
-    const bool is_escape = pattern[at] == '%' && ++at < pattern.size();
+    const bool is_escape = pattern[at] == '%' && at + 1 < pattern.size();
+    if (is_escape) ++at;
     name += is_escape && pattern[at] == 'b' ? std::to_string(block) : std::string(pattern.substr(at, 1));
   }
   return name;

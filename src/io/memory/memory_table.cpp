@@ -1,86 +1,11 @@
 #include "io/memory/memory_table.h"
 
-#include <deque>
 #include "base/error.h"
 #include "base/text.h"
-#include "io/source/word_list.h"
+#include "io/memory/memory_source.h"
 
 namespace coppice {
 namespace {
-
-StoredNumbers values_in(const MemoryColumn& column, RowRange rows) {
-  const StoredNumbers& all = column.values;
-  return {all.type, all.first + rows.begin * all.stride, all.stride, static_cast<size_t>(rows.size())};
-}
-
-Cells cells_in(const MemoryColumn& column, RowRange rows) {
-  Cells numbers = to_cells(values_in(column, rows));
-  if (!column.words) return numbers;
-  Cells texts = Cells::missing(CellKind::text, numbers.size());
-  for (size_t row = 0; row < numbers.size(); ++row) {
-    const double code = numbers.number(row);
-    if (code >= 0 && code < static_cast<double>(column.words->size()))
-      texts.texts[row] = (*column.words)[static_cast<size_t>(code)];
-  }
-  return texts;
-}
-
-class MemorySource final : public RowSource {
- public:
-  MemorySource(const MemoryTable& table, const Catalog& catalog, const ColumnRequest& request)
-      : as_words_(request.as_words), missing_(request.missing) {
-    std::vector<size_t> positions = catalog.find_features(request.features);
-    for (const size_t position : positions) features_.push_back(&table.columns[position]);
-    for (const size_t position : catalog.find_exact(request.exact)) {
-      exact_.push_back(&table.columns[position]);
-      positions.push_back(position);
-    }
-    rows_ = catalog.common_rows(positions);
-    as_words_.resize(features_.size());
-  }
-
-  SourceShape shape() const override {
-    constexpr int64_t tile_values = 1 << 15;
-    return {rows_, 1, divide_up<int64_t>(tile_values, std::max<int64_t>(std::ssize(features_), 1))};
-  }
-
-  CellKind kind(size_t exact_column) const override {
-    const MemoryColumn& column = *exact_.at(exact_column);
-    return column.words ? CellKind::text : cell_kind_of(column.values.type);
-  }
-
-  void read_features(RowRange rows, ReadBuffers& buffers, const TileSink& sink) const override {
-    const size_t width = features_.size();
-    buffers.tile.resize(rows.size() * width);
-    for (size_t feature = 0; feature < width; ++feature)
-      to_features(values_in(*features_[feature], rows), buffers.tile.data() + feature, width);
-    blank_missing(buffers.tile, missing_);
-
-    std::deque<WordList> lists;
-    std::vector<const std::vector<std::string>*> words;
-    for (size_t feature = 0; feature < width; ++feature) {
-      if (as_words_[feature] == 0) continue;
-      WordList& list = lists.emplace_back();
-      const Cells cells = cells_in(*features_[feature], rows);
-      for (size_t row = 0; row < cells.size(); ++row)
-        buffers.tile[row * width + feature] = list.add(cells.spell(row));
-      words.resize(width);
-      words[feature] = &list.words();
-    }
-    sink({.rows = rows, .values = buffers.tile.data(), .words = words});
-  }
-
-  Cells read_cells(size_t exact_column, RowRange rows, ReadBuffers& /*buffers*/) const override {
-    return cells_in(*exact_.at(exact_column), rows);
-  }
-
- private:
-  std::vector<const MemoryColumn*> features_;
-  std::vector<const MemoryColumn*> exact_;
-  std::vector<uint8_t> as_words_;
-  std::vector<double> missing_;
-  int64_t rows_ = 0;
-};
 
 class MemoryPart final : public FileTable {
  public:
@@ -88,10 +13,16 @@ class MemoryPart final : public FileTable {
     using Content = CatalogColumn::Content;
     std::vector<CatalogColumn> columns;
     for (const MemoryColumn& column : table_->columns) {
+      const Content readable = column.kind == CellKind::text ? Content::text : Content::numbers;
       columns.push_back({.name = column.name,
-                         .dataset = column.name,
-                         .rows = static_cast<int64_t>(column.values.count),
-                         .content = column.words ? Content::text : Content::numbers});
+                         .dataset = column.is_numbered ? "X" : column.name,
+                         .in_matrix = column.is_numbered,
+                         .rows = column.rows,
+                         .content = column.problem.empty() ? readable : Content::unreadable,
+                         .problem = column.problem,
+                         .numbered = column.is_numbered,
+                         .measure = column.measure,
+                         .is_category = column.is_category});
     }
     catalog_ = {name, std::move(columns)};
   }
@@ -99,7 +30,7 @@ class MemoryPart final : public FileTable {
   Catalog catalog(Log& /*log*/) const override { return catalog_; }
 
   std::unique_ptr<RowSource> open(const ColumnRequest& request) const override {
-    return std::make_unique<MemorySource>(*table_, catalog_, request);
+    return open_memory_source(*table_, catalog_, request);
   }
 
  private:

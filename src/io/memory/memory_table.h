@@ -3,27 +3,20 @@
 
 #include <map>
 
-#include "io/source/numbers.h"
+#include "io/memory/sparse_matrix.h"
 #include "table/input.h"
 
 namespace coppice {
 
-struct MemoryColumn {
-  std::string name;
-  StoredNumbers values;  // NaN is missing
-  // For text: the values are then positions in this list, and any other value is missing.
-  std::optional<std::vector<std::string>> words;
-};
-
-// The values stay where they are while a search runs.
 struct MemoryTable {
   template <class T>
   MemoryTable& add(std::string name, const std::vector<T>& values) {
-    columns.push_back({std::move(name), stored_numbers(std::span(values))});
+    columns.push_back(number_column(std::move(name), stored_numbers(std::span(values))));
     return *this;
   }
 
   std::vector<MemoryColumn> columns;
+  std::shared_ptr<const SparseMatrix> sparse;  // if the first columns are its own
 };
 
 enum class Holding : uint8_t {

@@ -15,7 +15,7 @@ inline int64_t heap_bytes(const std::string& text) {
 
 // What a category takes in a dictionary, and at the peak while the ranks count it.
 inline int64_t dictionary_bytes(const std::string& value) {
-  return int64_t{sizeof value} + 1 + heap_bytes(value);
+  return int64_t{sizeof(std::string)} + 1 + heap_bytes(value);
 }
 inline int64_t counting_bytes(const std::string& value) { return 128 + 2 * heap_bytes(value); }
 

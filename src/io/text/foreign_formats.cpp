@@ -20,7 +20,7 @@ struct ForeignFormat {
 };
 
 constexpr std::string_view resave = "load it and save it as Parquet, CSV or HDF5";
-constexpr std::string_view unpack = "unpack it, or compress it with gzip or zstd";
+constexpr std::string_view recompress = "unpack it, or compress it with gzip or zstd";
 constexpr std::string_view to_netcdf4 = "convert it with nccopy -k nc4";
 
 // No column's name starts with one of these by chance.
@@ -42,10 +42,10 @@ constexpr auto foreign_formats = std::to_array<ForeignFormat>({
     {"Obj\x01", "an Avro file", resave},
     {"PARE\x15", "an encrypted Parquet file", "decrypt it"},
     {"%PDF-1.", "a PDF document", "leave it out of the data's paths"},
-    {"\x04\x22\x4d\x18", "compressed with LZ4", unpack},
-    {"7z\xbc\xaf", "a 7-Zip archive", unpack},
-    {"Rar!\x1a\x07", "a RAR archive", unpack},
-    {"\x1f\x9d", "compressed with compress (.Z)", unpack},
+    {"\x04\x22\x4d\x18", "compressed with LZ4", recompress},
+    {"7z\xbc\xaf", "a 7-Zip archive", recompress},
+    {"Rar!\x1a\x07", "a RAR archive", recompress},
+    {"\x1f\x9d", "compressed with compress (.Z)", recompress},
     {"\x89HDF", "HDF5 that is compressed as a whole or was declared as text", "give the plain file"},
     {"PAR1\x15", "Parquet that is compressed as a whole or was declared as text", "give the plain file"},
     {"{\"", "JSON", resave},

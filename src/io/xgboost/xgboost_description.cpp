@@ -11,9 +11,8 @@ namespace {
 // JSON has no infinity, and XGBoost takes the largest float in its place.
 std::vector<double> missing_numbers(const Schema& schema) {
   constexpr double largest = std::numeric_limits<float>::max();
-  std::vector<double> numbers;
-  for (const double number : schema.missing)
-    numbers.push_back(std::isinf(number) ? std::copysign(largest, number) : number);
+  std::vector<double> numbers = schema.missing;
+  for (double& number : numbers) number = std::isinf(number) ? std::copysign(largest, number) : number;
   return numbers;
 }
 

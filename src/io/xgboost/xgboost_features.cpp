@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <set>
 
+#include "base/error.h"
 #include "base/text.h"
 
 namespace coppice {
@@ -41,6 +43,16 @@ std::string allowed_by_xgboost(std::string_view name) {
 }
 
 }  // namespace
+
+float XgboostFeature::encode(float value) const {
+  constexpr float largest = std::numeric_limits<float>::max();  // XGBoost refuses infinity
+  if (!std::isnan(value)) return std::clamp(value, -largest, largest);
+  if (missing) return *missing;
+  throw InputError(
+      "{} is missing in some row, which the export cannot tell from zero, as the model learnt from sparse "
+      "rows in which it never was; fill it in, or use coppice predict",
+      in_quotes(column));
+}
 
 std::vector<XgboostFeature> xgboost_features(const Model& model) {
   const Schema& schema = model.schema;

@@ -19,6 +19,8 @@ struct XgboostFeature {
   bool missing_is_zero = false;
   // ...and a value that goes the way of a truly missing one stands for that, if there is such a value.
   std::optional<float> missing = std::numeric_limits<float>::quiet_NaN();
+
+  float encode(float value) const;  // from the model's own number. Throws InputError
 };
 
 std::vector<XgboostFeature> xgboost_features(const Model& model);

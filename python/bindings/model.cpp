@@ -1,0 +1,92 @@
+// The class Model.
+#include "bindings.h"
+#include "config/yaml_reader.h"
+#include "fitted_model.h"
+#include "io/model_file/digest.h"
+#include "io/model_file/model_file.h"
+#include "io/xgboost/xgboost_features.h"
+#include "io/xgboost/xgboost_json.h"
+#include "model/importance.h"
+#include "predict/model_inputs.h"
+
+namespace coppice {
+namespace {
+
+std::shared_ptr<FittedModel> parsed_model(std::string_view bytes, const std::filesystem::path& name) {
+  Model model = parse_model(bytes, name, 1);
+  recover_record(model.schema, training_data_of(model));
+  return std::make_shared<FittedModel>(std::move(model));
+}
+
+// Returns the warnings.
+template <class T>
+auto filling(void (FittedModel::*fill)(const FittedModel::Call&, std::span<T>) const) {
+  return [fill](const FittedModel& model, const MemoryTable& rows,
+                const nb::ndarray<T, nb::c_contig, nb::device::cpu>& to, std::optional<int> threads,
+                const StopToken* stop) {
+    const nb::gil_scoped_release released;
+    Log log;
+    (model.*fill)({rows, threads, stop, log}, {to.data(), to.size()});
+    return log.warnings();
+  };
+}
+
+template <class T>
+auto of_schema(T Schema::* member) {
+  return [member](const FittedModel& fitted) { return fitted.model().schema.*member; };
+}
+
+std::vector<std::tuple<double, int64_t, double>> use_of_features(const FittedModel& fitted) {
+  std::vector<std::tuple<double, int64_t, double>> rows;
+  for (const auto& [gain, splits, cover] : feature_use(fitted.model()))
+    rows.emplace_back(gain, splits, cover);
+  return rows;
+}
+
+nb::bytes exported(const FittedModel& fitted) {
+  std::string json;
+  write_xgboost_json(fitted.model(), true, [&](std::string_view text) { json += text; });
+  return nb::bytes(json.data(), json.size());
+}
+
+}  // namespace
+
+void bind_model(nb::module_& module) {
+  using namespace nb::literals;
+  using Path = const std::filesystem::path&;
+  using Self = const FittedModel&;
+  nb::class_<FittedModel> model(module, "Model");
+  model.def_static(
+           "read", [](Path path) { return parsed_model(read_model_bytes(path), path); }, WithoutGil())
+      .def_static(
+          "parse",
+          [](const nb::bytes& bytes) { return parsed_model({bytes.c_str(), bytes.size()}, "the pickle"); })
+      .def(
+          "write", [](Self self, Path path) { write_model(path, self.model(), 1); }, WithoutGil())
+      .def(
+          "digest", [](Self self) { return model_digest(self.model(), 1); }, WithoutGil())
+      .def("feature_use", &use_of_features)
+      .def("gain_shares", [](Self self) { return mean_gain_shares(self.model()); })
+      .def("xgboost_json", &exported)
+      .def("job_json",
+           [](Self self) {
+             return json_text(read_yaml(self.model().job, {std::make_shared<std::string>("job")}));
+           })
+      .def_prop_ro("type", [](Self self) { return name_of(self.model().type); })
+      .def_prop_ro("outputs", [](Self self) { return self.model().link().outputs(); })
+      .def_prop_ro("threshold", [](Self self) { return self.model().threshold; })
+      .def_prop_ro("is_from_sql", [](Self self) { return self.model().schema.inputs.is_from_sql; })
+      .def_prop_ro("feature_names", of_schema(&Schema::feature_names))
+      .def_prop_ro("numbered_columns", of_schema(&Schema::numbered_columns))
+      .def_prop_ro("classes", of_schema(&Schema::classes))
+      .def_prop_ro("positive_class", of_schema(&Schema::positive_class));
+  const auto def_filling = [&](const char* name, auto member) {
+    model.def(name, filling(member), "rows"_a, "to"_a.noconvert(), "threads"_a.none(), "stop"_a.none());
+  };
+  def_filling("predict", &FittedModel::predict);
+  def_filling("margins", &FittedModel::margins);
+  def_filling("explain", &FittedModel::explain);
+  def_filling("encode", &FittedModel::encode);
+}
+
+}  // namespace coppice

@@ -1,0 +1,93 @@
+"""Parts a searched estimator into its earlier steps, which scikit-learn fits, and the trees at its end."""
+
+import copy
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator, clone
+from sklearn.pipeline import Pipeline
+
+from ._estimators import Estimator
+from ._foreign import as_ours
+from ._jobs import Params
+
+
+class _Catcher(BaseEstimator):  # type: ignore[misc]
+    """Stands in for the last step, and so learns what any kind of pipeline would have given it."""
+
+    def __init__(self, last_step: Any) -> None:
+        self.last_step = last_step
+
+    def fit(self, X: Any, y: Any = None, **arguments: Any) -> Self:
+        self.given_ = (X, y, arguments)
+        return self
+
+    def predict(self, X: Any) -> Any:
+        return X
+
+    def get_metadata_routing(self) -> Any:
+        return self.last_step.get_metadata_routing()
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """What the last step is fitted to."""
+
+    X: Any
+    y: Any
+    arguments: Params
+    pipeline: Any = None  # fitted, but for its last step
+
+    def transform(self, X: Any) -> Any:
+        return X if self.pipeline is None else self.pipeline.predict(X)
+
+    def ending_in(self, trees: Estimator) -> Any:
+        if self.pipeline is None:
+            return trees
+        whole = copy.copy(self.pipeline)
+        whole.steps = [*whole.steps[:-1], (whole.steps[-1][0], trees)]
+        return whole
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Candidates that differ in the trees' parameters alone."""
+
+    estimator: Any  # with the parameters that they share
+    trees: Estimator
+    candidates: dict[int, Params]  # by their numbers
+
+    @property
+    def has_steps(self) -> bool:
+        return isinstance(self.estimator, Pipeline)
+
+    def prepare(self, X: Any, y: Any, arguments: Params) -> Prepared:
+        if not self.has_steps:
+            return Prepared(X, y, arguments)
+        pipeline = clone(self.estimator)
+        name, last_step = pipeline.steps[-1]
+        pipeline.steps[-1] = (name, _Catcher(last_step))
+        catcher = pipeline.fit(X, y, **arguments).steps[-1][1]
+        given, catcher.given_ = catcher.given_, None
+        return Prepared(*given, pipeline=pipeline)
+
+
+def settings_of(estimator: Any, candidates: list[Params]) -> list[Setting]:
+    if not isinstance(estimator, Pipeline):
+        return [Setting(estimator, as_ours(estimator), dict(enumerate(candidates)))]
+    prefix = f"{estimator.steps[-1][0]}__"
+    settings: dict[Hashable, Setting] = {}
+    for number, candidate in enumerate(candidates):
+        shared = {name: value for name, value in candidate.items() if not name.startswith(prefix)}
+        key = frozenset((name, _identity(value)) for name, value in shared.items())
+        if key not in settings:
+            pipeline = clone(estimator).set_params(**clone(shared, safe=False))
+            settings[key] = Setting(pipeline, as_ours(pipeline.steps[-1][1]), {})
+        own = {name.removeprefix(prefix): value for name, value in candidate.items() if name not in shared}
+        settings[key].candidates[number] = own
+    return list(settings.values())
+
+
+def _identity(value: object) -> Hashable:
+    return (type(value), value) if isinstance(value, str | int | float) else id(value)

@@ -1,0 +1,43 @@
+"""Any list of splits, as a few columns of fold numbers. The engine takes one column at a time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ._columns import Array
+
+Split = tuple[Array, Array]
+
+
+@dataclass
+class FoldColumn:
+    """Splits that use the same rows and score different ones. Each trains on all that it does not score."""
+
+    splits: list[int]  # their numbers, by fold
+    used: Array | None = None  # none: the one split has a row twice, so its rows must be copied
+    folds: Array | None = None
+
+
+def checked_splits(pairs: object, rows: int) -> list[Split]:
+    positions = np.arange(rows)
+    splits = [(positions[train], positions[test]) for train, test in pairs]  # type: ignore[attr-defined]
+    if not splits or any(len(side) == 0 for split in splits for side in split):
+        raise ValueError("cv must give at least one split, and each needs rows to train on and rows to score")
+    return splits
+
+
+def fold_columns(splits: list[Split], rows: int) -> list[FoldColumn]:
+    columns: list[FoldColumn] = []
+    for number, (train, test) in enumerate(splits):
+        used = np.zeros(rows, bool)
+        used[train] = used[test] = True
+        if np.count_nonzero(used) < len(train) + len(test):
+            columns.append(FoldColumn([number]))
+            continue
+        last = columns[-1] if columns else FoldColumn([])
+        if last.folds is None or (last.folds[test] >= 0).any() or (last.used != used).any():
+            columns.append(last := FoldColumn([], used, np.full(rows, -1, np.int32)))
+        assert last.folds is not None
+        last.folds[test] = len(last.splits)
+        last.splits.append(number)
+    return columns
