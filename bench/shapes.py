@@ -1,4 +1,4 @@
-"""Shows that data.for_each costs by its rows and sparse prediction by its entries, in CPU time on one thread."""
+"""Shows that data.for_each costs by its rows and sparse prediction by its entries, in CPU time."""
 
 import argparse
 import json
@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
 from launch import PROGRAM, Json
 
 ROWS_PER_VALUE = 2000

@@ -1,7 +1,7 @@
 """Runs clang-tidy on all that a build folder compiles, skipping what passed before and has not changed.
 
-Headers are checked through the sources that include them, and CUDA files through their emulated build. A folder
-that is compiled as one source is checked as one.
+Headers are checked through the sources that include them, and CUDA files through their emulated build. A
+folder that is compiled as one source is checked as one.
 """
 
 import argparse
@@ -71,7 +71,7 @@ def add_uncompiled(units: list[Unit]) -> list[Unit]:
 
 
 def add_members_alone(units: list[Unit]) -> list[Unit]:
-    """Two checks look at the main file alone, so each source that gives them work is also checked by itself."""
+    """Two checks look at the main file alone, so a source that gives them work is checked by itself too."""
     declares = re.compile(r"^\s*(using [\w:]+;|namespace \w+ =)", re.MULTILINE)
     return units + [
         replace(unit, source=member, checks="-*,misc-unused-using-decls,misc-unused-alias-decls")

@@ -11,7 +11,7 @@ HWY_BEFORE_NAMESPACE();
 namespace coppice::HWY_NAMESPACE {
 namespace {
 
-using Scores = std::array<double, Candidates::capacity>;
+using Scores = std::array<double, SplitCandidates::capacity>;
 
 // AVX2 cannot convert 64-bit integers, so these two equal a cast by way of the bits.
 HWY_INLINE double small_to_double(int64_t x) {
@@ -27,7 +27,7 @@ HWY_INLINE double to_double(int64_t x) {
 }
 
 template <bool shrinks>
-void score_narrow(SplitRule rule, const Candidates& candidates, double* __restrict scores) {
+void score_narrow(SplitRule rule, const SplitCandidates& candidates, double* __restrict scores) {
   if constexpr (!shrinks) rule.alpha = 0;  // as a constant, it folds away
   const int64_t* g = candidates.left_of(0);
   const int64_t* h = candidates.left_of(1);
@@ -41,7 +41,7 @@ void score_narrow(SplitRule rule, const Candidates& candidates, double* __restri
   }
 }
 
-void score_gradients(const SplitRule rule, const Candidates& candidates, double* __restrict scores) {
+void score_gradients(const SplitRule rule, const SplitCandidates& candidates, double* __restrict scores) {
   if (rule.narrow && rule.max_delta_step == 0) {
     return rule.alpha > 0 ? score_narrow<true>(rule, candidates, scores)
                           : score_narrow<false>(rule, candidates, scores);
@@ -57,7 +57,7 @@ void score_gradients(const SplitRule rule, const Candidates& candidates, double*
   }
 }
 
-void score_variance(const Candidates& candidates, double* __restrict scores) {
+void score_variance(const SplitCandidates& candidates, double* __restrict scores) {
   const int64_t* sum = candidates.left_of(0);
   const int64_t* weight = candidates.left_of(1);
   const int64_t total_sum = candidates.totals[0];
@@ -69,7 +69,7 @@ void score_variance(const Candidates& candidates, double* __restrict scores) {
 }
 
 template <Criterion criterion>
-void score_two_classes(const Candidates& candidates, double* __restrict scores) {
+void score_two_classes(const SplitCandidates& candidates, double* __restrict scores) {
   const int64_t* first = candidates.left_of(0);
   const int64_t* second = candidates.left_of(1);
   const auto first_total = static_cast<double>(candidates.totals[0]);
@@ -85,7 +85,7 @@ void score_two_classes(const Candidates& candidates, double* __restrict scores) 
 }
 
 template <Criterion criterion>
-void score_classes(size_t classes, const Candidates& candidates, double* __restrict scores) {
+void score_classes(size_t classes, const SplitCandidates& candidates, double* __restrict scores) {
   if (classes == 2) return score_two_classes<criterion>(candidates, scores);
   const int32_t count = candidates.count;
   Scores left_purity;
@@ -110,7 +110,8 @@ void score_classes(size_t classes, const Candidates& candidates, double* __restr
   }
 }
 
-void forbid_small_leaves(const SplitRule& rule, const Candidates& candidates, double* __restrict scores) {
+void forbid_small_leaves(const SplitRule& rule, const SplitCandidates& candidates,
+                         double* __restrict scores) {
   const int64_t* rows = candidates.left_of(candidates.lanes.size() - 1);
   const int64_t fewest = rule.min_leaf_rows;
   const int64_t most = candidates.totals.back() - fewest;
@@ -133,7 +134,7 @@ double highest_of(const double* scores, size_t count) {
 
 }  // namespace
 
-int32_t best_candidate_for_target(const SplitRule& rule, const Candidates& candidates, double& best) {
+int32_t best_candidate_for_target(const SplitRule& rule, const SplitCandidates& candidates, double& best) {
   Scores scores;
   const size_t classes = candidates.lanes.size() - (rule.counts_rows ? 1 : 0);
   switch (rule.criterion) {
@@ -166,7 +167,7 @@ namespace coppice {
 
 HWY_EXPORT(best_candidate_for_target);
 
-int32_t best_candidate(const SplitRule& rule, const Candidates& candidates, double& best) {
+int32_t best_candidate(const SplitRule& rule, const SplitCandidates& candidates, double& best) {
   return HWY_DYNAMIC_DISPATCH(best_candidate_for_target)(rule, candidates, best);
 }
 

@@ -10,7 +10,7 @@
 
 namespace coppice {
 
-struct Candidates {
+struct SplitCandidates {
   static constexpr int64_t capacity = 3 * max_codes + 8;  // a feature gives up to 2 * max_codes
 
   // The candidates [begin, end) are one feature's. With `missing`, each bin has two: missing right, then
@@ -33,6 +33,6 @@ struct Candidates {
 };
 
 // The first candidate with the highest `split_score`, if that beats `best`, which is then raised; else -1.
-int32_t best_candidate(const SplitRule& rule, const Candidates& candidates, double& best);
+int32_t best_candidate(const SplitRule& rule, const SplitCandidates& candidates, double& best);
 
 }  // namespace coppice

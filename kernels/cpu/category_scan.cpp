@@ -10,7 +10,7 @@ namespace {
 
 class CategoryScan {
  public:
-  CategoryScan(const SplitRule& rule, const CategorySums& categories, Candidates& candidates,
+  CategoryScan(const SplitRule& rule, const CategorySums& categories, SplitCandidates& candidates,
                std::span<int64_t> sums)
       : rule_(rule),
         categories_(categories),
@@ -109,7 +109,7 @@ class CategoryScan {
 
   const SplitRule& rule_;
   const CategorySums& categories_;
-  Candidates& candidates_;
+  SplitCandidates& candidates_;
   const int64_t* total_;
   int64_t* left_;
   int count_;  // of the categories that take part
@@ -120,7 +120,7 @@ class CategoryScan {
 
 }  // namespace
 
-void scan_categories(const SplitRule& rule, const CategorySums& categories, Candidates& candidates,
+void scan_categories(const SplitRule& rule, const CategorySums& categories, SplitCandidates& candidates,
                      Split& best, std::span<int64_t> sums) {
   CategoryScan(rule, categories, candidates, sums).improve(best);
 }

@@ -15,7 +15,7 @@ struct CategorySums {
 
 // If the feature beats `best`, replaces that and the second half of `sums`, which is [total, left
 // child][lane]. `candidates` holds the node's lanes and totals, and is empty before and after.
-void scan_categories(const SplitRule& rule, const CategorySums& categories, Candidates& candidates,
+void scan_categories(const SplitRule& rule, const CategorySums& categories, SplitCandidates& candidates,
                      Split& best, std::span<int64_t> sums);
 
 }  // namespace coppice

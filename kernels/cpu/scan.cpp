@@ -55,7 +55,7 @@ class Scan {
       const auto group = features.first(std::min(together, features.size()));
       if (from_rows) sum_rows(group);
       for (size_t k = 0; k < group.size(); ++k) {
-        if (candidates_.count + 2 * max_codes > Candidates::capacity) keep_best();
+        if (candidates_.count + 2 * max_codes > SplitCandidates::capacity) keep_best();
         const bool varies = from_rows ? add_from_rows(group[k].feature, k) : add_from_histogram(group[k]);
         best_.varies |= varies && task_.rule.criterion != Criterion::gradient;
       }
@@ -84,7 +84,7 @@ class Scan {
       candidates_.lanes.push_back(lane);
       candidates_.totals.push_back(sums_[lane]);
     }
-    candidates_.left.reserve(lanes_ * Candidates::capacity);
+    candidates_.left.reserve(lanes_ * SplitCandidates::capacity);
   }
 
   // This and the other `add` calls return whether the feature varies.
@@ -200,7 +200,7 @@ class Scan {
         if constexpr (scratch) cleared[code * stride + lanes[k]] = 0;
         any |= sum;
         running[k] += sum;
-        left[k * Candidates::capacity + count] = running[k];
+        left[k * SplitCandidates::capacity + count] = running[k];
       }
       codes[count] = static_cast<uint8_t>(code);
       count += any != 0 ? 1 : 0;
@@ -250,7 +250,7 @@ class Scan {
   void keep_best() {
     const int32_t found = candidates_.count == 0 ? -1 : best_candidate(task_.rule, candidates_, best_.score);
     if (found >= 0) {
-      const Candidates::Run run =
+      const SplitCandidates::Run run =
           *std::ranges::find_if(candidates_.runs, [&](auto r) { return found < r.end; });
       const int value_bins = task_.slab.features[run.feature].value_bins;
       const int32_t next = found + (run.missing ? 2 : 1);
@@ -270,7 +270,7 @@ class Scan {
 
   const NodeTask& task_;
   int lanes_;
-  Candidates& candidates_;
+  SplitCandidates& candidates_;
   std::span<int64_t> sums_;
   int64_t* scratch_bins_ = nullptr;
   int64_t* bins_ = nullptr;  // the part of the scratch that holds the feature at hand

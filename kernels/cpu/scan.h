@@ -10,7 +10,7 @@ namespace coppice {
 
 // One thread's.
 struct ScanScratch {
-  Candidates candidates;
+  SplitCandidates candidates;
   std::vector<ListedFeature> shortlist;
   std::vector<int64_t> bins;  // [feature of a group][code][lane]; zeros between calls
 };

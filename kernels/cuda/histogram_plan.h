@@ -10,7 +10,7 @@ struct FeatureGroup {
   HistOffset hist;  // of the node
   TreeSlot tree;
   RowsHandle rows;
-  Candidates features;  // all that the histogram holds; the group has the positions [begin, end)...
+  SplitCandidates features;  // all that the histogram holds; the group has the positions [begin, end)...
   int32_t begin;
   int32_t end;
   int32_t first_slot;  // ...and these slots

@@ -43,7 +43,7 @@ template <class Lanes>
 __device__ __forceinline__ Candidate scan_histogram(const SplitArgs& args, const Node& node,
                                                     const SplitRule& rule, int32_t bundle,
                                                     int64_t* workspace) {
-  const Candidates features = candidates_of(node);
+  const SplitCandidates features = candidates_of(node);
   const int32_t position = (bundle * warp_size + thread_in_warp()) / args.width;
   const int64_t* hist = args.pool + node.hist;
   const int64_t* slots = hist;

@@ -32,7 +32,7 @@ struct TreesView {
   int32_t lanes = 0;
 };
 
-struct Candidates {
+struct SplitCandidates {
   int32_t list_begin;
   int32_t list_size;
   Summed summed;
@@ -52,7 +52,7 @@ struct Candidates {
 };
 
 // The features that a node may split on.
-COPPICE_SHARED Candidates candidates_of(const Node& node) {
+COPPICE_SHARED SplitCandidates candidates_of(const Node& node) {
   return {node.list_begin, node.list_size, node.summed};
 }
 

@@ -1,6 +1,5 @@
 """The estimators: one fit each."""
 
-import functools
 import inspect
 import json
 import tempfile
@@ -114,7 +113,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _take_model(self, model: _engine.Model, classes: Classes | None, has_text_names: bool) -> Self:
         for name in ("feature_names_in_", "oob_score_", "_best_iteration"):  # of an earlier fit
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         self._model, self._history = model, {}
         names = model.feature_names
         self._names = None if model.numbered_columns else names
@@ -141,7 +140,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         features: Features = read_features(X).like_training(
             self._names, self.n_features_in_, type(self).__name__
         )
-        table, result = features.for_engine(), np.empty((features.rows, *shape), dtype)
+        table = features.for_engine()
+        result: Array = np.empty((features.rows, *shape), dtype)
         if features.rows <= FEW_ROWS and method != "explain":
             warn_of(fill(table, result, 1, None))
         else:
@@ -153,7 +153,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return () if outputs == 1 else (outputs,)
 
     def shap_values(self, X: Any) -> Array:
-        """Exact SHAP values by row, by class if there are more than two, and by feature, with the bias last."""
+        """SHAP values by row, by class if there are more than two, and by feature. The bias is last."""
         return self._apply("explain", X, (*self._per_output(), len(self._fitted().feature_names) + 1))
 
     def encode(self, X: Any) -> Array:
@@ -187,12 +187,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return state
 
     def __setstate__(self, state: Params) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
         if "_model" in state:
             self._model = _engine.Model.parse(state["_model"])
 
 
-@functools.cache
 def _defaults_of(estimator: type) -> Params:
     listed = inspect.signature(estimator).parameters.values()
     return {each.name: each.default for each in listed if each.kind is not each.VAR_KEYWORD}
@@ -230,7 +229,7 @@ class Boosting(BoostingParameters, Estimator):
         return list(watched.values())[-1][round_number]
 
     def evals_result(self) -> dict[str, Curves]:
-        """Each round's metrics, under validation_0 and so on. Without `eval_set`, those of the training rows."""
+        """Each round's metrics, under validation_0 and so on, or without `eval_set` under train."""
         self._fitted()
         return self._history
 
@@ -309,7 +308,7 @@ for _public in (BoostingClassifier, BoostingRegressor, ForestClassifier, ForestR
 def load(path: str | PathLike[str], *, after_sql: bool = False) -> Any:
     """The estimator of a model.h5 or of an output folder.
 
-    If an SQL step made the model's columns, `after_sql` says that the rows you will give have been through it.
+    If an SQL step made the model's columns, `after_sql` says that your rows have been through it.
     """
     file = Path(path)
     if (file / "searches.csv").exists():

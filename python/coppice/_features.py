@@ -41,16 +41,17 @@ class Features:
         elif isinstance(matrix, np.ndarray):
             table = _engine.Table.dense(matrix)
         else:
-            table = _engine.Table.sparse(
-                *map(readable, (matrix.indptr, matrix.indices, matrix.data)), self.width
-            )
+            starts, columns, values = map(readable, (matrix.indptr, matrix.indices, matrix.data))
+            table = _engine.Table.sparse(starts, columns, values, self.width)
         table.name_columns(self.names)
         return table
 
 
 def read_features(X: Any) -> Features:
     if type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "biuf":
-        return Features(*X.shape, matrix=readable(X))  # check_array would take longer than one row's trees
+        return Features(
+            X.shape[0], X.shape[1], matrix=readable(X)
+        )  # check_array would take longer than one row's trees
     if hasattr(X, "iloc") and X.ndim == 2:
         features = _of_pandas(X)
     elif hasattr(X, "__arrow_c_stream__") and getattr(X, "ndim", 2) == 2:
@@ -66,7 +67,7 @@ def read_features(X: Any) -> Features:
 
 def _of_array(X: Any) -> Features:
     if isinstance(X, np.ma.MaskedArray):
-        X = np.where(X.mask, np.nan if X.dtype.kind in "biuf" else None, X.data)
+        X = np.where(X.mask, np.array(np.nan if X.dtype.kind in "biuf" else None), X.data)
     elif isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
         X = np.array(X, object)  # or the numbers beside text would become text
     X = check_array(X, dtype=None, accept_sparse="csr", ensure_all_finite=False, input_name="X")
@@ -75,9 +76,9 @@ def _of_array(X: Any) -> Features:
         if not X.has_canonical_format:
             X = X.copy()
             X.sum_duplicates()
-        return Features(*X.shape, matrix=X)
+        return Features(X.shape[0], X.shape[1], matrix=X)
     if X.dtype.kind in "biuf":
-        return Features(*X.shape, matrix=readable(X))
+        return Features(X.shape[0], X.shape[1], matrix=readable(X))
     columns = [column_of_array(values, f"column {index} of X") for index, values in enumerate(X.T)]
     return Features(X.shape[0], X.shape[1], columns=columns)
 

@@ -151,7 +151,7 @@ def make_work(
 
     params = {name: plain(value, name) for name, value in with_spelt_classes(params, classes).items()}
     if (missing := params.pop("missing", None)) not in (None, "nan"):
-        data["missing"] = missing
+        data |= {"missing": missing, "missing_in_label": False}
     device = params.pop("device", None) or "auto"
     task = _task_of(classes, params)
     if classes is not None and classes.are_text:

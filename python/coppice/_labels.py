@@ -75,7 +75,7 @@ class Classes:
         return [f"{position:03}" for position in range(len(own))]
 
     def name_of(self, value: object, what: str) -> str:
-        own = self.values.tolist()
+        own: list[object] = self.values.tolist()
         if value not in own:
             raise ValueError(f"{what} has the class {value!r}, but the classes of y are {own}")
         return self.names[own.index(value)]

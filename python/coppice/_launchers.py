@@ -82,8 +82,8 @@ def _show(log: Path, progress: Progress, otherwise: str) -> None:
 class Mpirun(Launcher):
     """Runs the search on `ranks` processes. `args` go to mpirun, such as ["--hostfile", "hosts"].
 
-    `program` is the coppice program; by default $COPPICE, or the one on the PATH. Without the search's `output`,
-    the table and the checkpoint wait in `folder` until the search ends. Every rank must see it.
+    `program` is the coppice program; by default $COPPICE, or the one on the PATH. Without the search's
+    `output`, the table and the checkpoint wait in `folder` until the search ends. Every rank must see it.
     """
 
     ranks: int
@@ -169,7 +169,7 @@ class Slurm(Launcher):
         )
 
     def _states(self, name: str) -> list[list[str]]:
-        """Of the jobs in the queue that have this name. A controller that does not answer gets a few minutes."""
+        """Of the queued jobs that have this name. A controller that does not answer gets a few minutes."""
         words = ["--noheader", f"--user={os.getuid()}", f"--name={name}", "--format=%i %T %r"]
         for pause in (1, 5, 30, 60, 120):
             try:

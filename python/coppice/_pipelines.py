@@ -1,7 +1,6 @@
 """Parts a searched estimator into its earlier steps, which scikit-learn fits, and the trees at its end."""
 
 import copy
-from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -69,15 +68,15 @@ class Setting:
         name, last_step = pipeline.steps[-1]
         pipeline.steps[-1] = (name, _Catcher(last_step))
         catcher = pipeline.fit(X, y, **arguments).steps[-1][1]
-        given, catcher.given_ = catcher.given_, None
-        return Prepared(*given, pipeline=pipeline)
+        (X, y, arguments), catcher.given_ = catcher.given_, None
+        return Prepared(X, y, arguments, pipeline)
 
 
 def settings_of(estimator: Any, candidates: list[Params]) -> list[Setting]:
     if not isinstance(estimator, Pipeline):
         return [Setting(estimator, as_ours(estimator), dict(enumerate(candidates)))]
     prefix = f"{estimator.steps[-1][0]}__"
-    settings: dict[Hashable, Setting] = {}
+    settings: dict[object, Setting] = {}
     for number, candidate in enumerate(candidates):
         shared = {name: value for name, value in candidate.items() if not name.startswith(prefix)}
         key = frozenset((name, _identity(value)) for name, value in shared.items())
@@ -89,5 +88,5 @@ def settings_of(estimator: Any, candidates: list[Params]) -> list[Setting]:
     return list(settings.values())
 
 
-def _identity(value: object) -> Hashable:
+def _identity(value: object) -> object:
     return (type(value), value) if isinstance(value, str | int | float) else id(value)

@@ -33,7 +33,7 @@ Folder = str | PathLike[str] | None
 
 OUR_PARAMETERS = """
 
-    It takes coppice's estimators, XGBoost's, scikit-learn's or cuML's forests, or a Pipeline that ends in one.
+    It takes coppice's and XGBoost's estimators, random forests, or a Pipeline that ends in one.
     The arguments and fitted attributes are scikit-learn's, with these changes:
 
     n_jobs : int or None
@@ -64,8 +64,8 @@ class _Runs:
             work = replace(work, title=type(self.search).__name__)
         if launcher is not None and work.receiver is not None:
             raise ValueError(
-                "a launcher cannot call scorers that are written in Python; name one of coppice's in scoring, "
-                "or leave the launcher out"
+                "a launcher cannot call scorers that are written in Python; name one of coppice's in "
+                "scoring, or leave the launcher out"
             )
         outcome = run_here(work, self.progress) if launcher is None else launcher.run(work, self.progress)
         self.warnings += outcome.warnings
@@ -325,7 +325,7 @@ class HalvingRandomSearchCV(halving.HalvingRandomSearchCV, Search):  # type: ign
 
 
 def _store(arguments: Params) -> None:
-    vars(arguments.pop("self")).update(arguments)
+    arguments.pop("self").__dict__.update(arguments)
 
 
 for _public in (GridSearchCV, RandomizedSearchCV, HalvingGridSearchCV, HalvingRandomSearchCV):

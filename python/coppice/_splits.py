@@ -1,6 +1,8 @@
 """Any list of splits, as a few columns of fold numbers. The engine takes one column at a time."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -18,9 +20,9 @@ class FoldColumn:
     folds: Array | None = None
 
 
-def checked_splits(pairs: object, rows: int) -> list[Split]:
+def checked_splits(pairs: Iterable[tuple[Any, Any]], rows: int) -> list[Split]:
     positions = np.arange(rows)
-    splits = [(positions[train], positions[test]) for train, test in pairs]  # type: ignore[attr-defined]
+    splits = [(positions[train], positions[test]) for train, test in pairs]
     if not splits or any(len(side) == 0 for split in splits for side in split):
         raise ValueError("cv must give at least one split, and each needs rows to train on and rows to score")
     return splits
@@ -35,7 +37,12 @@ def fold_columns(splits: list[Split], rows: int) -> list[FoldColumn]:
             columns.append(FoldColumn([number]))
             continue
         last = columns[-1] if columns else FoldColumn([])
-        if last.folds is None or (last.folds[test] >= 0).any() or (last.used != used).any():
+        if (
+            last.folds is None
+            or last.used is None
+            or (last.folds[test] >= 0).any()
+            or not np.array_equal(last.used, used)
+        ):
             columns.append(last := FoldColumn([], used, np.full(rows, -1, np.int32)))
         assert last.folds is not None
         last.folds[test] = len(last.splits)

@@ -15,7 +15,7 @@ from ._jobs import Outcome, Scores, Table, Work, job_text
 
 
 def stage(work: Work, folder: Path) -> str:
-    """Writes a subfolder with job.yaml and its tables, and returns its name. The same work gets the same one."""
+    """Writes a subfolder with job.yaml and its tables, and returns its name, which follows from those."""
     work.parsed()
     folder.mkdir(parents=True, exist_ok=True)
     job = json.loads(job_text(work.job))
@@ -38,7 +38,8 @@ def stage(work: Work, folder: Path) -> str:
         if "validation" in data:
             data["validation"] = f"{staged}/{files[data['validation']].name}"
         features = next(iter(work.tables.values())).features
-        marked = zip(_names_in(features), [*features.columns, *features.arrow_columns], strict=False)
+        columns: list[Column | _engine.Column] = [*features.columns, *features.arrow_columns]
+        marked = zip(_names_in(features), columns, strict=False)
         data["categorical"] = [name for name, column in marked if column.is_category]
         (draft / "job.yaml").write_text(job_text(job), "utf-8")
         if not (folder / staged).exists():  # a job may be reading it

@@ -60,6 +60,7 @@ struct DataSpec {
   std::optional<double> test_size;
   std::optional<std::string> positive_label;  // as written
   std::vector<double> missing;
+  bool missing_in_label = true;
   bool unpack_bits = false;
   std::optional<bool> transpose;
   CsvSpec csv;
@@ -69,11 +70,13 @@ struct DataSpec {
   std::optional<std::string> sql_per_file;
 
   std::vector<std::string> labels() const { return label_list.empty() ? std::vector{label} : label_list; }
+  std::vector<double> missing_labels() const { return missing_in_label ? missing : std::vector<double>(); }
   bool has_many_searches() const { return !label_list.empty() || for_each; }
 
   bool operator==(const DataSpec&) const = default;
 };
 
+// Its numbers enter the keys of checkpoints, so a new kind goes last.
 enum class FoldKind : std::uint8_t {
   by_task,
   stratified,

@@ -131,6 +131,8 @@ std::vector<JobKey> make_key_table() {
        "`scale_pos_weight` or a scorer depends on it."},
       {"data.missing", kept_in(&DataSpec::missing, missing_values()), "null", "",
        "Numbers that mean missing, as NaN does."},
+      {"data.missing_in_label", kept_in(&DataSpec::missing_in_label, flag()), "true", "",
+       "Whether those numbers mean missing in the label too. XGBoost's `missing` is for features alone."},
       {"data.unpack_bits", kept_in(&DataSpec::unpack_bits, flag()), "false", "",
        "The 2-D `uint8` features are `numpy.packbits` rows."},
       {"data.transpose", kept_in(&DataSpec::transpose, or_null(flag())), "null", "detected",

@@ -140,7 +140,7 @@ void take_columns(const DataSpec& data, RoleCoding coding, HeldColumns held, Dat
               .subset_of_row = std::move(columns.subsets),
               .unlabelled_rows = std::move(held.totals.front().unlabelled)};
   for (LabelCoding& label : coding.labels) searches.schemas.push_back(std::move(label.schema));
-  dataset.choose_search(0);
+  dataset.prepare_search(0);
   if (!data.has_many_searches()) searches = {};
 }
 

@@ -161,7 +161,7 @@ LabelCoding describe_label(const std::string& name, DistinctValues labels, const
     throw InputError("data.positive_label is for binary tasks, but the task of {} is {}; take it out", column,
                      name_of(schema.task));
   }
-  return {std::move(schema), labels.kind == CellKind::boolean};
+  return {std::move(schema), labels.kind == CellKind::boolean, data.missing_labels()};
 }
 
 std::vector<Subset> describe_subsets(const std::string& column, DistinctValues values) {

@@ -23,6 +23,7 @@ struct DistinctValues {
 struct LabelCoding {
   Schema schema;  // without features
   bool as_booleans = false;
+  std::vector<double> missing;  // numbers that mean that a row has no label
 };
 
 // Both throw InputError.

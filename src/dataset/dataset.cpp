@@ -46,7 +46,7 @@ std::vector<std::string> Dataset::search_names() const {
   return names;
 }
 
-void Dataset::choose_search(size_t search) {
+void Dataset::prepare_search(size_t search) {
   if (searches.schemas.empty()) return;
   const size_t per_label = std::max<size_t>(searches.subsets.size(), 1);
   const auto subset = static_cast<int32_t>(search % per_label);

@@ -48,7 +48,7 @@ struct Dataset {
   // there is one, whose name is empty.
   std::vector<std::string> search_names() const;
   // Not collective. Rows of other data.for_each values get no label.
-  void choose_search(size_t search);
+  void prepare_search(size_t search);
 
   Schema schema;
   // [feature][value bin]: the largest value that falls in the bin. A feature's last is +infinity.

@@ -131,10 +131,10 @@ void note_features(const Reading& reading, const JobTable& input, FeatureNotes& 
 // The distinct values of the labels, and of data.for_each.
 class LabelNotes {
  public:
-  LabelNotes(const Reading& reading, const JobTable& train) : missing_(reading.data.missing) {
+  LabelNotes(const Reading& reading, const JobTable& train) : missing_(reading.data.missing_labels()) {
     for (const size_t column : train.roles.labels) {
       const bool as_booleans = train.table.kind(column) == CellKind::boolean;
-      labels_.emplace_back(train, column, class_speller(reading.data.missing, as_booleans), max_class_count,
+      labels_.emplace_back(train, column, class_speller(missing_, as_booleans), max_class_count,
                            reading.threads);
     }
     if (const auto column = train.roles.for_each) {
@@ -156,7 +156,7 @@ class LabelNotes {
   }
 
  private:
-  std::span<const double> missing_;
+  std::vector<double> missing_;
   std::vector<ValueCollector> labels_;
   std::optional<ValueCollector> subsets_;
 };

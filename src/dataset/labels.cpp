@@ -49,16 +49,17 @@ void check_labels_finite(const ColumnCells& column, std::span<const double> miss
   }
 }
 
-std::vector<float> targets_of(const ColumnCells& column, const Schema& schema, TargetRounding& rounding) {
+std::vector<float> targets_of(const ColumnCells& column, std::span<const double> missing,
+                              TargetRounding& rounding) {
   const Cells& cells = column.cells;
   if (cells.kind == CellKind::text) {
     throw InputError("the label {} is text in {}, but numbers in data.train; give it one type",
                      in_quotes(column.name), column.locate(0));
   }
-  check_labels_finite(column, schema.missing);
+  check_labels_finite(column, missing);
   std::vector<float> targets(cells.size(), no_label);
   for (size_t row = 0; row < targets.size(); ++row) {
-    if (means_missing(cells, row, schema.missing)) continue;
+    if (means_missing(cells, row, missing)) continue;
     const double exact = cells.number(row);
     targets[row] = static_cast<float>(exact) + 0.0F;
     rounding.include({exact, exact, std::abs(exact - targets[row])});

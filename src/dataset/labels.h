@@ -42,7 +42,8 @@ struct TargetRounding {
 
 // These throw InputError on this rank. A row without a label gets NaN.
 void check_labels_finite(const ColumnCells& column, std::span<const double> missing);
-std::vector<float> targets_of(const ColumnCells& column, const Schema& schema, TargetRounding& rounding);
+std::vector<float> targets_of(const ColumnCells& column, std::span<const double> missing,
+                              TargetRounding& rounding);
 // `numbers` began with the schema's classes.
 std::vector<float> classes_of(const ColumnCells& column, const Schema& schema, ValueNumbers& numbers);
 

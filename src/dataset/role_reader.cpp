@@ -62,7 +62,7 @@ void RoleTotals::sum_over_ranks(Comm& comm) {
 RoleReader::RoleReader(const JobTable& input, const RoleCoding& coding)
     : input_(input), coding_(coding), totals_(coding) {
   for (const LabelCoding& label : coding.labels) {
-    classes_.emplace_back(class_speller(label.schema.missing, label.as_booleans), label.schema.classes);
+    classes_.emplace_back(class_speller(label.missing, label.as_booleans), label.schema.classes);
   }
   if (coding.subsets.empty()) return;
   std::vector<std::string> values(coding.subsets.size());
@@ -79,9 +79,10 @@ RowColumns RoleReader::read(RowRange rows, ReadBuffers& buffers) {
   RowColumns columns;
   for (size_t label = 0; label < roles.labels.size(); ++label) {
     const Schema& schema = coding_.labels[label].schema;
-    columns.labels.push_back(schema.task == Task::regression
-                                 ? targets_of(column(roles.labels[label]), schema, totals_.roundings[label])
-                                 : classes_of(column(roles.labels[label]), schema, classes_[label]));
+    columns.labels.push_back(
+        schema.task == Task::regression
+            ? targets_of(column(roles.labels[label]), coding_.labels[label].missing, totals_.roundings[label])
+            : classes_of(column(roles.labels[label]), schema, classes_[label]));
   }
   if (roles.for_each) columns.subsets = subsets_of(column(*roles.for_each).cells);
   const std::vector<uint8_t> used = count(columns, rows.size());

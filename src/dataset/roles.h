@@ -1,4 +1,4 @@
-// The one table of column roles: what a row may have beside its features and labels.
+// The table of column roles: what a row may have beside its features and labels.
 #pragma once
 
 #include <tuple>

@@ -94,7 +94,7 @@ SearchSurvey survey_searches(const JobContext& team, BinnedTable& table, std::sp
       }
     });
     try {
-      table.choose_search(team.comm, team.job, search, own_log);
+      table.prepare_search(team.comm, team.job, search, own_log);
       check_search(team, table, groups);
     } catch (const InputError& error) {
       throw InputError("{}{}", in_search(name), error.what());

@@ -59,7 +59,7 @@ class Fits {
   virtual void grow_to(int rounds) = 0;
   virtual void end(size_t fit) = 0;           // it goes no further, and keeps what it has
   virtual int rounds(size_t fit) const = 0;   // in its margins, replayed ones included
-  virtual int rounds_per_stride() const = 0;  // so many rounds at once use the workbench in full
+  virtual int rounds_per_stride() const = 0;  // so many rounds at once use the workspace in full
   virtual int64_t trees_grown() const = 0;    // without replayed ones
 
   virtual UsableRounds usable_rounds(size_t fit) const = 0;

@@ -31,7 +31,7 @@ class Batch {
     requests.reserve(orders.size());
     for (const FitOrder& order : orders)
       requests.push_back(running_.emplace_back(worker, order).request(watcher.take_model != nullptr));
-    fits_ = worker.pool.start(worker.workspace, std::move(requests));
+    fits_ = worker.pool.start_fits(worker.workspace, std::move(requests));
     for (size_t i = 0; i < running_.size(); ++i) running_[i].join(*fits_, i);
   }
 

@@ -34,12 +34,12 @@ void BinnedTable::choose_rows(size_t search) {
   are_all_prepared_ = !cuts;
 }
 
-void BinnedTable::choose_search(Comm& team, const Job& job, size_t search, Log& log) {
+void BinnedTable::prepare_search(Comm& team, const Job& job, size_t search, Log& log) {
   if (search_ == search) return;
   search_.reset();
   folds_ = {};  // so that two are never held at once
   if (!rows_by_subset_.empty()) choose_rows(search);
-  data_.choose_search(search);
+  data_.prepare_search(search);
   folds_ = make_folds(team, job, data_, log);
   threshold_ = job.threshold;
   training_.labels = data_.labels;

@@ -17,7 +17,7 @@ class BinnedTable {
 
   // Collective over a team, unless that search is chosen already. No fit may be running. Throws InputError if
   // its rows cannot be split.
-  void choose_search(Comm& team, const Job& job, size_t search, Log& log);
+  void prepare_search(Comm& team, const Job& job, size_t search, Log& log);
 
   int max_bin() const { return max_bin_; }
   std::optional<size_t> search() const { return search_; }

@@ -36,7 +36,7 @@ enum class Fitting : uint8_t { search, results };
 
 struct ResourcePlan {
   WorkspacePlan whole_rank;
-  int fits_together = 1;  // on that workbench
+  int fits_together = 1;  // on that workspace
   // On one rank, threads do best with fits or trees of their own. Zero threads if they cannot have them.
   int separate_threads = 0;
   WorkspacePlan one_thread;

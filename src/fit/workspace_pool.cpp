@@ -28,7 +28,8 @@ std::span<const std::unique_ptr<Workspace>> WorkspacePool::of_threads() {
   return of_threads_;
 }
 
-std::unique_ptr<Fits> WorkspacePool::start(Workspace& workspace, std::vector<FitRequest> requests) const {
+std::unique_ptr<Fits> WorkspacePool::start_fits(Workspace& workspace,
+                                                std::vector<FitRequest> requests) const {
   if (context_.job.type == ModelType::forest)
     return start_forest(workspace, of_threads_, table_.training(), std::move(requests.at(0)));
   return start_boosting(workspace, table_.training(), std::move(requests));

@@ -23,7 +23,7 @@ class WorkspacePool {
   std::span<const std::unique_ptr<Workspace>> of_threads();
 
   // Collective over the workspace's ranks. A forest is one request, on the whole rank's workspace.
-  std::unique_ptr<Fits> start(Workspace& workspace, std::vector<FitRequest> requests) const;
+  std::unique_ptr<Fits> start_fits(Workspace& workspace, std::vector<FitRequest> requests) const;
 
  private:
   JobContext context_;

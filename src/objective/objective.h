@@ -1,4 +1,5 @@
 // An objective as the host sees it: the loss that boosting lowers. The task only says what the labels are.
+// Each objective's own file is in kernels/api/objectives.
 #pragma once
 
 #include <optional>

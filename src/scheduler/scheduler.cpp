@@ -56,7 +56,7 @@ auto Scheduler::on_own_team(const Step& step, bool by_fold, const Run& run) {
   const Stopwatch watch;
   BinnedTable& table = loader_.table();
   Log unheard;
-  table.choose_search(team_.comm, team_.job, step.number, unheard);
+  table.prepare_search(team_.comm, team_.job, step.number, unheard);
   const FitGroup group = group_of(step.params, 0);
   WorkspacePool pool(
       team_, table,

@@ -99,7 +99,7 @@ std::optional<Upcoming> TeamWorker::await_fits() {
 void TeamWorker::open(size_t search) {
   pool_.reset();
   Log unheard;  // all that there is to say of the search was said before training
-  table_.choose_search(context_.comm, context_.job, search, unheard);
+  table_.prepare_search(context_.comm, context_.job, search, unheard);
   const int64_t fits = std::ssize(groups_) * std::max(1, table_.folds().count);
   pool_.emplace(context_, table_, plan_resources(context_, table_, groups_, fits, Fitting::search));
   search_ = search;

@@ -36,10 +36,10 @@ std::vector<OpenNode> Grower::grow(std::span<GrowingTree> trees) {
   }
 
   while (!open_.empty()) {
-    take_step();
+    choose_step_nodes();
     sum_histograms();
     find_splits();
-    explore();
+    partition_and_open_children();
     if (tree_bytes_ > limits_.tree_bytes) refuse_large_trees(trees[0].rule, limits_.tree_bytes);
   }
 
@@ -49,7 +49,7 @@ std::vector<OpenNode> Grower::grow(std::span<GrowingTree> trees) {
 
 // ---- Choosing a step's nodes
 
-void Grower::take_step() {
+void Grower::choose_step_nodes() {
   built_size_ = 0;
   lists_.clear();
   built_.clear();
@@ -195,7 +195,7 @@ void Grower::advance_budgets() {
   }
 }
 
-void Grower::explore() {
+void Grower::partition_and_open_children() {
   advance_budgets();
   // A histogram that is being kept may be freed and taken again below, and copies must not overlap.
   copy_kept();

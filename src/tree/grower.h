@@ -53,14 +53,14 @@ class Grower {
     std::optional<HistOffset> built_at;
   };
 
-  void take_step();
+  void choose_step_nodes();
   bool add_to_step(const Family& family);
   Node describe(const Member& member, Summed summed);
   void sum_histograms();
   void find_splits();
   void decide(Summary summary, const Split& split, std::span<const int64_t> sums);
   void advance_budgets();
-  void explore();
+  void partition_and_open_children();
   void open_children(Summary& parent, const NodeSplit& rows);
   void open_alone(const Member& member);
 

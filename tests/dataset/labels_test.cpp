@@ -174,7 +174,7 @@ TEST_F(Labels, EachOfAListIsAsIfItWereAlone) {
   for (const int search : {1, 0}) {
     const Dataset alone = load(search == 0 ? "train: d.h5, weight: w, label: a, drop: [b]"
                                            : "train: d.h5, weight: w, label: b, drop: [a]");
-    both.choose_search(search);
+    both.prepare_search(search);
     EXPECT_EQ(both.schema, alone.schema);
     EXPECT_EQ(gather(comm, both).labels, gather(comm, alone).labels);
     EXPECT_EQ(both.weights, alone.weights);
@@ -200,7 +200,7 @@ TEST_F(Labels, ForEachValueTheOtherRowsHaveNone) {
   EXPECT_EQ(dataset.schema.feature_names, Names{"x"});
   expect_classes(dataset, {"0", "1"}, {-1, 1, -1, -1, -1, -1, 0});
   EXPECT_EQ(dataset.unlabelled_rows, 1);
-  dataset.choose_search(1);
+  dataset.prepare_search(1);
   EXPECT_EQ(dataset.schema.subset, (Subset{"site", "s10"}));
   expect_classes(dataset, {"0", "1"}, {0, -1, -1, -1, 0, -1, -1});
   EXPECT_EQ(dataset.unlabelled_rows, 0);

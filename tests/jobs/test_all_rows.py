@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
-import searches
 import sample_tables
+import searches
 from program import Results, coppice, run
 
 STOPS = {"n_estimators": 80, "learning_rate": 0.5, "max_depth": 4, "early_stopping_rounds": 4}
@@ -221,7 +221,11 @@ def test_run_shows_the_columns_as_plan_does():
     results = run(job_on("d.csv", {"drop": "id", "weight": "w"}, n_estimators=1), ranks=2)
     planned, _ = coppice("plan", results.folder / "job.yaml")
     columns = planned[planned.index("Columns") :].split("\n\n")[0]
-    assert [
-        line.split()[-1] for line in columns.splitlines()[2:]
-    ] == "unused feature feature weight label".split()
+    assert [line.split()[-1] for line in columns.splitlines()[2:]] == [
+        "unused",
+        "feature",
+        "feature",
+        "weight",
+        "label",
+    ]
     assert results.log.count(columns) == 1

@@ -1,5 +1,5 @@
-"""Checkpoints that version 0.1.0 wrote for these jobs. A fit that would now come out otherwise is grown again,
-and no other. Never rewrite them."""
+"""Checkpoints that version 0.1.0 wrote for these jobs. A fit that would now come out otherwise is grown
+again, and no other. Never rewrite them."""
 
 import shutil
 

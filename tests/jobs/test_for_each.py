@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+
 import sample_tables
 from program import EMULATED, Results, run
 
@@ -24,7 +25,7 @@ CASES = {
 
 
 def save_shops(path, kind, rows, seed):
-    """One shop's rows are mixed with those of the largest, and one's lie together. Each has a label of its own too."""
+    """One shop's rows are mixed with the largest's, and one's lie together. Each has its own label too."""
     columns = sample_tables.make(kind, rows, seed)
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame(columns["X"]).add_prefix("x").assign(y=columns["y"], w=columns["w"])

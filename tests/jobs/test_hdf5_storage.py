@@ -77,7 +77,7 @@ def test_locks_on_the_files_behind_another_do_not_matter():
     with h5py.File("linked.h5", "w") as file:
         file.update(X=h5py.ExternalLink("source.h5", "X"), y=Y)
     write_virtual("nested.h5", write_virtual("virtual.h5", "linked.h5"))
-    with open("source.h5") as held:
+    with Path("source.h5").open() as held:
         fcntl.flock(held, fcntl.LOCK_EX)
         assert [digest(path) for path in ["linked.h5", "nested.h5"]] == [expected] * 2
 

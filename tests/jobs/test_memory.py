@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+
 import sample_tables
 from program import COPPICE, Results, coppice, launch, refuse, run, save_job
 
@@ -20,7 +21,8 @@ def limited(job, mebibytes, threads=1, **more):
 def peak_of(*arguments, status=0):
     """Bytes. A child starts with its parent's peak, so a small one stands between."""
     probe = (
-        "import resource, subprocess, sys; status = subprocess.run(sys.argv[1:], stdout=sys.stderr).returncode; "
+        "import resource, subprocess, sys; "
+        "status = subprocess.run(sys.argv[1:], stdout=sys.stderr).returncode; "
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss); sys.exit(status)"
     )
     kibibytes, error = launch([sys.executable, "-S", "-c", probe, COPPICE, *arguments], status)

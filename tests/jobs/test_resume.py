@@ -12,8 +12,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-import searches
 import sample_tables
+import searches
 from program import (
     COPPICE,
     EMULATED,

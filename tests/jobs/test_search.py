@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
-import searches
 import sample_tables
+import searches
 from program import Results, coppice, refuse, run, save_job
 
 

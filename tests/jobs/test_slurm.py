@@ -1,7 +1,6 @@
 """The scripts in slurm/, unchanged, on a real Slurm."""
 
 import shutil
-import warnings
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -9,22 +8,12 @@ import pandas as pd
 import pytest
 
 import sample_tables
-from cluster import UnavailableError, running_cluster, wait_for
+from cluster import wait_for
 from faults import finish, is_paused, pause_in_training, search_job
 from program import COPPICE, EMULATED, ROOT, Results, save_job
 
 SMALL = ["--ntasks-per-node=1", "--cpus-per-task=1"]
 PROGRAM = {"COPPICE": COPPICE}
-
-
-@pytest.fixture(scope="module")
-def slurm():
-    try:
-        with running_cluster() as cluster:
-            yield cluster
-    except UnavailableError as reason:
-        warnings.warn(f"THE SLURM TESTS WERE SKIPPED: {reason}", stacklevel=1)
-        pytest.skip(f"no Slurm here: {reason}")
 
 
 def script(name):

@@ -2,8 +2,8 @@
 
 import pytest
 
-import searches
 import sample_tables
+import searches
 from program import EMULATED, refuse, run
 
 
