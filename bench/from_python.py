@@ -1,7 +1,7 @@
 """The Python package against the program, and against scikit-learn's search round XGBoost.
 
 Usage: python bench/from_python.py [TABLE.h5 ...]
-Each table has the datasets X and y. The package must be installed.
+Each table has the dataset X, and a label: y, or else the first other one. The package must be installed.
 """
 
 import argparse
@@ -47,11 +47,10 @@ def race(name: str, estimator: Any, grid: dict[str, Any], X: Any, y: Any, scorin
 
 def race_table(path: Path, most_rows: int) -> None:
     with h5py.File(path) as file:
-        X, y = file["X"][:most_rows], file["y"][:most_rows]
-    if y.ndim > 1:
-        y = y[:, 0]
+        label = "y" if "y" in file else next(name for name in file if name != "X")
+        X, y = file["X"][:most_rows], file[label][:most_rows]
     X, y = X[~np.isnan(y)], y[~np.isnan(y)]
-    if (y != np.round(y)).any():
+    if len(np.unique(y)) > 100:
         race(path.stem, xgboost.XGBRegressor(), GRID, X, y, "r2")
     else:
         race(path.stem, xgboost.XGBClassifier(), GRID, X, np.unique(y, return_inverse=True)[1], "accuracy")
