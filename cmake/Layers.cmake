@@ -1,5 +1,14 @@
 # One library per folder, with the layering enforced by the include path.
 option(COPPICE_UNITY "Compile each folder as one source" ON)
+option(COPPICE_PCH "Parse the common headers once. A compiler cache does better without" ON)
+if(COPPICE_PCH)
+  file(CONFIGURE OUTPUT generated/headers.cpp CONTENT "")
+  add_library(coppice_headers OBJECT "${PROJECT_BINARY_DIR}/generated/headers.cpp")
+  target_link_libraries(coppice_headers PRIVATE OpenMP::OpenMP_CXX fmt::fmt cereal::cereal)
+  target_precompile_headers(coppice_headers PRIVATE <algorithm> <atomic> <chrono> <cmath> <filesystem> <functional> <map>
+                            <memory> <mutex> <numeric> <optional> <set> <span> <unordered_map> <variant> <fmt/ranges.h>
+                            <cereal/cereal.hpp>)
+endif()
 
 # Gives `target` an include folder that holds nothing but a link to `folder`, so that src/tree is included as
 # "tree/..." and kernels/cpu as "kernels/cpu/...", and only by targets that link to it.
@@ -43,9 +52,9 @@ function(coppice_compile_as_one target)
 endfunction()
 
 # Makes a library of the folder's .cpp files. What it LINKS is hidden from its users. A COLD one has no loop over
-# rows, so it is optimised less.
+# rows, so it is optimised less. Only a HOT one, where training and prediction spend their time, gets -O3.
 function(coppice_layer folder)
-  cmake_parse_arguments(ARG "COLD;OBJECTS" "VARIANT" "USES;LINKS" ${ARGN})
+  cmake_parse_arguments(ARG "COLD;HOT;OBJECTS" "VARIANT" "USES;LINKS" ${ARGN})
   coppice_target_of(target ${folder})
   coppice_target_of(used ${ARG_USES})
   coppice_target_of(linked ${ARG_LINKS})
@@ -64,6 +73,11 @@ function(coppice_layer folder)
     coppice_compile_as_one(${target})
     if(ARG_COLD)
       target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+    elseif(NOT ARG_HOT)
+      target_compile_options(${target} PRIVATE $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-O2 -ftree-vectorize -fvect-cost-model=dynamic>)
+    endif()
+    if(COPPICE_PCH AND folder MATCHES "^src/")
+      target_precompile_headers(${target} REUSE_FROM coppice_headers)
     endif()
   endif()
   coppice_expose_headers(${target} ${folder})

@@ -29,7 +29,7 @@ configure() {
 
 configure_for_checks() {
   configure -DCOPPICE_TESTS=ON -DCOPPICE_BENCHMARKS=ON -DCOPPICE_WERROR=ON -DCOPPICE_CUDA_RELEASE=OFF \
-    -DCOPPICE_ARROW=ON -DCOPPICE_PYTHON=ON -DPython_EXECUTABLE="$PWD/.deps/wheel/bin/python"
+    -DCOPPICE_ARROW=ON -DCOPPICE_PCH=OFF -DCOPPICE_PYTHON=ON -DPython_EXECUTABLE="$PWD/.deps/wheel/bin/python"
 }
 
 build() { cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(cores)}" "$@"; }

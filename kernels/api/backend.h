@@ -35,11 +35,13 @@ struct FitSpec {
   std::span<const float> labels;       // a class number or a target
   std::span<const float> weights;      // zero outside the fit; empty if no tree is grown from this slot
   std::span<const uint8_t> tracked;    // the rows whose margins matter; empty: all of them
+  std::span<const float> margins;      // [output][row], in place of `initial_margins`; read at once. Or empty
 };
 
 struct FitRound {
   FitSlot fit = 0;
   ObjectiveId objective = id_of<SquaredError>;
+  LossShape shape = {};
 };
 
 struct TreeSpec {
@@ -76,6 +78,10 @@ struct Node {
 struct Step {
   std::span<const Node> nodes;
   std::span<const ListedFeature> lists;
+  // For `best_splits`. Both are empty, or else they lie beside `nodes` and `lists`. A bounded node has a
+  // list.
+  std::span<const SplitRule> rules = {};  // in place of the trees'
+  std::span<const int8_t> directions = {};
 };
 
 // Two histograms of `size` int64s each. Within one call, no two pairs overlap.
@@ -141,6 +147,9 @@ class Backend {
   // Starts a fit in a slot, reusing the slot's memory.
   virtual void open_fit(FitSlot slot, const FitSpec& spec) = 0;
 
+  // The labels and weights of the slot's FitSpec have changed where they lie.
+  virtual void reload_rows(FitSlot /*slot*/, const FitSpec& /*spec*/) {}
+
   // Starts a boosting round: fixes each fit's predictions, from which the round's trees take their gradients
   // even after `add_trees`. Returns, for each fit and each of its outputs, the largest local `magnitude_bits`
   // of g and then of h. Waits for the device.
@@ -179,6 +188,9 @@ class Backend {
 
   // How many local rows a node has, if that is known without waiting.
   virtual std::optional<int64_t> local_rows(RowsHandle node) const = 0;
+
+  // The same for certain. Waits for the device.
+  virtual std::vector<int64_t> count_rows(std::span<const Node> nodes) = 0;
 
   // Up to how many rows `from_rows` beats a histogram of that kind; zero if it is not on offer.
   virtual int64_t from_rows_limit(int lanes, Summed instead_of) const = 0;

@@ -3,9 +3,16 @@
 
 #include <type_traits>
 
+#include "kernels/api/objectives/gamma.h"
+#include "kernels/api/objectives/huber.h"
 #include "kernels/api/objectives/logistic.h"
+#include "kernels/api/objectives/poisson.h"
+#include "kernels/api/objectives/quantile.h"
+#include "kernels/api/objectives/ranking.h"
 #include "kernels/api/objectives/softmax.h"
 #include "kernels/api/objectives/squared_error.h"
+#include "kernels/api/objectives/survival.h"
+#include "kernels/api/objectives/tweedie.h"
 
 namespace coppice {
 
@@ -13,7 +20,9 @@ template <class... Rows>
 struct TypeList {};
 
 // A task's first is its default.
-using ObjectiveTable = TypeList<Logistic, Softmax, SquaredError>;
+using ObjectiveTable =
+    TypeList<Logistic, Softmax, SquaredError, Poisson, Gamma, Tweedie, AbsoluteError, PseudoHuber,
+             QuantileError, LogisticOfShare, RankByNdcg, RankByPairs, SurvivalTime, Huber, LightgbmSoftmax>;
 
 enum class ObjectiveId : uint8_t {};  // a position in the table, which no file stores
 
@@ -36,8 +45,8 @@ COPPICE_SHARED void visit_objective(ObjectiveId id, TypeList<Rows...> /*table*/,
 // Turns a row's margins into predictions. Both have one element per output, `stride` apart.
 template <class Row>
 COPPICE_SHARED void predict_row(int outputs, int64_t stride, const float* margins, float* predictions) {
-  if (outputs == 1) {
-    predictions[0] = Row::predict(margins[0]);
+  if (Row::link != LinkKind::softmax) {
+    for (int k = 0; k < outputs; ++k) predictions[k * stride] = Row::predict(margins[k * stride]);
     return;
   }
   float highest = margins[0];
@@ -50,10 +59,18 @@ COPPICE_SHARED void predict_row(int outputs, int64_t stride, const float* margin
   for (int k = 0; k < outputs; ++k) predictions[k * stride] /= total;
 }
 
+// Calls loop(shape) with the shape's kind as a constant, or a loop over rows could not use vectors.
+template <class Row, class Loop>
+void with_constant_kind(LossShape shape, const Loop& loop) {
+  if (!std::is_same_v<Row, SurvivalTime> || shape.kind == 0)
+    return loop(LossShape{shape.value, 0, shape.exp_of_value});
+  shape.kind == 1 ? loop(LossShape{shape.value, 1}) : loop(LossShape{shape.value, 2});
+}
+
 // A row of weight zero gives zeros, whatever its label is.
 template <class Row>
-COPPICE_SHARED Gradient gradient(int output, float prediction, float label, float weight) {
-  const Gradient unit = Row::gradient(prediction, label, output);
+COPPICE_SHARED Gradient gradient(int output, float prediction, float label, float weight, LossShape shape) {
+  const Gradient unit = Row::gradient(prediction, label, output, shape);
   const float g = unit.g * weight;
   return {weight > 0 ? g : 0.0F, weight > 0 ? unit.h * weight : 0.0F};
 }
@@ -64,10 +81,12 @@ COPPICE_SHARED void predict_row(ObjectiveId id, int outputs, int64_t stride, con
                   [&](auto row) { predict_row<decltype(row)>(outputs, stride, margins, predictions); });
 }
 
-COPPICE_SHARED Gradient gradient(ObjectiveId id, int output, float prediction, float label, float weight) {
+COPPICE_SHARED Gradient gradient(ObjectiveId id, int output, float prediction, float label, float weight,
+                                 LossShape shape = {}) {
   Gradient pair{};
-  visit_objective(id, ObjectiveTable(),
-                  [&](auto row) { pair = gradient<decltype(row)>(output, prediction, label, weight); });
+  visit_objective(id, ObjectiveTable(), [&](auto row) {
+    pair = gradient<decltype(row)>(output, prediction, label, weight, shape);
+  });
   return pair;
 }
 

@@ -44,6 +44,19 @@ COPPICE_SHARED float binary_error(float margin, bool is_positive) {
   return std::isnan(margin) ? margin : wrong;
 }
 
+template <class Real>
+COPPICE_SHARED Real pinball_loss(Real label, Real prediction, Real alpha) {
+  return (label - prediction) * (label > prediction ? alpha : alpha - 1);
+}
+
+// log(x!) for x >= 0: Stirling's series at x + 4, less the four factors between.
+COPPICE_SHARED float log_factorial(float x) {
+  const float y = x + 4.0F;
+  const float series = (1.0F / 12 - 1.0F / (360 * y * y)) / y;
+  const float factors = (x + 1.0F) / y * ((x + 2.0F) / y) * ((x + 3.0F) / y);
+  return (x + 0.5F) * portable_log(y) - y + 0.91893853F + series - portable_log(factors);
+}
+
 // A classifier's unweighted losses are rounded to multiples of 2^-37, so that a block of them adds up in a
 // double without error, in any order.
 COPPICE_SHARED float coarse_loss(float loss) {

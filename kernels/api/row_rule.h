@@ -35,6 +35,7 @@ struct GradientRule {
   uint64_t rounding_key = 0;
   uint64_t sample_key = 0;
   uint32_t sample_limit = 0xffffffffU;  // a row is sampled if its draw is at most this
+  LossShape shape = {};
 };
 
 // Unbiased: rounds up with the probability of the fraction. `draw` has 16 bits.

@@ -14,6 +14,8 @@ enum class Criterion : uint8_t { gradient, variance, gini, entropy };
 
 inline constexpr int small_sum_bits = 51;
 
+inline constexpr double no_bound = 0x1p1000;
+
 struct SplitRule {
   Criterion criterion = Criterion::gradient;
   int32_t lanes = 2;
@@ -28,6 +30,11 @@ struct SplitRule {
   int64_t min_leaf_rows = 1;
   int32_t one_hot_below = 0;  // a feature with fewer categories splits one from the rest
   int32_t most_chosen = 255;  // categories that a sorted split may take from an end of its order
+  // Under monotone constraints, those of one node and one feature.
+  bool is_bounded = false;
+  int8_t direction = 0;  // 1: the right child's weight is no lower than the left's
+  double lowest = -no_bound;
+  double highest = no_bound;
 
   COPPICE_SHARED bool by_class() const {
     return criterion == Criterion::gini || criterion == Criterion::entropy;
@@ -67,10 +74,10 @@ COPPICE_SHARED double shrunk_size(const SplitRule& rule, double g) {
 
 // Before the learning rate.
 COPPICE_SHARED double leaf_weight(const SplitRule& rule, double g, double h) {
-  if (h <= 0) return 0;
   const double size = shrunk_size(rule, g) / (h + rule.lambda);
-  const double clipped = rule.max_delta_step > 0 ? smaller(size, rule.max_delta_step) : size;
-  return g > 0 ? 0.0 - clipped : clipped;
+  const double clipped = smaller(size, rule.max_delta_step > 0 ? rule.max_delta_step : no_bound);
+  const double weight = g > 0 ? 0.0 - clipped : clipped;
+  return h <= 0 ? 0 : weight;
 }
 
 // Twice the loss that the leaf weight saves.
@@ -95,11 +102,31 @@ COPPICE_SHARED double unclipped_score(const SplitRule& rule, double left_g, doub
   return children_are_heavy_enough(rule, left_h, right_h) ? score : no_score;
 }
 
+COPPICE_SHARED double bounded_weight(const SplitRule& rule, double g, double h) {
+  return smaller(larger(leaf_weight(rule, g, h), rule.lowest), rule.highest);
+}
+
+// Twice the loss that any weight saves.
+COPPICE_SHARED double score_of_weight(const SplitRule& rule, double g, double h, double weight) {
+  return -(2 * (g * weight + rule.alpha * fabs(weight)) + (h + rule.lambda) * weight * weight);
+}
+
+COPPICE_SHARED double bounded_score(const SplitRule& rule, double left_g, double left_h, double right_g,
+                                    double right_h) {
+  const double left = bounded_weight(rule, left_g, left_h);
+  const double right = bounded_weight(rule, right_g, right_h);
+  const double score =
+      score_of_weight(rule, left_g, left_h, left) + score_of_weight(rule, right_g, right_h, right);
+  const double if_in_order = (right - left) * rule.direction >= 0 ? score : no_score;
+  return children_are_heavy_enough(rule, left_h, right_h) ? if_in_order : no_score;
+}
+
 COPPICE_SHARED double gradient_score(const SplitRule& rule, double left_g, double left_h, double right_g,
                                      double right_h) {
+  if (rule.is_bounded) return bounded_score(rule, left_g, left_h, right_g, right_h);
   if (rule.max_delta_step == 0) return unclipped_score(rule, left_g, left_h, right_g, right_h);
-  if (!children_are_heavy_enough(rule, left_h, right_h)) return no_score;
-  return leaf_score(rule, left_g, left_h) + leaf_score(rule, right_g, right_h);
+  const double score = leaf_score(rule, left_g, left_h) + leaf_score(rule, right_g, right_h);
+  return children_are_heavy_enough(rule, left_h, right_h) ? score : no_score;
 }
 
 // ---- Forests: sums are in integer steps.

@@ -41,8 +41,9 @@ void score_narrow(SplitRule rule, const SplitCandidates& candidates, double* __r
   }
 }
 
-void score_gradients(const SplitRule rule, const SplitCandidates& candidates, double* __restrict scores) {
-  if (rule.narrow && rule.max_delta_step == 0) {
+HWY_FLATTEN void score_gradients(const SplitRule rule, const SplitCandidates& candidates,
+                                 double* __restrict scores) {
+  if (rule.narrow && rule.max_delta_step == 0 && !rule.is_bounded) {
     return rule.alpha > 0 ? score_narrow<true>(rule, candidates, scores)
                           : score_narrow<false>(rule, candidates, scores);
   }
@@ -50,11 +51,17 @@ void score_gradients(const SplitRule rule, const SplitCandidates& candidates, do
   const int64_t* h = candidates.left_of(1);
   const int64_t total_g = candidates.totals[0];
   const int64_t total_h = candidates.totals[1];
-  for (int32_t i = 0; i < candidates.count; ++i) {
-    scores[i] = gradient_score(rule, to_double(g[i]) * rule.value_unit, to_double(h[i]) * rule.weight_unit,
-                               to_double(total_g - g[i]) * rule.value_unit,
-                               to_double(total_h - h[i]) * rule.weight_unit);
-  }
+  const auto score_all = [&, count = candidates.count](const SplitRule known) {
+    for (int32_t i = 0; i < count; ++i) {
+      scores[i] = gradient_score(known, to_double(g[i]) * rule.value_unit, to_double(h[i]) * rule.weight_unit,
+                                 to_double(total_g - g[i]) * rule.value_unit,
+                                 to_double(total_h - h[i]) * rule.weight_unit);
+    }
+  };
+  // Each loop knows which formula it has, and so runs in vectors.
+  if (rule.is_bounded) return score_all(rule);
+  if (rule.max_delta_step == 0) return score_all(rule);
+  score_all(rule);
 }
 
 void score_variance(const SplitCandidates& candidates, double* __restrict scores) {

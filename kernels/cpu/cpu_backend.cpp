@@ -46,6 +46,7 @@ class CpuBackend final : public Backend {
     for (int output = 0; output < fit.outputs; ++output) {
       std::fill_n(fit.margins.data() + output * fit.rows, fit.rows, spec.initial_margins[output]);
     }
+    std::ranges::copy(spec.margins, fit.margins.data());
   }
 
   std::vector<int64_t> gradient_max(std::span<const FitRound> rounds) override {
@@ -62,7 +63,7 @@ class CpuBackend final : public Backend {
     parallel_for(threads_, blocks * std::ssize(rounds), [&](int64_t task, int worker) {
       const FitRound& round = rounds[task / blocks];
       const int64_t begin = task % blocks * gradient_block_rows;
-      coppice::gradient_max(fits_[round.fit], round.objective, begin,
+      coppice::gradient_max(fits_[round.fit], round, begin,
                             std::min<int64_t>(slab_.rows, begin + gradient_block_rows),
                             &workers_[worker].largest[first_result[task / blocks]]);
     });
@@ -110,9 +111,10 @@ class CpuBackend final : public Backend {
   void best_splits(Step step, std::span<Split> splits, std::span<int64_t> sums) override {
     parallel_for(threads_, std::ssize(step.nodes), [&](int64_t index, int worker) {
       const Node& node = step.nodes[index];
-      const SplitRule& rule = rules_[node.tree];
-      const NodeTask task{
+      const SplitRule& rule = step.rules.empty() ? rules_[node.tree] : step.rules[index];
+      NodeTask task{
           view_, rule, node, listed(step, node), lists_.segments(node.rows), pool_.data() + node.hist};
+      if (rule.is_bounded) task.directions = step.directions.data() + node.list_begin;
       const int64_t size = 2 * int64_t{rule.lanes};
       splits[index] =
           best_split(task, one_slot_each_, workers_[worker].scan, sums.subspan(index * size, size));
@@ -133,6 +135,12 @@ class CpuBackend final : public Backend {
   RowPacket export_rows(std::span<const RowsHandle> nodes) override { return lists_.export_rows(nodes); }
 
   std::optional<int64_t> local_rows(RowsHandle node) const override { return lists_.rows(node); }
+
+  std::vector<int64_t> count_rows(std::span<const Node> nodes) override {
+    std::vector<int64_t> counts(nodes.size());
+    std::ranges::transform(nodes, counts.begin(), [&](const Node& node) { return lists_.rows(node.rows); });
+    return counts;
+  }
 
   // A histogram's fixed cost follows its bins, and subtraction saves more than half of the rows.
   int64_t from_rows_limit(int lanes, Summed instead_of) const override {

@@ -18,6 +18,7 @@ struct NodeTask {
   std::span<const Segment> rows;
   int64_t* histogram;
   bool sums_total = true;  // a dense slab's features may be divided among tasks, of which one sums the total
+  const int8_t* directions = nullptr;  // beside `features`, if the rule is bounded
 
   int64_t histogram_size() const { return (int64_t{node.slots} + 1) * rule.lanes; }
   int64_t* total() const { return histogram + int64_t{node.slots} * rule.lanes; }

@@ -40,7 +40,7 @@ struct BinsIn {
 class Scan {
  public:
   Scan(const NodeTask& task, ScanScratch& scratch, std::span<int64_t> sums)
-      : task_(task), lanes_(task.rule.lanes), candidates_(scratch.candidates), sums_(sums) {
+      : task_(task), rule_(task.rule), lanes_(task.rule.lanes), candidates_(scratch.candidates), sums_(sums) {
     scratch.bins.resize(listed_together * max_codes * lanes_);
     scratch_bins_ = bins_ = scratch.bins.data();
     std::fill(sums.begin(), sums.end(), 0);
@@ -56,6 +56,7 @@ class Scan {
       if (from_rows) sum_rows(group);
       for (size_t k = 0; k < group.size(); ++k) {
         if (candidates_.count + 2 * max_codes > SplitCandidates::capacity) keep_best();
+        if (rule_.is_bounded) turn_to(task_.directions[&group[k] - task_.features.data()]);
         const bool varies = from_rows ? add_from_rows(group[k].feature, k) : add_from_histogram(group[k]);
         best_.varies |= varies && task_.rule.criterion != Criterion::gradient;
       }
@@ -66,6 +67,11 @@ class Scan {
   }
 
  private:
+  void turn_to(int8_t direction) {
+    if (direction != rule_.direction) keep_best();
+    rule_.direction = direction;
+  }
+
   void find_totals() {
     if (task_.node.summed != Summed::from_rows) {
       std::copy_n(task_.total(), lanes_, sums_.begin());
@@ -172,7 +178,7 @@ class Scan {
     if (categories.missing) codes[count++] = static_cast<uint8_t>(feature.value_bins);
     if (count >= 2) {
       keep_best();
-      scan_categories(task_.rule, categories, candidates_, best_, sums_);
+      scan_categories(rule_, categories, candidates_, best_, sums_);
     }
     for (size_t i = 0; i < count && bins == bins_; ++i) std::fill_n(bins_ + codes[i] * stride, stride, 0);
     return count >= 2;
@@ -248,7 +254,7 @@ class Scan {
 
   // Scores the gathered candidates and forgets them.
   void keep_best() {
-    const int32_t found = candidates_.count == 0 ? -1 : best_candidate(task_.rule, candidates_, best_.score);
+    const int32_t found = candidates_.count == 0 ? -1 : best_candidate(rule_, candidates_, best_.score);
     if (found >= 0) {
       const SplitCandidates::Run run =
           *std::ranges::find_if(candidates_.runs, [&](auto r) { return found < r.end; });
@@ -269,6 +275,7 @@ class Scan {
   }
 
   const NodeTask& task_;
+  SplitRule rule_;  // with the direction of the candidates at hand
   int lanes_;
   SplitCandidates& candidates_;
   std::span<int64_t> sums_;

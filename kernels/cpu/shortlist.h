@@ -12,7 +12,7 @@ inline bool can_shortlist(const NodeTask& task) {
   if (task.node.summed == Summed::from_rows || task.node.first_varying_only) return false;
   const SplitRule& rule = task.rule;
   if (rule.criterion == Criterion::gini) return rule.lanes == 2 && !rule.counts_rows;
-  return rule.criterion == Criterion::gradient && rule.narrow && rule.max_delta_step == 0;
+  return rule.criterion == Criterion::gradient && rule.narrow && rule.max_delta_step == 0 && !rule.is_bounded;
 }
 
 // Those of the task's features that may have its best split, in order: the first numeric one with the highest

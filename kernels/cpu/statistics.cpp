@@ -72,13 +72,16 @@ void softmax(const FitRows& fit, int64_t begin, int64_t rows) {
 }
 
 template <class Row>
-void block_gradient_max(FitRows& fit, int64_t begin, int64_t rows, int32_t* largest) {
-  if constexpr (std::is_same_v<Row, Softmax>) {
+HWY_FLATTEN HWY_NOINLINE void block_gradient_max(FitRows& fit, const LossShape shape, int64_t begin,
+                                                 int64_t rows, int32_t* largest) {
+  if constexpr (Row::link == LinkKind::softmax) {
     softmax(fit, begin, rows);
   } else {
-    const float* margins = fit.margins.data() + begin;
-    float* predictions = fit.predictions.data() + begin;
-    for (int64_t i = 0; i < rows; ++i) predict_row<Row>(1, 1, margins + i, predictions + i);
+    for (int64_t output = 0; output < fit.outputs; ++output) {
+      const float* margins = fit.margins.data() + output * fit.rows + begin;
+      float* predictions = fit.predictions.data() + output * fit.rows + begin;
+      for (int64_t i = 0; i < rows; ++i) predictions[i] = Row::predict(margins[i]);
+    }
   }
   const float* labels = fit.labels.data() + begin;
   const float* weights = fit.weights.data() + begin;
@@ -86,28 +89,32 @@ void block_gradient_max(FitRows& fit, int64_t begin, int64_t rows, int32_t* larg
     const float* predictions = fit.predictions.data() + output * fit.rows + begin;
     int32_t g = largest[0];
     int32_t h = largest[1];
-    for (int64_t i = 0; i < rows; ++i) {
-      const Gradient pair = gradient<Row>(output, predictions[i], labels[i], weights[i]);
-      g = larger(g, magnitude_bits(pair.g));
-      h = larger(h, magnitude_bits(pair.h));
-    }
+    with_constant_kind<Row>(shape, [&](LossShape own) {
+      for (int64_t i = 0; i < rows; ++i) {
+        const Gradient pair = gradient<Row>(output, predictions[i], labels[i], weights[i], own);
+        g = larger(g, magnitude_bits(pair.g));
+        h = larger(h, magnitude_bits(pair.h));
+      }
+    });
     largest[0] = g;
     largest[1] = h;
   }
 }
 
 template <class Row>
-void round_gradients(const FitRows& fit, const GradientRule rule, const Block& __restrict block,
-                     Statistics& __restrict out) {
+HWY_FLATTEN HWY_NOINLINE void round_gradients(const FitRows& fit, const GradientRule rule,
+                                              const Block& __restrict block, Statistics& __restrict out) {
   const float* predictions = fit.predictions.data() + rule.output * fit.rows + block.local_begin;
   const float* labels = fit.labels.data() + block.local_begin;
   const float* weights = fit.weights.data() + block.local_begin;
-  for (int32_t i = 0; i < block.rows; ++i) {
-    const Gradient pair = gradient<Row>(rule.output, predictions[i], labels[i], weights[i]);
-    const RowStatistic statistic = gradient_statistic(rule, pair, block.global(i));
-    out.weights[i] = statistic.weight;
-    out.values[i] = statistic.value;
-  }
+  with_constant_kind<Row>(rule.shape, [&](LossShape shape) {
+    for (int32_t i = 0; i < block.rows; ++i) {
+      const Gradient pair = gradient<Row>(rule.output, predictions[i], labels[i], weights[i], shape);
+      const RowStatistic statistic = gradient_statistic(rule, pair, block.global(i));
+      out.weights[i] = statistic.weight;
+      out.values[i] = statistic.value;
+    }
+  });
   if (rule.sample_limit == GradientRule{}.sample_limit) return;
   for (int32_t i = 0; i < block.rows; ++i) {
     const int32_t kept = is_sampled(rule, block.global(i)) ? -1 : 0;
@@ -148,12 +155,13 @@ void draw_rows(const FitRows& fit, const ForestRule rule, const PoissonSteps ste
 
 }  // namespace
 
-void gradient_max_for_target(FitRows& fit, ObjectiveId objective, int64_t begin, int64_t end,
+void gradient_max_for_target(FitRows& fit, const FitRound& round, int64_t begin, int64_t end,
                              int32_t* largest) {
   for (; begin < end; begin += block_rows) {
     const int64_t rows = std::min<int64_t>(block_rows, end - begin);
-    visit_objective(objective, ObjectiveTable(),
-                    [&](auto row) { block_gradient_max<decltype(row)>(fit, begin, rows, largest); });
+    visit_objective(round.objective, ObjectiveTable(), [&](auto row) {
+      block_gradient_max<decltype(row)>(fit, round.shape, begin, rows, largest);
+    });
   }
 }
 
@@ -180,8 +188,8 @@ namespace coppice {
 HWY_EXPORT(gradient_max_for_target);
 HWY_EXPORT(fill_statistics_for_target);
 
-void gradient_max(FitRows& fit, ObjectiveId objective, int64_t begin, int64_t end, int32_t* largest) {
-  HWY_DYNAMIC_DISPATCH(gradient_max_for_target)(fit, objective, begin, end, largest);
+void gradient_max(FitRows& fit, const FitRound& round, int64_t begin, int64_t end, int32_t* largest) {
+  HWY_DYNAMIC_DISPATCH(gradient_max_for_target)(fit, round, begin, end, largest);
 }
 
 PoissonSteps::PoissonSteps(const ForestRule& rule, std::span<const float> weights) {

@@ -9,7 +9,7 @@
 namespace coppice {
 
 // Fixes the predictions of rows [begin, end), and raises `largest` ([output][g, h]) to their magnitude bits.
-void gradient_max(FitRows& fit, ObjectiveId objective, int64_t begin, int64_t end, int32_t* largest);
+void gradient_max(FitRows& fit, const FitRound& round, int64_t begin, int64_t end, int32_t* largest);
 
 // Where poisson_quantile steps up, for one weight. Most fits have only the one, and then a row's count is a
 // few comparisons.

@@ -1,5 +1,6 @@
 #include "kernels/cuda/cuda_backend.h"
 
+#include <algorithm>
 #include <deque>
 #include <map>
 
@@ -54,6 +55,13 @@ class CudaBackend final : public Backend, public LossSummer {
                    .tracked = spec.tracked.empty() ? nullptr : arrays.tracked.data(),
                    .outputs = static_cast<int32_t>(spec.initial_margins.size())};
     fill_margins(*stream_, fits_[slot], rows(), spec.initial_margins);
+    if (!spec.margins.empty()) stream_->upload(arrays.margins.data(), std::as_bytes(spec.margins));
+  }
+
+  void reload_rows(FitSlot slot, const FitSpec& spec) override {
+    if (spec.labels.empty()) return;
+    stream_->upload(arrays_[slot].labels.data(), std::as_bytes(spec.labels));
+    stream_->upload(arrays_[slot].weights.data(), std::as_bytes(spec.weights));
   }
 
   std::vector<int64_t> gradient_max(std::span<const FitRound> fits) override {
@@ -167,6 +175,15 @@ class CudaBackend final : public Backend, public LossSummer {
   }
 
   std::optional<int64_t> local_rows(RowsHandle /*node*/) const override { return std::nullopt; }
+
+  std::vector<int64_t> count_rows(std::span<const Node> nodes) override {
+    if (nodes.empty()) return {};
+    std::vector<RowRange> ranges(std::ranges::max(nodes, {}, &Node::rows).rows + size_t{1});
+    stream_->download({{std::span(ranges), ranges_.data()}});
+    std::vector<int64_t> counts(nodes.size());
+    std::ranges::transform(nodes, counts.begin(), [&](const Node& node) { return ranges[node.rows].size(); });
+    return counts;
+  }
 
   int64_t from_rows_limit(int lanes, Summed instead_of) const override {
     return cuda::from_rows_limit(stream_->gpu(), *slab_, lanes, instead_of);

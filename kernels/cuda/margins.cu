@@ -28,6 +28,7 @@ struct Round {
   FitView fit;
   ObjectiveId objective;
   int32_t first_maximum;
+  LossShape shape;
 };
 
 struct RoundArgs {
@@ -43,7 +44,7 @@ __global__ void gradient_max_kernel(RoundArgs args) {
   const int64_t tiles_per_fit = divide_up(rows, round_tile_rows);
   const auto highest = [](int32_t a, int32_t b) { return larger(a, b); };
   for (int64_t tile = warp_in_grid(); tile < args.tiles; tile += warps_in_grid()) {
-    const auto [fit, objective, first_maximum] = args.rounds[tile / tiles_per_fit];
+    const auto [fit, objective, first_maximum, shape] = args.rounds[tile / tiles_per_fit];
     const int64_t begin = tile % tiles_per_fit * round_tile_rows;
     const int64_t end = smaller(begin + round_tile_rows, rows);
     for (int64_t row = begin + thread_in_warp(); row < end; row += warp_size) {
@@ -54,7 +55,7 @@ __global__ void gradient_max_kernel(RoundArgs args) {
       int32_t h = 0;
       for (int64_t row = begin + thread_in_warp(); row < end; row += warp_size) {
         const Gradient pair =
-            gradient(objective, k, fit.predictions[k * rows + row], fit.labels[row], fit.weights[row]);
+            gradient(objective, k, fit.predictions[k * rows + row], fit.labels[row], fit.weights[row], shape);
         g = larger(g, magnitude_bits(pair.g));
         h = larger(h, magnitude_bits(pair.h));
       }
@@ -123,7 +124,7 @@ std::vector<int64_t> gradient_max(Stream& stream, std::span<const FitView> fits,
   std::vector<Round> described;
   int32_t count = 0;
   for (const FitRound& round : rounds) {
-    described.push_back({fits[round.fit], round.objective, count});
+    described.push_back({fits[round.fit], round.objective, count, round.shape});
     count += 2 * fits[round.fit].outputs;
   }
   const auto [sent] = stream.send(described);

@@ -96,8 +96,8 @@ __device__ RowStatistic statistic_of(const StartArgs& args, const Root& root, in
   const GradientRule& rule = root.boosting;
   if (!is_sampled(rule, global_row)) return {0, 0};
   const float prediction = root.fit.predictions[int64_t{rule.output} * args.rows + row];
-  return gradient_statistic(rule, gradient(rule.objective, rule.output, prediction, label, weight),
-                            global_row);
+  return gradient_statistic(
+      rule, gradient(rule.objective, rule.output, prediction, label, weight, rule.shape), global_row);
 }
 
 __global__ void start_trees_kernel(StartArgs args) {

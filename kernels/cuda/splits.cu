@@ -21,6 +21,8 @@ struct SplitArgs {
   const int64_t* pool;
   const Node* nodes;
   const ListedFeature* lists;
+  const SplitRule* rules;       // by node, or null
+  const int8_t* directions;     // beside the lists
   const int64_t* first_bundle;  // by node, and then their count
   const CategoryTask* tasks;    // ascending
   const int64_t* first_task;    // by node, and then their count
@@ -37,6 +39,10 @@ struct SplitArgs {
 };
 
 // ---- The scan
+
+__device__ __forceinline__ SplitRule rule_of(const SplitArgs& args, int32_t n, const Node& node) {
+  return args.rules != nullptr ? args.rules[n] : args.trees.rules[node.tree];
+}
 
 // A bundle is one feature for each team.
 template <class Lanes>
@@ -118,8 +124,12 @@ __global__ void scan_kernel(SplitArgs args) {
   for (int64_t index = warp_in_grid(); index < bundles; index += warps_in_grid()) {
     const int32_t n = node_of_bundle(args, index);
     const Node node = args.nodes[n];
-    const SplitRule rule = args.trees.rules[node.tree];
+    SplitRule rule = rule_of(args, n, node);
     const auto bundle = static_cast<int32_t>(index - args.first_bundle[n]);
+    const int32_t position =
+        node.summed == Summed::from_rows ? bundle : (bundle * warp_size + thread_in_warp()) / args.width;
+    if (rule.is_bounded && position < node.list_size)
+      rule.direction = args.directions[node.list_begin + position];
     const Candidate best = node.summed == Summed::from_rows
                                ? scan_rows(args, node, rule, bundle, workspace)
                                : scan_histogram<ThreadLanes>(args, node, rule, bundle, workspace);
@@ -136,6 +146,7 @@ __global__ void scan_gradients_kernel(SplitArgs args) {
     SplitRule rule = args.trees.rules[node.tree];
     rule.criterion = Criterion::gradient;  // as they are, but now the compiler knows
     rule.lanes = 2;
+    rule.is_bounded = false;
     const auto bundle = static_cast<int32_t>(index - args.first_bundle[n]);
     const Candidate best = scan_histogram<LanePair>(args, node, rule, bundle, shared_memory);
     if (thread_in_warp() == 0) args.candidates[index] = best;
@@ -149,7 +160,7 @@ __global__ void scan_categories_kernel(SplitArgs args) {
   for (int64_t index = warp_in_grid(); index < tasks; index += warps_in_grid()) {
     const CategoryTask task = args.tasks[index];
     const Node node = args.nodes[task.node];
-    const SplitRule rule = args.trees.rules[node.tree];
+    const SplitRule rule = rule_of(args, task.node, node);
     const ListedFeature listed = candidates_of(node).at(task.position, args.lists, args.slab.features);
     FeatureBins bins = args.slab.features[listed.feature];
     const int64_t* slots = nullptr;
@@ -366,13 +377,15 @@ void best_splits(Stream& stream, const ResidentSlab& slab, const TreesView& tree
   const size_t splits_at = sets_at + task_count * sizeof(CodeSet);
   const size_t sums_at = splits_at + node_count * sizeof(Split);
   auto* scratch = stream.scratch<std::byte>(static_cast<int64_t>(sums_at + sum_count * sizeof(int64_t)));
-  const auto [nodes, lists, first_bundle, tasks, first_task] =
-      stream.send(step.nodes, step.lists, plan.first_bundle, plan.tasks, plan.first_task);
+  const auto [nodes, lists, rules, directions, first_bundle, tasks, first_task] = stream.send(
+      step.nodes, step.lists, step.rules, step.directions, plan.first_bundle, plan.tasks, plan.first_task);
   const SplitArgs args{.slab = slab.view(),
                        .trees = trees,
                        .pool = pool,
                        .nodes = nodes,
                        .lists = lists,
+                       .rules = step.rules.empty() ? nullptr : rules,
+                       .directions = directions,
                        .first_bundle = first_bundle,
                        .tasks = tasks,
                        .first_task = first_task,
@@ -387,7 +400,7 @@ void best_splits(Stream& stream, const ResidentSlab& slab, const TreesView& tree
                        .bundles_each = plan.bundles_each,
                        .width = width};
   const int64_t for_rows = plan.any_from_rows ? rows_workspace(slab, trees.lanes) : 0;
-  if (criterion == Criterion::gradient && !plan.any_from_rows && !plan.any_odd_offset) {
+  if (criterion == Criterion::gradient && step.rules.empty() && !plan.any_from_rows && !plan.any_odd_offset) {
     launch(stream, scan_gradients_kernel, warp_each(bundles), args);
   } else {
     scan(stream, scan_kernel<true>, scan_kernel<false>, args, bundles,

@@ -30,10 +30,15 @@ class FittedModel {
   void encode(const Call& call, std::span<float> to) const;   // the numbers that the export takes
 
  private:
-  // `take` may be called by several threads at once, unless `is_threaded` says that it uses them itself.
-  void for_each_tile(const Call& call, TileForm form, size_t rows_wanted, bool is_threaded,
-                     const std::function<void(const Tile&, int threads)>& take) const;
-  std::vector<float> margins_of(const Tile& tile) const;
+  struct TileUse {
+    TileForm form = TileForm::as_stored;
+    size_t rows = 0;
+    bool takes_offsets = true;
+    bool is_threaded = false;  // it uses the threads itself; else several call it at once
+    std::function<void(const Tile&, std::span<const float> offsets, int threads)> take;
+  };
+  void for_each_tile(const Call& call, const TileUse& use) const;
+  std::vector<float> margins_of(const Tile& tile, std::span<const float> offsets) const;
 
   Model model_;
   mutable std::once_flag is_packed_;

@@ -1,4 +1,5 @@
 // The class Model.
+#include "base/error.h"
 #include "bindings.h"
 #include "config/yaml_reader.h"
 #include "fitted_model.h"
@@ -6,6 +7,7 @@
 #include "io/model_file/model_file.h"
 #include "io/xgboost/xgboost_features.h"
 #include "io/xgboost/xgboost_json.h"
+#include "metrics/local_rows.h"
 #include "model/importance.h"
 #include "predict/model_inputs.h"
 
@@ -43,6 +45,24 @@ std::vector<std::tuple<double, int64_t, double>> use_of_features(const FittedMod
   return rows;
 }
 
+template <class T>
+using Values = nb::ndarray<const T, nb::c_contig, nb::device::cpu>;
+
+// `job` gives the scorer and its parameters.
+double score_margins(const FittedModel& fitted, const Job& job, const Values<float>& margins,
+                     const Values<float>& labels, const Values<float>& weights,
+                     const Values<int64_t>& queries) {
+  const Link link = fitted.model().link();
+  check_job_fits_task(job, link.task);
+  if (margins.size() != labels.size() * link.outputs() || weights.size() != labels.size() ||
+      queries.size() != (link.task == Task::ranking ? labels.size() : 0))
+    throw InputError("give a label and a weight for each row, and for ranking its qid");
+  const LocalRows rows({labels.data(), labels.data() + labels.size()},
+                       {weights.data(), weights.data() + weights.size()}, {queries.data(), queries.size()});
+  return rows.score(job.search.value().scoring.at(0), link, {margins.data(), margins.size()},
+                    job.stated_params());
+}
+
 nb::bytes exported(const FittedModel& fitted) {
   std::string json;
   write_xgboost_json(fitted.model(), true, [&](std::string_view text) { json += text; });
@@ -73,6 +93,14 @@ void bind_model(nb::module_& module) {
              return json_text(read_yaml(self.model().job, {std::make_shared<std::string>("job")}));
            })
       .def_prop_ro("type", [](Self self) { return name_of(self.model().type); })
+      .def("score", &score_margins)
+      .def_prop_ro("task", [](Self self) { return name_of(self.model().schema.task); })
+      .def_prop_ro("offset",
+                   [](Self self) -> std::optional<std::tuple<std::string, bool>> {
+                     const std::optional<OffsetColumn>& column = self.model().schema.offset;
+                     return column ? std::optional(std::tuple(column->name, column->is_exposure))
+                                   : std::nullopt;
+                   })
       .def_prop_ro("outputs", [](Self self) { return self.model().link().outputs(); })
       .def_prop_ro("threshold", [](Self self) { return self.model().threshold; })
       .def_prop_ro("is_from_sql", [](Self self) { return self.model().schema.inputs.is_from_sql; })

@@ -16,10 +16,10 @@ NB_MODULE(_engine, module) {
   });
 
   module.attr("version") = COPPICE_VERSION;
-  std::map<std::string_view, bool> scorers;
-  for (size_t index = 0; index < scorer_names().size(); ++index)
-    scorers[scorer_names()[index]] = depends_on_positive_class(static_cast<Scorer>(index));
-  module.attr("scorers") = scorers;
+  module.def("depends_on_positive_class", [](std::string_view name) {
+    const std::optional<Scorer> scorer = find_scorer(name);
+    return scorer ? std::optional(depends_on_positive_class(*scorer)) : std::nullopt;
+  });
 
   nb::class_<StopToken>(module, "StopToken").def(nb::init<>()).def("request", [](StopToken& token) {
     token.request();

@@ -148,10 +148,13 @@ class Run {
 
 void bind_search(nb::module_& module) {
   using namespace nb::literals;
-  nb::class_<Job>(module, "Job").def(nb::new_([](const std::string& text) {
+  const auto make_job = [](const std::string& text, const FittedModel* start) {
     Log unheard;
-    return parse_job(text, "job", {}, unheard);
-  }));
+    Job job = parse_job(text, "job", {}, unheard);
+    if (start != nullptr) job.start = std::make_shared<const Model>(start->model());
+    return job;
+  };
+  nb::class_<Job>(module, "Job").def(nb::new_(make_job), "text"_a, "start"_a.none());
   nb::class_<CandidateScores>(module, "CandidateScores")
       .def_ro("test", &CandidateScores::test)
       .def_ro("train", &CandidateScores::train)

@@ -101,7 +101,12 @@ class CrossValidation:
         prepared = setting.prepare(*self._take(train, self.fit_arguments))
         data = read_fit_data(has_classes, prepared.X, prepared.y, classes, **prepared.arguments)
         X, y, arguments = self._take(test, self.scoring.arguments)
-        held_out = data.more_rows(prepared.transform(X), y, arguments.get("sample_weight"))
+        roles = {
+            name.rpartition("__")[2]: value for name, value in self._take(test, self.fit_arguments)[2].items()
+        }
+        held_out = data.more_rows(
+            prepared.transform(X), y, roles | {"sample_weight": arguments.get("sample_weight")}
+        )
         parts = [
             replace(rows, folds=np.full(rows.features.rows, fold, np.int8))
             for rows, fold in ((data.train, -1), (held_out, 0))
@@ -109,7 +114,7 @@ class CrossValidation:
         return Batch(setting, [number], prepared, data, parts)
 
     def _take(self, rows: Array, arguments: Params) -> tuple[Any, Any, Params]:
-        whole = {name: value for name, value in arguments.items() if name.endswith("eval_set")}
+        whole = {name: value for name, value in arguments.items() if name.endswith(("eval_set", "eval_qid"))}
         sliced = _check_method_params(self.X, {k: v for k, v in arguments.items() if k not in whole}, rows)
         return _safe_indexing(self.X, rows), _safe_indexing(self.y, rows), sliced | whole
 
@@ -140,7 +145,9 @@ class CrossValidation:
             search |= {"scoring": scorers if len(scorers) > 1 else scorers[0]}
             search |= {"return_train_score": self.with_train_scores}
         elif batch.data.classes is None:
-            search |= {"scoring": "neg_mean_squared_error"}  # not used, but defined on any rows
+            by_role = {"group": "ndcg", "event": "concordance"}
+            unused = next((by_role[key] for key in by_role if key in batch.data.train.roles), None)
+            search |= {"scoring": unused or "neg_mean_squared_error"}  # not used, but defined on any rows
         else:
             search |= {"scoring": "neg_log_loss"}
         work = batch.setting.trees._work(batch.data, batch.parts, search, self.n_jobs)

@@ -8,7 +8,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 version: str
-scorers: dict[str, bool]  # and whether each depends on which class is positive
+
+def depends_on_positive_class(scorer: str, /) -> bool | None: ...  # None if there is no such scorer
 
 class StopToken:
     def request(self) -> None: ...
@@ -57,6 +58,8 @@ _Filling = Callable[[Table, NDArray[Any], int | None, StopToken | None], list[st
 
 class Model:
     type: str
+    task: str
+    offset: tuple[str, bool] | None  # its column, and whether that is an exposure
     outputs: int
     threshold: float
     is_from_sql: bool
@@ -77,10 +80,19 @@ class Model:
     def feature_use(self) -> list[tuple[float, int, float]]: ...  # gain, splits and cover
     def gain_shares(self) -> list[float]: ...
     def xgboost_json(self) -> bytes: ...
+    def score(
+        self,
+        job: Job,
+        margins: NDArray[Any],
+        labels: NDArray[Any],
+        weights: NDArray[Any],
+        queries: NDArray[Any],
+        /,
+    ) -> float: ...
     def job_json(self) -> str: ...
 
 class Job:
-    def __init__(self, text: str, /) -> None: ...
+    def __init__(self, text: str, start: Model | None) -> None: ...
 
 class CandidateScores:
     test: list[list[float]]  # by scorer and fold

@@ -4,6 +4,7 @@ import inspect
 import json
 import tempfile
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -14,12 +15,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from . import _engine
-from ._columns import Array
+from ._columns import Array, Column
 from ._features import Features, read_features
-from ._fit_data import FitData, read_fit_data
+from ._fit_data import FitData, read_fit_data, read_role, read_rows, with_queries
 from ._in_process import run_here, stoppably
 from ._jobs import Curves, Outcome, Params, Rows, Work, make_work, threads_for
-from ._labels import Classes
+from ._labels import Classes, read_labels
 from ._parameters import BoostingParameters, ForestParameters
 from ._progress import Progress, warn_of
 
@@ -27,7 +28,7 @@ FEW_ROWS = 256  # so many are predicted sooner than threads would start
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
-    """What all four share."""
+    """What they all share."""
 
     _model_type: ClassVar[str]
     _aliases: Params
@@ -66,7 +67,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             and "early_stopping_rounds" not in varied
         ):
             params.pop("eval_metric", None)  # nothing follows it, and XGBoost then takes any
-        return make_work(self._model_type, params, data.classes, train, data.validation, search, threads)
+        return make_work(
+            self._model_type, params, data.classes, train, data.validation, search, threads, data.start
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -104,7 +107,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         for index, rows in enumerate(data.eval_sets):
             curves = outcome.history["validation" if rows is data.validation else "train"]
             if rows is not data.validation and rows is not data.train:
-                work = self._work(FitData(data.classes, data.train, [rows]), [data.train])
+                work = self._work(replace(data, eval_sets=[rows]), [data.train])
                 params = work.job["model"]["params"]
                 params |= {"early_stopping_rounds": rounds + 1}
                 curves = {name: values[:rounds] for name, values in run(work).history["validation"].items()}
@@ -135,12 +138,16 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     # ---- Applying the model
 
-    def _apply(self, method: str, X: Any, shape: tuple[int, ...], dtype: type = np.float32) -> Array:
+    def _apply(
+        self, method: str, X: Any, shape: tuple[int, ...], dtype: type = np.float32, base_margin: Any = None
+    ) -> Array:
         fill = getattr(self._fitted(), method)
         features: Features = read_features(X).like_training(
             self._names, self.n_features_in_, type(self).__name__
         )
         table = features.for_engine()
+        if method != "encode":
+            self._add_offsets(table, features, base_margin)
         result: Array = np.empty((features.rows, *shape), dtype)
         if features.rows <= FEW_ROWS and method != "explain":
             warn_of(fill(table, result, 1, None))
@@ -148,13 +155,46 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             warn_of(stoppably(lambda stop: fill(table, result, threads_for(self.n_jobs), stop)))
         return result
 
+    def _add_offsets(self, table: _engine.Table, features: Features, base_margin: Any) -> None:
+        """A model from a job file may find them in X, under the name that they had there."""
+        name, is_exposure = self._model.offset or (None, False)
+        is_in_table = name in (features.names or ())
+        if base_margin is None:
+            if name is not None and not is_in_table:
+                raise ValueError("the model was fitted with an offset; pass the rows' own as base_margin")
+        elif name is None or is_in_table:
+            cause = f"X has the offsets in {name!r}" if is_in_table else "the model was fitted without it"
+            raise ValueError(f"leave base_margin out: {cause}")
+        else:
+            values = read_role("base_margin", base_margin, features.rows)
+            table.append(Column(np.exp(values, dtype=float) if is_exposure else values).for_engine(name))
+
+    def _score_by(self, scorer: str, X: Any, y: Any, **by_row: Any) -> float:
+        """With one of the engine's scorers."""
+        margins = self._apply("margins", X, (self._fitted().outputs,), base_margin=by_row.get("base_margin"))
+        classes = Classes(self.classes_) if is_classifier(self) else None
+        labels = read_labels(y, len(margins), classes is not None)
+        rows = read_rows(Features(len(margins), 0), labels, classes, by_row)
+        if classes is not None:
+            labels = classes.positions_of(labels)
+        if self._model.task == "survival":
+            if "event" not in rows.roles:
+                raise ValueError("the score of a survival model needs event")
+            labels = np.where(rows.roles["event"] > 0, labels, -labels.astype(float))
+        job = self._work(FitData(classes, rows, []), [rows], {"scoring": scorer}).parsed()
+        weights = np.ones(len(labels)) if rows.weights is None else rows.weights
+        queries = np.unique(rows.roles.get("group", []), return_inverse=True)[1]
+        floats = (np.ascontiguousarray(values, np.float32) for values in (margins.T, labels, weights))
+        return self._model.score(job, next(floats), next(floats), next(floats), queries)
+
     def _per_output(self) -> tuple[int, ...]:
         outputs = self._fitted().outputs
         return () if outputs == 1 else (outputs,)
 
-    def shap_values(self, X: Any) -> Array:
-        """SHAP values by row, by class if there are more than two, and by feature. The bias is last."""
-        return self._apply("explain", X, (*self._per_output(), len(self._fitted().feature_names) + 1))
+    def shap_values(self, X: Any, base_margin: Any = None) -> Array:
+        """SHAP values by row, by class or quantile if there are several, and by feature. The bias is last."""
+        shape = (*self._per_output(), len(self._fitted().feature_names) + 1)
+        return self._apply("explain", X, shape, base_margin=base_margin)
 
     def encode(self, X: Any) -> Array:
         """The rows as the numbers that `to_xgboost()` takes."""
@@ -206,13 +246,21 @@ class Boosting(BoostingParameters, Estimator):
         y: Any,
         sample_weight: Any = None,
         *,
+        base_margin: Any = None,
+        event: Any = None,
         eval_set: Sequence[tuple[Any, Any]] | None = None,
         sample_weight_eval_set: Sequence[Any] | None = None,
+        base_margin_eval_set: Sequence[Any] | None = None,
+        event_eval_set: Sequence[Any] | None = None,
+        xgb_model: Any = None,
         verbose: bool | int | None = None,
     ) -> Self:
-        """`evals_result()` follows each pair of `eval_set`, and early stopping watches the last."""
-        more = {"eval_set": eval_set, "sample_weight_eval_set": sample_weight_eval_set, "verbose": verbose}
-        return self._fit(X, y, sample_weight=sample_weight, **more)
+        """`evals_result()` follows each pair of `eval_set`, and early stopping watches the last.
+
+        `base_margin` is added to each row's margin, and the intercept is fitted beside it. `event` is for
+        survival: 1 if y was observed, and 0 if it is a lower bound. `xgb_model` is a model to go on from.
+        """
+        return Estimator._fit(**locals())
 
     @property
     def best_iteration(self) -> int:
@@ -261,28 +309,66 @@ class Forest(ForestParameters, Estimator):
 
 
 class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Any, base_margin: Any = None) -> Array:
         self._fitted()
-        return self._apply("predict", X, (self.n_classes_,), np.float64)
+        return self._apply("predict", X, (self.n_classes_,), np.float64, base_margin)
 
-    def predict_log_proba(self, X: Any) -> Array:
-        return np.asarray(np.log(self.predict_proba(X)))
+    def predict_log_proba(self, X: Any, base_margin: Any = None) -> Array:
+        return np.asarray(np.log(self.predict_proba(X, base_margin)))
 
-    def predict(self, X: Any, output_margin: bool = False) -> Array:
+    def predict(self, X: Any, output_margin: bool = False, base_margin: Any = None) -> Array:
         """The classes or, with `output_margin`, the sums of the trees."""
         if output_margin:
-            return self._apply("margins", X, self._per_output())
-        probabilities, model = self.predict_proba(X), self._model
+            return self._apply("margins", X, self._per_output(), base_margin=base_margin)
+        probabilities, model = self.predict_proba(X, base_margin), self._model
         if model.outputs > 1:
             return np.asarray(self.classes_[probabilities.argmax(axis=1)])
         positive = model.positive_class
         return self.classes_[np.where(probabilities[:, positive] > model.threshold, positive, 1 - positive)]
 
 
-class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
-    def predict(self, X: Any, output_margin: bool = False) -> Array:
-        """The values or, with `output_margin`, the sums of the trees."""
-        return self._apply("margins", X, ()) if output_margin else self._apply("predict", X, (), np.float64)
+class OfValues(Estimator):
+    def predict(self, X: Any, output_margin: bool = False, base_margin: Any = None) -> Array:
+        """The values, by quantile if there are several. With `output_margin`, the sums of the trees."""
+        method, dtype = ("margins", np.float32) if output_margin else ("predict", np.float64)
+        return self._apply(method, X, self._per_output(), dtype, base_margin)
+
+
+class Regressor(RegressorMixin, OfValues):  # type: ignore[misc]
+    pass
+
+
+class BoostingRanker(Boosting, OfValues):
+    __doc__ = (
+        f"Gradient-boosted trees that order each query's rows, like XGBRanker.\n{BoostingParameters.__doc__}"
+    )
+
+    def fit(  # type: ignore[override]
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        qid: Any = None,
+        group: Sequence[int] | None = None,
+        base_margin: Any = None,
+        eval_set: Sequence[tuple[Any, Any]] | None = None,
+        eval_qid: Sequence[Any] | None = None,
+        eval_group: Sequence[Sequence[int]] | None = None,
+        sample_weight_eval_set: Sequence[Any] | None = None,
+        base_margin_eval_set: Sequence[Any] | None = None,
+        xgb_model: Any = None,
+        verbose: bool | int | None = None,
+    ) -> Self:
+        """`qid` is each row's query, in any order. Or `group` has the sizes of consecutive queries."""
+        return Estimator._fit(**with_queries(locals()))
+
+    def score(
+        self, X: Any, y: Any, qid: Any = None, sample_weight: Any = None, base_margin: Any = None
+    ) -> float:
+        """NDCG@10."""
+        given = with_queries({"X": X, "qid": qid, "sample_weight": sample_weight, "base_margin": base_margin})
+        return self._score_by("ndcg@10", y=y, **given)
 
 
 class BoostingClassifier(Boosting, Classifier):
@@ -301,7 +387,7 @@ class ForestRegressor(Forest, Regressor):
     __doc__ = f"A random forest for amounts, like RandomForestRegressor.\n{ForestParameters.__doc__}"
 
 
-for _public in (BoostingClassifier, BoostingRegressor, ForestClassifier, ForestRegressor):
+for _public in (BoostingClassifier, BoostingRanker, BoostingRegressor, ForestClassifier, ForestRegressor):
     _public.__module__ = "coppice"  # pickles name it, so it must outlast this file's name
 
 
@@ -333,5 +419,6 @@ def load(path: str | PathLike[str], *, after_sql: bool = False) -> Any:
         "forest": (ForestRegressor, ForestClassifier),
     }
     classes = Classes.spelt(model.classes) if model.classes else None
-    estimator = kinds[model.type][classes is not None](**params)
+    kind = BoostingRanker if model.task == "ranking" else kinds[model.type][classes is not None]
+    estimator = kind(**params)
     return estimator._take_model(model, classes, has_text_names=not model.numbered_columns)

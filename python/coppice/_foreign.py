@@ -4,27 +4,92 @@ from typing import Any
 
 from sklearn.base import clone
 
-from ._estimators import BoostingClassifier, BoostingRegressor, Estimator, ForestClassifier, ForestRegressor
+from ._estimators import (
+    BoostingClassifier,
+    BoostingRanker,
+    BoostingRegressor,
+    Estimator,
+    ForestClassifier,
+    ForestRegressor,
+)
+from ._jobs import Params
 
 FORESTS = {"RandomForestClassifier": ForestClassifier, "RandomForestRegressor": ForestRegressor}
 BY_LIBRARY: dict[str, dict[str, Any]] = {
-    "xgboost": {"XGBClassifier": BoostingClassifier, "XGBRegressor": BoostingRegressor},
+    "xgboost": {
+        "XGBClassifier": BoostingClassifier,
+        "XGBRegressor": BoostingRegressor,
+        "XGBRanker": BoostingRanker,
+    },
+    "lightgbm": {
+        "LGBMClassifier": BoostingClassifier,
+        "LGBMRegressor": BoostingRegressor,
+        "LGBMRanker": BoostingRanker,
+    },
     "sklearn": FORESTS,
     "cuml": FORESTS,
 }
+
+
+# LightGBM's own names win over those of its estimators' signature.
+LIGHTGBM_NAMES = {
+    "bagging_fraction": "subsample",
+    "bagging_freq": "subsample_freq",
+    "feature_fraction": "colsample_bytree",
+    "lambda_l1": "reg_alpha",
+    "lambda_l2": "reg_lambda",
+    "max_leaves": "num_leaves",
+    "min_data_in_leaf": "min_child_samples",
+    "min_gain_to_split": "min_split_gain",
+    "min_sum_hessian_in_leaf": "min_child_weight",
+    "num_iterations": "n_estimators",
+    "seed": "random_state",
+}
+
+
+def is_ranker(estimator: Any) -> bool:
+    return isinstance(estimator, BoostingRanker) or _our_kind(estimator) is BoostingRanker
+
+
+def in_our_names(estimator: Any, params: Params) -> Params:
+    if _library_of(estimator) != "lightgbm":
+        return params
+    kept = {name: value for name, value in params.items() if name not in LIGHTGBM_NAMES}
+    if (params.get("objective") or estimator.objective) not in ("quantile", "huber"):
+        kept.pop("alpha", None)  # which LightGBM then ignores
+    return kept | {ours: params[name] for name, ours in LIGHTGBM_NAMES.items() if name in params}
+
+
+def _library_of(estimator: Any) -> str:
+    return type(estimator).__module__.partition(".")[0]
+
+
+def _our_kind(estimator: Any) -> Any:
+    return BY_LIBRARY.get(_library_of(estimator), {}).get(type(estimator).__name__)
+
+
+def _lightgbm_params(estimator: Any) -> Params:
+    given = {name: value for name, value in estimator.get_params(deep=False).items() if value is not None}
+    given["importance_type"] = "total_gain" if given["importance_type"] == "gain" else "weight"
+    defaults: Params = {"max_bin": 255, "max_cat_threshold": 32}
+    if _our_kind(estimator) is BoostingClassifier:
+        defaults["objective"] = "binary"  # or multiclass, once the classes are known
+    return defaults | in_our_names(estimator, given)
 
 
 def as_ours(estimator: Any) -> Estimator:
     """A new one, which is not fitted."""
     if isinstance(estimator, Estimator):
         return clone(estimator)  # type: ignore[no-any-return]
-    kind = type(estimator)
-    ours = BY_LIBRARY.get(kind.__module__.partition(".")[0], {}).get(kind.__name__)
+    kind, ours = type(estimator), _our_kind(estimator)
     if ours is None:
         raise TypeError(
-            f"coppice searches boosted trees and random forests, its own or XGBoost's, scikit-learn's and "
-            f"cuML's, alone or at the end of a Pipeline. For {kind.__name__}, use sklearn.model_selection"
+            f"coppice searches boosted trees and random forests, its own or XGBoost's, LightGBM's, "
+            f"scikit-learn's and cuML's, alone or at the end of a Pipeline. "
+            f"For {kind.__name__}, use sklearn.model_selection"
         )
+    if _library_of(estimator) == "lightgbm":
+        return ours(**_lightgbm_params(estimator))  # type: ignore[no-any-return]
     untouched = kind().get_params(deep=False)
     taken = ours().get_params()
     params = {

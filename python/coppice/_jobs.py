@@ -17,12 +17,15 @@ from ._labels import Classes
 Params = dict[str, Any]
 Curves = dict[str, list[float]]  # by metric and round
 
+ROLE_COLUMNS = {"offset": "base_margin", "group": "qid", "event": "event"}
+
 
 @dataclass(frozen=True)
 class Rows:
     features: Features
     label: Column
     weights: Array | None = None
+    roles: Mapping[str, Array] = field(default_factory=dict)  # by their keys in a job's `data`
     folds: Array | None = None  # -1 always trains
 
     def only(self, used: Array) -> Self:
@@ -46,13 +49,14 @@ class Table:
 class Work:
     job: Params  # as a job file has it; data.train and data.validation name the tables
     tables: dict[str, Table]
+    start: _engine.Model | None = None  # of model.init_from
     title: str | None = None  # of the report, if one is wanted
     output: Path | None = None
     receiver: Callable[[int, list[_engine.Model]], None] | None = None  # of each candidate's fold models
 
     def parsed(self) -> _engine.Job:
         try:
-            return _engine.Job(job_text(self.job))
+            return _engine.Job(job_text(self.job), self.start)
         except ValueError as error:
             raise ValueError(str(error).removeprefix("job, line 1: ")) from None
 
@@ -134,6 +138,7 @@ def make_work(
     validation: Rows | None = None,
     search: Params | None = None,
     threads: int | None = None,
+    start: _engine.Model | None = None,
 ) -> Work:
     """`params` may have those that a job file has elsewhere: device and missing."""
     taken = set(train[0].features.names or ())
@@ -146,6 +151,8 @@ def make_work(
     has_weights = any(rows.weights is not None for rows in parts.values())
     if has_weights:
         data["weight"] = weight
+    columns = {key: _unused(ROLE_COLUMNS[key], taken) for key in train[0].roles}
+    data |= columns
     if search is not None and train[0].folds is not None:
         search = search | {"cv": {"column": fold}}
 
@@ -153,16 +160,18 @@ def make_work(
     if (missing := params.pop("missing", None)) not in (None, "nan"):
         data |= {"missing": missing, "missing_in_label": False}
     device = params.pop("device", None) or "auto"
-    task = _task_of(classes, params)
+    task = _task_of(classes, params, train[0])
     if classes is not None and classes.are_text:
         data["csv"] = {"types": {label: "text"}}  # or classes that look like dates would become numbers
     if classes is not None and task == "binary" and len(classes.values) == 2:
         data["positive_label"] = classes.names[1]
     if task == "multiclass" and params.get("objective") == "binary:logistic":
         del params["objective"]  # XGBoost's default, which it drops too
+    if task == "multiclass" and params.get("objective") == "binary":
+        params["objective"] = "multiclass"  # as LightGBM does
 
     def table_of(rows: Rows) -> Table:
-        roles = {label: rows.label}
+        roles = {label: rows.label} | {columns[key]: Column(rows.roles[key]) for key in columns}
         if has_weights:
             roles[weight] = Column(np.ones(rows.features.rows) if rows.weights is None else rows.weights)
         if rows.folds is not None:
@@ -171,16 +180,16 @@ def make_work(
 
     job = {
         "data": data,
-        "model": {"type": model_type, "task": task, "params": params},
+        "model": {"type": model_type, "task": task, "init_from": start and "xgb_model", "params": params},
         "search": search,
         "run": {"threads": threads, "device": "cuda" if device in ("gpu", "cuda:0") else device},
     }
-    return Work(job, {name: table_of(rows) for name, rows in parts.items()})
+    return Work(job, {name: table_of(rows) for name, rows in parts.items()}, start)
 
 
-def _task_of(classes: Classes | None, params: Params) -> str:
+def _task_of(classes: Classes | None, params: Params, rows: Rows) -> str:
     if classes is None:
-        return "regression"
+        return "ranking" if "group" in rows.roles else "survival" if "event" in rows.roles else "regression"
     is_multiclass = len(classes.values) > 2 or str(params.get("objective")).startswith("multi:")
     return "multiclass" if is_multiclass else "binary"
 

@@ -88,12 +88,12 @@ class Classes:
             return Classes(self.values[np.isin(self.names, names)])
         return Classes(self.values[np.isin(self.values, np.array(names, float))])
 
-    def column(self, labels: Array) -> Column:
-        if not self.are_text:
-            return Column(labels)
+    def positions_of(self, labels: Array) -> Array:
         positions = {value: position for position, value in enumerate(self.values)}
         try:
-            codes = np.fromiter(map(positions.__getitem__, labels), np.int16, len(labels))
+            return np.fromiter(map(positions.__getitem__, labels), np.int16, len(labels))
         except KeyError as error:
             raise ValueError(f"the class {error} is not among those of y") from None
-        return Column(codes, words=self.names)
+
+    def column(self, labels: Array) -> Column:
+        return Column(self.positions_of(labels), words=self.names) if self.are_text else Column(labels)

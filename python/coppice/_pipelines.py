@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
 from ._estimators import Estimator
-from ._foreign import as_ours
+from ._foreign import as_ours, in_our_names
 from ._jobs import Params
 
 
@@ -74,7 +74,8 @@ class Setting:
 
 def settings_of(estimator: Any, candidates: list[Params]) -> list[Setting]:
     if not isinstance(estimator, Pipeline):
-        return [Setting(estimator, as_ours(estimator), dict(enumerate(candidates)))]
+        renamed = (in_our_names(estimator, candidate) for candidate in candidates)
+        return [Setting(estimator, as_ours(estimator), dict(enumerate(renamed)))]
     prefix = f"{estimator.steps[-1][0]}__"
     settings: dict[object, Setting] = {}
     for number, candidate in enumerate(candidates):
@@ -84,7 +85,7 @@ def settings_of(estimator: Any, candidates: list[Params]) -> list[Setting]:
             pipeline = clone(estimator).set_params(**clone(shared, safe=False))
             settings[key] = Setting(pipeline, as_ours(pipeline.steps[-1][1]), {})
         own = {name.removeprefix(prefix): value for name, value in candidate.items() if name not in shared}
-        settings[key].candidates[number] = own
+        settings[key].candidates[number] = in_our_names(settings[key].estimator.steps[-1][1], own)
     return list(settings.values())
 
 

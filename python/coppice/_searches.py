@@ -1,5 +1,6 @@
 """scikit-learn's searches, with the engine in place of their loop over candidates and folds."""
 
+import copy
 import html
 import numbers
 import re
@@ -21,19 +22,20 @@ from sklearn.model_selection._validation import _insert_error_scores, _warn_or_r
 from sklearn.utils.validation import indexable
 
 from ._cross_validation import Cell, CrossValidation
-from ._fit_data import read_fit_data
+from ._fit_data import read_fit_data, with_queries
+from ._foreign import is_ranker
 from ._in_process import run_here
 from ._jobs import Outcome, Params, Work
 from ._launchers import Launcher
 from ._pipelines import settings_of
 from ._progress import Progress, warn_of
-from ._scoring import Scoring
+from ._scoring import Scoring, with_own_scorers
 
 Folder = str | PathLike[str] | None
 
 OUR_PARAMETERS = """
 
-    It takes coppice's and XGBoost's estimators, random forests, or a Pipeline that ends in one.
+    It takes coppice's, XGBoost's and LightGBM's estimators, random forests, or a Pipeline that ends in one.
     The arguments and fitted attributes are scikit-learn's, with these changes:
 
     n_jobs : int or None
@@ -90,15 +92,23 @@ class Search(BaseSearchCV):  # type: ignore[misc]
             raise ValueError("coppice requires y to be passed, but the target y is None")
         for name in [name for name in vars(self) if name.startswith("best_") or name == "feature_names_in_"]:
             delattr(self, name)  # of an earlier fit
-        scorers, deciding = self._get_scorers()
+        if is_ranker(self.estimator):
+            params = with_queries(params | {"X": X})
+            X = params.pop("X")
+        asked = self._asked_scoring(params)
+        scorers, deciding = self._get_scorers(asked)
         X, y = indexable(X, y)
         routed = self._get_routed_params_for_fit(params)
         self._checked_cv_orig = model_selection.check_cv(self.cv, y, classifier=is_classifier(self.estimator))
+        if "qid" in params:
+            routed.splitter.split.setdefault("groups", params["qid"])
+            if isinstance(self.cv, numbers.Integral | None):
+                self._checked_cv_orig = model_selection.GroupKFold(self._checked_cv_orig.n_splits)
         self._check_input_parameters(X=X, y=y, split_params=routed.splitter.split)
 
         with Progress(self.verbose) as progress:
             runs = _Runs(self, progress)
-            scoring = Scoring(self.scoring, scorers, deciding, dict(routed.scorer.score), self.error_score)
+            scoring = Scoring(asked, scorers, deciding, dict(routed.scorer.score), self.error_score)
             validation = CrossValidation(
                 X,
                 y,
@@ -118,6 +128,21 @@ class Search(BaseSearchCV):  # type: ignore[misc]
         self.scorer_ = scorers._scorers if isinstance(scorers, _MultimetricScorer) else scorers
         self._report, self._report_has_scores = runs.report, validation.whole is not None
         return self
+
+    def _asked_scoring(self, params: Params) -> Any:
+        if self.scoring is None and is_ranker(self.estimator):
+            return "ndcg@10"
+        return "concordance" if self.scoring is None and "event" in params else self.scoring
+
+    def _get_scorers(self, asked: Any = None) -> tuple[Any, str]:
+        theirs = copy.copy(self)
+        theirs.scoring = with_own_scorers(self.scoring if asked is None else asked)
+        return BaseSearchCV._get_scorers(theirs)  # type: ignore[no-any-return]
+
+    def _validate_params(self) -> None:
+        theirs = copy.copy(self)
+        theirs.scoring = with_own_scorers(self.scoring)
+        BaseSearchCV._validate_params(theirs)
 
     def _score_candidates(self, validation: CrossValidation, runs: _Runs) -> Params:
         tried: list[Params] = []

@@ -28,6 +28,9 @@ def stage(work: Work, folder: Path) -> str:
             name: _write(table, draft / f"table-{index}")
             for index, (name, table) in enumerate(work.tables.items())
         }
+        if work.start is not None:
+            files["xgb_model"] = draft / "start.h5"
+            work.start.write(files["xgb_model"])
         for file in files.values():
             with file.open("rb") as contents:
                 digest.update(hashlib.file_digest(contents, "sha256").digest())
@@ -35,6 +38,8 @@ def stage(work: Work, folder: Path) -> str:
 
         data = job["data"]
         data["train"] = [f"{staged}/{files[name].name}" for name in data["train"]]
+        if work.start is not None:
+            job["model"]["init_from"] = f"{staged}/start.h5"
         if "validation" in data:
             data["validation"] = f"{staged}/{files[data['validation']].name}"
         features = next(iter(work.tables.values())).features

@@ -48,6 +48,7 @@ struct InputRecord {
   std::vector<std::int32_t> gapped;  // if so: the features that had missing values too, ascending
   bool is_from_sql = false;
   TextRecord text;
+  std::map<std::string, std::string> units;  // by feature, as in CatalogColumn
 
   bool operator==(const InputRecord&) const = default;
 };

@@ -1,6 +1,8 @@
 // What a table's columns are, as far as a model must remember them.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -31,6 +33,14 @@ struct Subset {
   bool operator==(const Subset&) const = default;
 };
 
+// The column of data.offset or data.exposure.
+struct OffsetColumn {
+  std::string name;
+  bool is_exposure = false;  // then its logarithm is added to the margin
+
+  bool operator==(const OffsetColumn&) const = default;
+};
+
 struct Schema {
   std::vector<std::string> feature_names;
   std::string label_name;
@@ -44,6 +54,20 @@ struct Schema {
   std::vector<Categories> categories;  // by ascending feature
   std::optional<Subset> subset;
   InputRecord inputs;
+  std::optional<OffsetColumn> offset;
+  std::vector<double> quantiles;  // ascending; empty unless there are several
+
+  int outputs() const {
+    return static_cast<int>(task == Task::multiclass ? classes.size()
+                                                     : std::max<std::size_t>(quantiles.size(), 1));
+  }
+
+  // The output that stands for them all where one number is wanted: the quantile nearest to the median.
+  int main_output() const {
+    return static_cast<int>(
+        std::ranges::min_element(quantiles, {}, [](double alpha) { return std::abs(alpha - 0.5); }) -
+        quantiles.begin());
+  }
 
   bool operator==(const Schema&) const = default;
 };

@@ -27,7 +27,7 @@ void check_extension(const std::string& output) {
 
 std::string what_it_predicts(const Model& model) {
   const Schema& schema = model.schema;
-  if (schema.task == Task::regression) return in_quotes(schema.label_name);
+  if (!has_classes(schema.task)) return in_quotes(schema.label_name);
   if (schema.task == Task::multiclass)
     return fmt::format("the probability of each of {} classes", schema.classes.size());
   return fmt::format("the probability of the class {}", in_quotes(schema.classes[schema.positive_class]));
@@ -55,6 +55,11 @@ std::string notes_on(const Model& model, bool for_treelite) {
   if (!schema.missing.empty())
     notes +=
         fmt::format("Give numbers that mean missing, such as {}, as NaN.\n", number_text(schema.missing[0]));
+  if (schema.offset)
+    notes += fmt::format("Give {}{} as base_margin.\n", schema.offset->is_exposure ? "the logarithm of " : "",
+                         in_quotes(schema.offset->name));
+  if (!schema.quantiles.empty())
+    notes += "Sort each row's quantiles, as coppice does, so that they never cross.\n";
   if (schema.inputs.is_sparse) notes += "It takes sparse rows, so it reads NaN as zero.\n";
   if (schema.inputs.is_from_sql) notes += "It takes the rows that its SQL step gives.\n";
   return notes + "coppice encode writes any rows as the numbers that it takes.\n";

@@ -76,6 +76,16 @@ DataSpec data_to_read(const NewRowsFlags& flags, DataSpec data, const Schema& sc
         "give a job "
         "that has the step, as in JOB.yaml --set data.train=FILE, or add --after-sql if they have");
   }
+  const auto without_spaces = [](std::string query) {
+    std::erase_if(query, [](unsigned char letter) { return std::isspace(letter) != 0 || letter == ';'; });
+    return query;
+  };
+  if (data.sql_per_file && trained_on.sql_per_file && !flags.after_sql &&
+      without_spaces(*data.sql_per_file) != without_spaces(*trained_on.sql_per_file)) {
+    throw InputError(
+        "this job's data.sql_per_file is not the one that the model learnt through; use that one, or add "
+        "--after-sql if this one gives columns that mean the same");
+  }
   const auto is_set = [&](std::string_view key) {
     return std::ranges::count(flags.overrides, key, data_key_of) > 0;
   };
@@ -110,7 +120,7 @@ std::vector<OutputColumn> output_columns(std::span<const std::string> kept, cons
       in_quotes(*name));
 }
 
-// The kept columns, and then the one that chooses the model.
+// The kept columns, then the one that chooses the model, and then its offsets.
 TableRequest table_request(const DataSpec& data, Schema schema, const RowTransform& transform) {
   TableRequest request = request_for(std::move(schema));
   request.exact = data.keep;
@@ -121,6 +131,7 @@ TableRequest table_request(const DataSpec& data, Schema schema, const RowTransfo
     if (transform.subsets_are_text()) request.trained[request.exact.size()].is_text = true;
     request.exact.push_back(*column);
   }
+  if (const auto column = transform.offset_column()) request.exact.push_back(column->name);
   return request;
 }
 
@@ -166,7 +177,11 @@ void transform_new_rows(Comm& comm, const NewRowsFlags& flags, const NewRowsWork
                      [&] { return count_text(rows, "row"); });
   };
   const int64_t without_model =
-      predict_table(comm, *transform, table, {placement.threads, flags.keep.size(), flags.keep.size()},
+      predict_table(comm, *transform, table,
+                    {.threads = placement.threads,
+                     .kept_columns = flags.keep.size(),
+                     .subset_column = flags.keep.size(),
+                     .offset_column = flags.keep.size() + (transform->subset_column() ? 1 : 0)},
                     {[&](const RowBatch& batch) { writer->write_batch(batch); }, show_progress});
   table.report_unseen(comm, some_names(data.train), log);
   if (!comm.is_root()) return;

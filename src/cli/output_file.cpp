@@ -1,5 +1,7 @@
 #include "cli/output_file.h"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <cctype>
 #include <set>
@@ -152,6 +154,12 @@ void DoomedFiles::spare(const CommandInputs& inputs) const {
     for (const fs::path& file : inputs.models->files) all.push_back({file, is_read});
     const std::set<fs::path> directories = training_directories(comm_, inputs.models->files);
     for (const std::string& entry : entries_of(inputs.models->trained_on)) {
+      // A variable may have had any value then, so whatever ends as the entry does is spared.
+      const std::string ending = entry.substr(entry.rfind('}') + 1);
+      if (entry.find("${") != std::string::npos && ends_in_extension(ending) && !output_.empty() &&
+          fnmatch(("*" + ending).c_str(), output_.c_str(), 0) == 0 && files_of(entry).empty()) {
+        all.push_back({output_, "which the model may have been trained or scored on"});
+      }
       std::set<fs::path> places;
       for (const fs::path& directory : directories)
         places.insert(entry.starts_with('$') ? fs::path(entry) : directory / entry);

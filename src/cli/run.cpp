@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/output_file.h"
+#include "cli/predict_models.h"
 #include "cli/root_rank.h"
 #include "cli/signals.h"
 #include "device/choose_device.h"
@@ -102,7 +103,13 @@ std::string where_results_are(const Job& job, const JobResult& result, const Out
 void execute(Comm& comm, const RunCommand& command, const Stopwatch& since_start) {
   Console console = make_console(comm, command.quiet, since_start);
   Log log = console.log();
-  const Job job = load_job(comm, command.job, command.overrides, log);
+  Job job = load_job(comm, command.job, command.overrides, log);
+  std::vector<std::filesystem::path> read_files = {command.job};
+  if (job.init_from) {
+    GivenModels given = load_models(comm, *job.init_from, "model.init_from", 1, log);
+    job.start = std::make_shared<const Model>(std::move(given.models.front()));
+    std::ranges::copy(given.files, std::back_inserter(read_files));
+  }
   comm.set_timeout_seconds(job.run.collective_timeout_seconds);
   watch_for_stop(comm, log);
   const Placement placement = find_placement(comm, job.run.threads, log);
@@ -119,7 +126,7 @@ void execute(Comm& comm, const RunCommand& command, const Stopwatch& since_start
   });
   ConsoleRecorder recorder({comm, job, placement, *device, log, since_start, folder.get()}, command.job,
                            console);
-  const DoomedFiles doomed = DoomedFiles::of_results(comm, folder.get(), {{command.job}, job.data});
+  const DoomedFiles doomed = DoomedFiles::of_results(comm, folder.get(), {read_files, job.data});
   const TableSource files = [&](const Reading& reading, InputRole role) {
     Input input = find_input(reading, role);
     doomed.spare(input.query_files);

@@ -11,6 +11,7 @@
 #include "config/grid.h"
 #include "config/key_checks.h"
 #include "config/key_table.h"
+#include "config/objective_keys.h"
 #include "config/task_demands.h"
 #include "config/yaml_reader.h"
 
@@ -44,7 +45,8 @@ void read_key(const JobKey& key, const Value& document, const std::string& path,
 
 Job parse_job(const std::string& text, const std::string& path, const std::vector<std::string>& overrides,
               Log& log) {
-  const Value document = overridden_and_checked(read_document(text, path), overrides);
+  Value document = overridden_and_checked(read_document(text, path), overrides);
+  spell_out_lightgbm_names(document, log);
   Job job;
   if (const Value* search = document.find("search"); search != nullptr && search->is(Kind::map)) {
     job.search.emplace();
@@ -63,6 +65,7 @@ Job parse_job(const std::string& text, const std::string& path, const std::vecto
                                           value_at(document, "search.grid"), is_random, log);
   check_keys_agree(job, document, log);
   derive_task(document, job);
+  check_objective_keys(document, job);
   return job;
 }
 
@@ -76,11 +79,17 @@ const ColumnType* declared_type(const CsvSpec& csv, const std::string& name) {
   return found == csv.types.end() ? nullptr : &*found;
 }
 
+const Params& Job::stated_params() const { return grid->fixed(); }
+
+const Objective& Job::objective(Task task) const {
+  return task_hint.objectives.empty() ? objective_of(task) : objective_of(task_hint.objectives.front());
+}
+
 FoldKind Job::fold_kind(Task task) const {
   if (search && search->cv.kind != FoldKind::by_task) return search->cv.kind;
   if (search && search->cv.column) return FoldKind::column;
   if (data.time) return FoldKind::time;
-  if (task == Task::regression) return data.group ? FoldKind::group : FoldKind::kfold;
+  if (!has_classes(task)) return data.group ? FoldKind::group : FoldKind::kfold;
   return data.group ? FoldKind::stratified_group : FoldKind::stratified;
 }
 

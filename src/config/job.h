@@ -55,6 +55,9 @@ struct DataSpec {
   std::optional<std::string> weight;
   std::optional<std::string> group;
   std::optional<std::string> time;
+  std::optional<std::string> offset;
+  std::optional<std::string> exposure;
+  std::optional<std::string> event;
   std::vector<std::string> keep;
   std::vector<std::string> categorical;  // names or patterns
   std::optional<double> test_size;
@@ -71,6 +74,8 @@ struct DataSpec {
 
   std::vector<std::string> labels() const { return label_list.empty() ? std::vector{label} : label_list; }
   std::vector<double> missing_labels() const { return missing_in_label ? missing : std::vector<double>(); }
+  // Beside the labels and `keep`.
+  auto role_columns() const { return std::array{weight, group, time, for_each, offset, exposure, event}; }
   bool has_many_searches() const { return !label_list.empty() || for_each; }
 
   bool operator==(const DataSpec&) const = default;
@@ -94,6 +99,8 @@ struct CvSpec {
   bool shuffle = false;  // it is on if there are repeats
   int repeats = 1;
   double gap = 0;
+  std::optional<double> test_size;  // both in the unit of `gap`
+  std::optional<double> max_train_size;
   std::optional<std::string> column;
 
   bool operator==(const CvSpec&) const = default;
@@ -172,8 +179,10 @@ struct Candidates {
 struct TaskHint {
   std::optional<Task> task;  // from model.task, an objective, or a criterion or scorer for regression
   bool needs_classes = false;
-  bool needs_positive_label = false;  // scale_pos_weight or a scorer depends on which class is positive
-  std::string source;                 // the key that said so, for messages
+  bool needs_positive_label = false;    // scale_pos_weight or a scorer depends on which class is positive
+  std::string source;                   // the key that said so, for messages
+  std::vector<ObjectiveId> objectives;  // that the candidates have, if the job names any
+  std::vector<double> quantiles;        // as in Schema
 };
 
 // A setting that does not fit every task.
@@ -185,19 +194,26 @@ struct TaskDemand {
 };
 
 class Grid;
+struct Model;
 
 struct Job {
   DataSpec data;
   ModelType type = ModelType::boosting;
   TaskHint task_hint;
   double threshold = 0;
-  std::optional<SearchSpec> search;  // none: one fit
+  std::optional<std::string> init_from;
+  std::shared_ptr<const Model> start;  // that model, which the engine's caller loads
+  std::optional<SearchSpec> search;    // none: one fit
   RunSpec run;
   std::uint64_t seed = 0;
   std::string output;
 
   std::string scratch() const { return run.scratch.value_or(output + "/scratch"); }
   FoldKind fold_kind(Task task) const;  // never by_task
+
+  const Params& stated_params() const;          // model.params, without the grid
+  const Objective& objective(Task task) const;  // of the first candidates that name one
+  Scorer default_scorer(Task task) const { return coppice::default_scorer(objective(task)); }
 
   std::vector<std::string> grid_names() const;  // of every sub-grid, sorted
 

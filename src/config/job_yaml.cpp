@@ -13,12 +13,19 @@ namespace {
 
 using Kind = Value::Kind;
 
+// Then the scorer and the metric follow from that objective, and stay open.
+bool has_other_objective(const Job& job, Task task) {
+  return std::ranges::any_of(job.task_hint.objectives,
+                             [&](ObjectiveId id) { return id != objective_of(task).id; }) ||
+         task > Task::regression;
+}
+
 Job with_task_defaults(Job job, std::optional<Task> task) {
   if (!task) return job;
   job.task_hint.task = task;
   if (!job.search) return job;
   SearchSpec& search = *job.search;
-  if (search.scoring.empty()) search.scoring = {default_scorer(*task)};
+  if (search.scoring.empty() && !has_other_objective(job, *task)) search.scoring = {default_scorer(*task)};
   search.cv.kind = job.fold_kind(*task);
   return job;
 }
@@ -35,7 +42,8 @@ Value params_value(const Job& job, std::optional<Task> task) {
     if (!parameter.belongs_to(job.type) || job.grid->always_varies(parameter)) continue;
     const Setting* setting = job.grid->fixed_setting(parameter);
     // Spelt out, the task's metric would take the scorer's place.
-    const bool stays_open = parameter.name == "eval_metric" && stopping_scorer(job);
+    const bool stays_open = parameter.name == "eval_metric" &&
+                            (stopping_scorer(job) || (task && has_other_objective(job, *task)));
     map.entries.push_back({text_scalar(job.grid->spelling(parameter)),
                            setting != nullptr ? setting->field.value
                                               : default_value(parameter, stays_open ? std::nullopt : task)});

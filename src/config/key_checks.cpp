@@ -28,6 +28,9 @@ class Checker {
     refuse_label_as("data.for_each", data_.for_each);
     refuse_label_as("data.group", data_.group);
     refuse_label_as("data.time", data_.time);
+    refuse_label_as("data.offset", data_.offset);
+    refuse_label_as("data.exposure", data_.exposure);
+    refuse_label_as("data.event", data_.event);
   }
 
   void check_folds(const SearchSpec& search) const {
@@ -48,9 +51,12 @@ class Checker {
     if (kind == FoldKind::validation && data_.validation.empty()) {
       field("search.cv").refuse("scores on data.validation, which is not set; name its files");
     }
-    if (kind != FoldKind::time && cv.gap > 0) field("search.cv.gap").refuse("is for time folds alone");
-    if (kind == FoldKind::time && !data_.time && cv.gap != std::floor(cv.gap)) {
-      field("search.cv.gap").expected("a whole number of rows, as there is no data.time");
+    for (const auto& [path, span] :
+         {std::pair("search.cv.gap", cv.gap), std::pair("search.cv.test_size", cv.test_size.value_or(0)),
+          std::pair("search.cv.max_train_size", cv.max_train_size.value_or(0))}) {
+      if (kind != FoldKind::time && span > 0) field(path).refuse("is for time folds alone");
+      if (!data_.time && span != std::floor(span))
+        field(path).expected("a whole number of rows, as there is no data.time");
     }
     if (kind == FoldKind::time || kind == FoldKind::column || kind == FoldKind::validation) {
       constexpr std::string_view fixed =

@@ -61,7 +61,17 @@ KeyBinding label() {
 }
 
 KeyBinding scoring() {
-  const KeyType<Scorer> one = choice<Scorer>(scorer_names(), {"f1_micro", "precision_micro", "recall_micro"});
+  KeyType<Scorer> one = choice<Scorer>(scorer_names(), {"f1_micro", "precision_micro", "recall_micro"});
+  one.read = [listed_one = one.read](const Field& field) {
+    if (const std::optional<Scorer> found = find_scorer(field.text())) return *found;
+    if (field.text().find('@') == std::string::npos) return listed_one(field);  // which refuses it
+    field.expected(
+        "ndcg, precision or recall with a count, as in ndcg@10; the last two also take a share, as in "
+        "recall@1%");
+  };
+  one.write = [](Scorer scorer) { return text_scalar(name_of(scorer)); };
+  one.shape =
+      json_shape::either(one.shape, R"({"type": "string", "pattern": "^ndcg$|^(ndcg|precision|recall)@"})");
   const auto read = [one](const Field& field, Job& job) {
     if (field.is_null()) return;
     auto& search = part_of<SearchSpec>(job);
@@ -111,9 +121,15 @@ std::vector<JobKey> make_key_table() {
       {"data.weight", kept_in(&DataSpec::weight, column), "null", "",
        "Row weights, used in fitting and in scoring."},
       {"data.group", kept_in(&DataSpec::group, column), "null", "",
-       "Rows with the same value stay together in every split."},
+       "Rows with the same value stay together in every split. For ranking, the query."},
       {"data.time", kept_in(&DataSpec::time, column), "null", "",
        "The order for time folds and `test_size`. Equal times stay together."},
+      {"data.offset", kept_in(&DataSpec::offset, column), "null", "",
+       "Added to each row's margin. Prediction needs the column too."},
+      {"data.exposure", kept_in(&DataSpec::exposure, column), "null", "",
+       "The same with the column's logarithm, so that a count or amount is in proportion to it."},
+      {"data.event", kept_in(&DataSpec::event, column), "null", "",
+       "For survival: 1 if the label's time was observed, and 0 if it is a lower bound."},
       {"data.keep", kept_in(&DataSpec::keep, columns), "null", "",
        "Columns to copy into the files of predictions."},
       {"data.categorical", kept_in(&DataSpec::categorical, patterns), "null", "",
@@ -171,6 +187,8 @@ std::vector<JobKey> make_key_table() {
        "many and scattered, as prices are."},
       {"model.threshold", kept_in(&Job::threshold, number({0, 1})), "0.5", "",
        "Turns a binary probability into a prediction."},
+      {"model.init_from", kept_in(&Job::init_from, or_null(text("a model.h5 or an output folder"))), "null", "",
+       "A boosted model to go on from. `n_estimators` then counts the new rounds."},
       {"model.params", {"a map from parameter to value"}, "null", "",
        "The parameters, listed below, that all candidates share."},
 
@@ -195,9 +213,13 @@ std::vector<JobKey> make_key_table() {
        "Deal the folds so many times, each with its own shuffle."},
       {"search.cv.gap", kept_in(&CvSpec::gap, number({.low = 0})), "0", "",
        "Left out between the sides of a time fold, in the unit of `data.time` (days for dates), or else in rows."},
+      {"search.cv.test_size", kept_in(&CvSpec::test_size, or_null(number({.low = 0, .includes_low = false}))), "null",
+       "equal shares of the rows", "The length of each time fold, in the unit of `gap`."},
+      {"search.cv.max_train_size", kept_in(&CvSpec::max_train_size, or_null(number({.low = 0, .includes_low = false}))), "null",
+       "all earlier rows", "How far back a time fold's fit reaches, in the unit of `gap`."},
       {"search.cv.column", kept_in(&CvSpec::column, column), "null", "",
        "Each row's fold number; -1 always trains."},
-      {"search.scoring", scoring(), "null", "accuracy or r2",
+      {"search.scoring", scoring(), "null", "accuracy or r2, or the objective's own",
        "The first picks the winner. `roc_auc` and `average_precision` also score a regression on 0/1 labels."},
       {"search.return_train_score", kept_in(&SearchSpec::return_train_score, flag()), "false", "",
        "Also score the training folds."},

@@ -9,6 +9,7 @@
 #include "base/serialize.h"
 #include "base/text.h"
 #include "config/json_shape.h"
+#include "config/yaml_reader.h"
 
 namespace coppice {
 namespace {
@@ -157,8 +158,8 @@ ParameterType objective() {
                    [names](const Field& field) -> std::optional<ObjectiveId> {
                      if (field.is_null()) return std::nullopt;
                      if (const Objective* found = find_objective(field.value.text)) return found->id;
-                     return objectives()[field.choice(names, {"reg:logistic", "reg:squaredlogerror",
-                                                              "reg:absoluteerror", "binary:logitraw"})]
+                     return objectives()[field.choice(names, {"reg:squaredlogerror", "binary:logitraw",
+                                                              "binary:hinge", "survival:cox", "rank:map"})]
                          .id;
                    });
 }
@@ -167,7 +168,9 @@ std::vector<EvalMetric> read_eval_metrics(const Field& field) {
   std::vector<EvalMetric> metrics;
   if (field.is_null()) return metrics;
   for (const Field& item : field.items()) {
-    const auto metric = static_cast<EvalMetric>(item.choice(eval_metric_names()));
+    const auto found = find_eval_metric(item.text());
+    if (!found) item.expected(fmt::format("a metric; {}", suggestion(item.text(), eval_metric_names())));
+    const EvalMetric metric = *found;
     if (std::ranges::count(metrics, metric) > 0) {
       item.refuse(fmt::format("lists {} twice; keep one", name_of(metric)));
     }
@@ -205,6 +208,67 @@ ClassWeight read_class_weight(const Field& field) {
   return weights;
 }
 
+// Its default depends on other parameters, so the table has null for it.
+ParameterType whole_or(int Params::* member, int usual, Range range) {
+  return stored_in(
+      member, from_zero.text("a whole number"), json_shape::whole(range),
+      [=](const Field& field) { return field.is_null() ? usual : std::max(0, read_int(field, range)); });
+}
+
+std::vector<double> read_quantiles(const Field& field) {
+  std::vector<double> alphas;
+  for (const Field& item : field.items()) alphas.push_back(item.number(proper_share));
+  std::ranges::sort(alphas);
+  if (alphas.empty() || std::ranges::adjacent_find(alphas) != alphas.end())
+    field.expected("a quantile, or a list of different ones");
+  return alphas;
+}
+
+// XGBoost also takes its constraints as text.
+Field parsed_if_text(const Field& field) {
+  if (!field.value.is(Kind::text)) return field;
+  std::string text = field.value.text;
+  std::ranges::replace(text, '(', '[');
+  std::ranges::replace(text, ')', ']');
+  return {read_yaml(text, field.value.place), field.key};
+}
+
+FeatureName read_feature_name(const Field& field) {
+  const Value number = plain_scalar(field.text());
+  const bool is_position = number.is(Kind::integer) && number.whole >= 0 && number.number <= largest_int;
+  return {field.text(), is_position ? static_cast<int>(number.whole) : -1};
+}
+
+constexpr std::string_view directions =
+    "a map from feature to 1 or -1, or a list of 1, 0 and -1 with an entry for each feature";
+
+MonotoneConstraints read_monotone(const Field& given) {
+  const Field field = parsed_if_text(given);
+  if (!field.is_null() && !field.value.is_collection()) given.expected(directions);
+  const auto direction = [&](const Value& value) {
+    return static_cast<std::int8_t>(Field{value, field.key}.whole({-1, 1}));
+  };
+  MonotoneConstraints constraints;
+  for (const Value& item : field.value.items) constraints.by_position.push_back(direction(item));
+  for (const auto& [name, value] : field.value.entries)
+    constraints.by_name.emplace_back(read_feature_name({name, field.key}), direction(value));
+  std::ranges::sort(constraints.by_name);
+  return constraints;
+}
+
+constexpr std::string_view feature_lists = "a list of lists of features, by name or by position from 0";
+
+std::vector<std::vector<FeatureName>> read_interactions(const Field& given) {
+  const Field field = parsed_if_text(given);
+  std::vector<std::vector<FeatureName>> lists;
+  if (field.is_null()) return lists;
+  for (const Field& list : field.items()) {
+    if (!list.value.is(Kind::list)) given.expected(feature_lists);
+    std::ranges::transform(list.items(), std::back_inserter(lists.emplace_back()), read_feature_name);
+  }
+  return lists;
+}
+
 std::vector<Parameter> make_table() {
   constexpr std::optional<ModelType> both;
   constexpr ModelType boosting = ModelType::boosting;
@@ -212,53 +276,80 @@ std::vector<Parameter> make_table() {
   // clang-format off
   return {
       {"n_estimators", both, whole(&Params::n_estimators, {.low = 1}), {"100"},
-       "Boosting rounds, or trees in the forest.", {"num_boost_round", "num_round"}},
+       "Boosting rounds, or trees in the forest.", {"num_boost_round", "num_round", "num_iterations"}},
       {"max_bin", both, whole(&Params::max_bin, {2, 256}), {"256"},
        "The most bins for a feature's values.", {"n_bins", "max_bins"}},
       {"random_state", both, random_state(), {"null", "the job's seed"},
        "Seeds the trees alone; test rows and folds follow `seed`.", {"seed", "random_seed"}},
 
       {"learning_rate", boosting, number(&Params::learning_rate, from_zero), {"0.3"},
-       "Multiplies each tree's leaves.", {"eta"}},
-      {"max_depth", boosting, whole(&Params::max_depth, from_zero), {"6"},
-       "The depth of a tree; 0 is no limit."},
+       "Multiplies each tree's leaves.", {"eta", "shrinkage_rate"}},
+      {"max_depth", boosting, whole_or(&Params::max_depth, 6, {.low = -1}), {"null", "6", {"6", "6", "6", "6", "6"}},
+       "The depth of a tree; 0, or LightGBM's -1, is no limit."},
       {"max_leaves", boosting, whole(&Params::max_leaves, from_zero), {"0"},
-       "The most leaves in a tree; 0 is no limit."},
+       "The most leaves in a tree; 0 is no limit. Under LightGBM's names for it, the policy is `lossguide` and the "
+       "depth has no limit, unless you set those.", {"num_leaves", "num_leaf"}},
       {"grow_policy", boosting, grow_policy(), {"depthwise"},
        "Under `max_leaves`, whether the shallowest node or the one of highest gain splits first."},
       {"min_child_weight", boosting, number(&Params::min_child_weight, from_zero), {"1"},
-       "The least sum of hessians in a child."},
+       "The least sum of hessians in a child.", {"min_sum_hessian_in_leaf"}},
+      {"min_child_samples", boosting, whole(&Params::min_child_samples, from_zero), {"0"},
+       "The fewest rows in a child, reckoned as in LightGBM from its share of the node's hessian.", {"min_data_in_leaf"}},
       {"gamma", boosting, number(&Params::gamma, from_zero), {"0"},
-       "The least gain of a split.", {"min_split_loss"}},
+       "The least gain of a split.", {"min_split_loss", "min_split_gain", "min_gain_to_split"}},
       {"reg_lambda", boosting, number(&Params::reg_lambda, from_zero), {"1"},
-       "The L2 penalty on leaves.", {"lambda"}},
+       "The L2 penalty on leaves.", {"lambda", "lambda_l2"}},
       {"reg_alpha", boosting, number(&Params::reg_alpha, from_zero), {"0"},
-       "The L1 penalty on leaves.", {"alpha"}},
+       "The L1 penalty on leaves.", {"alpha", "lambda_l1"}},
       {"max_delta_step", boosting, number(&Params::max_delta_step, from_zero), {"0"},
-       "The largest size of a leaf, before the learning rate; 0 is no limit."},
+       "The largest size of a leaf, before the learning rate; 0 is no limit, or 0.7 for `count:poisson`."},
       {"subsample", boosting, number(&Params::subsample, share), {"1"},
-       "The share of the rows drawn for each tree."},
+       "The share of the rows drawn for each tree.", {"bagging_fraction"}},
+      {"bagging_freq", boosting, whole_or(&Params::bagging_freq, 1, from_zero),
+       {"null", "1, or 0 beside bagging_fraction", {"1", "1", "1", "1", "1"}},
+       "The rows are drawn anew after so many rounds. With 0, `subsample` has no effect.", {"subsample_freq"}},
       {"colsample_bytree", boosting, number(&Params::colsample_bytree, share), {"1"},
-       "The share of the features drawn for each tree."},
+       "The share of the features drawn for each tree.", {"feature_fraction"}},
       {"colsample_bylevel", boosting, number(&Params::colsample_bylevel, share), {"1"},
        "The share of the tree's features drawn for each level."},
       {"colsample_bynode", boosting, number(&Params::colsample_bynode, share), {"1"},
-       "The share of the level's features drawn for each node."},
+       "The share of the level's features drawn for each node.", {"feature_fraction_bynode"}},
       {"scale_pos_weight", boosting, scale_pos_weight(), {"1"},
        "Multiplies the weight of positive rows. `balanced` is negatives over positives in the rows being "
        "fitted. Not for multiclass."},
       {"base_score", boosting, base_score(), {"null", "estimated from the labels"},
        "The prediction before the first tree; for a binary task, a probability in (0, 1)."},
-      {"objective", boosting, objective(), {"null", "the task's", {Logistic::facts.name, Softmax::facts.name, SquaredError::facts.name}},
-       "Chooses the task. `multi:softmax` and `reg:linear` mean the second and the third."},
+      {"objective", boosting, objective(), {"null", "the task's", {Logistic::facts.name, Softmax::facts.name, SquaredError::facts.name,
+                                                    RankByNdcg::facts.name, SurvivalTime::facts.name}},
+       "The loss, which also chooses the task. LightGBM's names work too."},
+      {"tweedie_variance_power", boosting, number(&Params::tweedie_variance_power, {1, 2, true, false}), {"1.5"},
+       "For `reg:tweedie`: near 1 it is like Poisson, and near 2 like gamma."},
+      {"huber_slope", boosting, number(&Params::huber_slope, {.low = 1e-30}), {"1"},
+       "For `reg:pseudohubererror`: the residual at which the loss turns from squared to absolute."},
+      {"quantile_alpha", boosting,
+       stored_in(&Params::quantile_alpha, "a number in (0, 1), or a list of them",
+                 json_shape::one_or_list(json_shape::number(proper_share)), read_quantiles), {"0.5"},
+       "For `reg:quantileerror`: the quantile to predict. A list gives a prediction for each."},
+      {"aft_loss_distribution", boosting,
+       stored_in(&Params::aft_loss_distribution, listed(aft_noise_names), json_shape::one_of(aft_noise_names),
+                 [](const Field& field) { return static_cast<AftNoise>(field.choice(aft_noise_names)); }), {"normal"},
+       "For `survival:aft`: the noise on a time's logarithm."},
+      {"aft_loss_distribution_scale", boosting, number(&Params::aft_loss_distribution_scale, {.low = 1e-6}), {"1"},
+       "The size of that noise."},
+      {"monotone_constraints", boosting,
+       stored_in(&Params::monotone_constraints, std::string(directions), R"({"type": ["object", "array", "string"]})", read_monotone),
+       {"null"}, "The prediction never falls, for 1, or never rises, for -1, as that feature grows."},
+      {"interaction_constraints", boosting,
+       stored_in(&Params::interaction_constraints, std::string(feature_lists), R"({"type": ["array", "string"]})", read_interactions),
+       {"null"}, "A path through a tree stays within one list."},
       {"eval_metric", boosting,
        stored_in(&Params::eval_metrics, "one or a list of " + listed(eval_metric_names(), "and"),
-                 json_shape::one_or_list(json_shape::one_of(eval_metric_names())), read_eval_metrics),
-       {"null", "logloss, mlogloss or rmse", {"logloss", "mlogloss", "rmse"}},
+                 json_shape::one_or_list(json_shape::suggesting(eval_metric_names())), read_eval_metrics),
+       {"null", "the objective's", {"logloss", "mlogloss", "rmse"}},
        "What `history.csv` follows. Early stopping watches the last; without one, it watches the first of "
-       "`search.scoring`, unless that scores predicted classes."},
+       "`search.scoring`, unless that scores predicted classes.", {"metric"}},
       {"early_stopping_rounds", boosting, whole(&Params::early_stopping_rounds, from_zero), {"0"},
-       "Stop when so many rounds have not improved `eval_metric`, and keep the best; 0 is never."},
+       "Stop when so many rounds have not improved `eval_metric`, and keep the best; 0 is never.", {"early_stopping_round"}},
       {"validation_fraction", boosting, number(&Params::validation_fraction, proper_share), {"0.1"},
        "The share of a fit's rows that early stopping watches, when there is no `data.validation`."},
       {"max_cat_to_onehot", boosting, whole(&Params::max_cat_to_onehot, {.low = 1}), {"4"},
@@ -285,11 +376,11 @@ std::vector<Parameter> make_table() {
        "Whether each tree draws its rows with replacement."},
       {"max_samples", forest, max_samples(), {"null", "as many as there are rows"},
        "The mean number of draws for each tree. Needs `bootstrap`."},
-      {"class_weight", forest,
+      {"class_weight", both,
        stored_in(&Params::class_weight, std::string(class_weights),
                  json_shape::either(json_shape::one_of(balancings), json_shape::map_of(json_shape::number(from_zero))),
                  read_class_weight),
-       {"null"}, "Multiplies the weights of each class's rows."},
+       {"null"}, "Multiplies the weights of each class's rows. `balanced_subsample` is for forests."},
       {"oob_score", forest, flag(&Params::oob_score), {"false"},
        "Score each row of the final fit with the trees that did not draw it. Needs `bootstrap`."},
   };

@@ -24,9 +24,10 @@ struct ParameterType {
 };
 
 struct ParameterDefault {
-  std::string_view value;                   // YAML
-  std::string_view meaning;                 // for the reference, where the value does not speak for itself
-  std::array<std::string_view, 3> by_task;  // what it comes to, where that depends on the task
+  std::string_view value;    // YAML
+  std::string_view meaning;  // for the reference, where the value does not speak for itself
+  std::array<std::string_view, task_names.size()>
+      by_task;  // what it comes to, where that depends on the task
 };
 
 struct Parameter {

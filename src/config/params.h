@@ -12,6 +12,7 @@
 namespace coppice {
 
 enum class GrowPolicy : std::uint8_t { depthwise, lossguide };
+inline constexpr std::array<std::string_view, 3> aft_noise_names = {"normal", "logistic", "extreme"};
 enum class Impurity : std::uint8_t { by_task, gini, entropy, squared_error };
 
 // scikit-learn tells 1 (a count) from 1.0 (a share of the whole).
@@ -31,6 +32,25 @@ struct ClassWeight {
   auto operator<=>(const ClassWeight&) const = default;
 
   void serialize(auto& archive) { archive(kind, by_class); }
+};
+
+// A feature as a constraint names it.
+struct FeatureName {
+  std::string name;
+  int position = -1;  // if the name is a whole number
+
+  auto operator<=>(const FeatureName&) const = default;
+
+  void serialize(auto& archive) { archive(name, position); }
+};
+
+struct MonotoneConstraints {
+  std::vector<std::int8_t> by_position;
+  std::vector<std::pair<FeatureName, std::int8_t>> by_name;
+
+  auto operator<=>(const MonotoneConstraints&) const = default;
+
+  void serialize(auto& archive) { archive(by_position, by_name); }
 };
 
 class ByteReader;
@@ -63,6 +83,15 @@ struct Params {
   int max_cat_threshold = 0;
   int early_stopping_rounds = 0;  // 0: never
   double validation_fraction = 0;
+  int min_child_samples = 0;
+  int bagging_freq = 1;
+  double tweedie_variance_power = 1.5;
+  double huber_slope = 0;
+  std::vector<double> quantile_alpha;  // ascending
+  AftNoise aft_loss_distribution = AftNoise::normal;
+  double aft_loss_distribution_scale = 0;
+  MonotoneConstraints monotone_constraints;
+  std::vector<std::vector<FeatureName>> interaction_constraints;
 
   // Forests
   Amount min_samples_split;
@@ -73,7 +102,8 @@ struct Params {
   Impurity criterion = Impurity::by_task;
   bool bootstrap = false;
   bool oob_score = false;
-  ClassWeight class_weight;
+
+  ClassWeight class_weight;  // of both
 
   auto operator<=>(const Params&) const = default;
 

@@ -2,6 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
+#include <cmath>
+#include <map>
+
+#include "base/text.h"
 
 namespace coppice {
 namespace {
@@ -35,8 +40,16 @@ constexpr auto scorers = std::to_array<NamedScore>({
     {"neg_root_mean_squared_error", regression_only},
     {"neg_mean_absolute_error", regression_only},
     {"neg_mean_absolute_percentage_error", regression_only},
+    {"neg_mean_poisson_deviance", regression_only},
+    {"neg_mean_gamma_deviance", regression_only},
+    {"neg_mean_tweedie_deviance", regression_only},
+    {"neg_mean_pinball_loss", regression_only},
+    {"ndcg@K", only(Task::ranking)},
+    {"precision@K", binary_only, true},
+    {"recall@K", binary_only, true},
+    {"concordance", only(Task::survival)},
 });
-static_assert(scorers.size() == static_cast<std::size_t>(Scorer::neg_mean_absolute_percentage_error) + 1);
+static_assert(scorers.size() == static_cast<std::size_t>(Scorer::concordance) + 1);
 
 constexpr auto metrics = std::to_array<NamedScore>({
     {"logloss", binary_only},
@@ -48,8 +61,15 @@ constexpr auto metrics = std::to_array<NamedScore>({
     {"rmse", regression_only},
     {"mae", regression_only},
     {"mape", regression_only},
+    {"poisson-nloglik", regression_only},
+    {"gamma-deviance", regression_only},
+    {"tweedie-nloglik@P", regression_only},
+    {"mphe", regression_only},
+    {"quantile", regression_only},
+    {"ndcg@K", only(Task::ranking)},
+    {"aft-nloglik", only(Task::survival)},
 });
-static_assert(metrics.size() == static_cast<std::size_t>(EvalMetric::mape) + 1);
+static_assert(metrics.size() == static_cast<std::size_t>(EvalMetric::aft_nloglik) + 1);
 
 template <std::size_t count>
 constexpr std::array<std::string_view, count> names_of_scores(const std::array<NamedScore, count>& measures) {
@@ -58,13 +78,75 @@ constexpr std::array<std::string_view, count> names_of_scores(const std::array<N
   return names;
 }
 
-const NamedScore& row_of(Scorer scorer) { return scorers.at(static_cast<std::size_t>(scorer)); }
-const NamedScore& row_of(EvalMetric metric) { return metrics.at(static_cast<std::size_t>(metric)); }
+const NamedScore& row_of(Scorer scorer) { return scorers.at(static_cast<std::uint8_t>(scorer)); }
+const NamedScore& row_of(EvalMetric metric) { return metrics.at(static_cast<std::uint8_t>(metric)); }
+
+constexpr double cutoff_steps = 1e4;  // in one
+constexpr std::uint64_t percent_bit = 1U << 8U;
+
+Cutoff cutoff_in(std::uint64_t bits) {
+  return {static_cast<double>(bits >> 9U) / cutoff_steps, (bits & percent_bit) != 0};
+}
+
+std::string name_with(std::string_view listed_name, Cutoff cutoff) {
+  std::string name(listed_name.substr(0, listed_name.find('@')));
+  return cutoff.number == 0 ? name : name + "@" + number_text(cutoff.number) + (cutoff.is_percent ? "%" : "");
+}
+
+template <class Score>
+std::optional<Score> find_score(std::span<const NamedScore> table, std::string_view name) {
+  const std::string stem(name.substr(0, name.find('@')));
+  const auto position_of = [&](const std::string& listed_name) -> std::uint64_t {
+    return std::ranges::find(table, listed_name, &NamedScore::name) - table.begin();
+  };
+  if (stem == name) {
+    const std::uint64_t kind = position_of(stem == "ndcg" ? "ndcg@K" : stem);
+    return kind < table.size() ? std::optional(static_cast<Score>(kind)) : std::nullopt;
+  }
+  const bool is_power = position_of(stem + "@P") < table.size();
+  const std::uint64_t kind = position_of(stem + (is_power ? "@P" : "@K"));
+  const bool is_percent = name.ends_with('%') && !is_power && stem != "ndcg";
+  const std::string_view digits =
+      name.substr(stem.size() + 1, name.size() - stem.size() - (is_percent ? 2 : 1));
+  double number = 0;
+  const bool is_number = std::from_chars(digits.begin(), digits.end(), number).ptr == digits.end();
+  const bool is_in_range = is_power     ? number >= 1 && number < 2
+                           : is_percent ? number >= 1 / cutoff_steps && number <= 100
+                                        : number >= 1 && number < 1e11 && number == std::trunc(number);
+  if (kind == table.size() || !is_number || !is_in_range) return std::nullopt;
+  return static_cast<Score>(kind | (is_percent ? percent_bit : 0) |
+                            static_cast<std::uint64_t>(std::llround(number * cutoff_steps)) << 9U);
+}
 
 }  // namespace
 
-std::string_view name_of(Scorer scorer) { return row_of(scorer).name; }
-std::string_view name_of(EvalMetric metric) { return row_of(metric).name; }
+std::int64_t Cutoff::rows_of(std::int64_t total) const {
+  if (!is_percent) return std::llround(number);
+  return divide_up<std::int64_t>(total * std::llround(number * cutoff_steps),
+                                 std::llround(100 * cutoff_steps));
+}
+
+Cutoff cutoff_of(Scorer scorer) { return cutoff_in(static_cast<std::uint64_t>(scorer)); }
+Cutoff cutoff_of(EvalMetric metric) { return cutoff_in(static_cast<std::uint64_t>(metric)); }
+
+std::string name_of(Scorer scorer) { return name_with(row_of(scorer).name, cutoff_of(scorer)); }
+std::string name_of(EvalMetric metric) { return name_with(row_of(metric).name, cutoff_of(metric)); }
+
+std::optional<Scorer> find_scorer(std::string_view name) { return find_score<Scorer>(scorers, name); }
+
+std::optional<EvalMetric> find_eval_metric(std::string_view name) {
+  static const std::map<std::string_view, std::string_view> lightgbm = {{"binary_logloss", "logloss"},
+                                                                        {"multi_logloss", "mlogloss"},
+                                                                        {"binary_error", "error"},
+                                                                        {"multi_error", "merror"},
+                                                                        {"l1", "mae"},
+                                                                        {"l2", "rmse"},
+                                                                        {"mse", "rmse"},
+                                                                        {"poisson", "poisson-nloglik"},
+                                                                        {"gamma_deviance", "gamma-deviance"}};
+  const auto alias = lightgbm.find(name);
+  return find_score<EvalMetric>(metrics, alias == lightgbm.end() ? name : alias->second);
+}
 
 std::span<const std::string_view> scorer_names() {
   static constexpr auto names = names_of_scores(scorers);
@@ -81,14 +163,15 @@ TaskSet tasks_of(EvalMetric metric) { return row_of(metric).tasks; }
 
 bool depends_on_positive_class(Scorer scorer) { return row_of(scorer).depends_on_positive_class; }
 
-Scorer default_scorer(Task task) { return task == Task::regression ? Scorer::r2 : Scorer::accuracy; }
+Scorer default_scorer(const Objective& objective) { return find_scorer(objective.facts.scorer).value(); }
 
-EvalMetric default_eval_metric(const Objective& objective) {
-  return static_cast<EvalMetric>(std::ranges::find(metrics, objective.facts.eval_metric, &NamedScore::name) -
-                                 metrics.begin());
+EvalMetric default_eval_metric(const Objective& objective, double tweedie_power) {
+  const std::string name = objective.facts.eval_metric;
+  return find_eval_metric(name.ends_with('@') ? name + number_text(tweedie_power) : name).value();
 }
 
 std::vector<Scorer> usual_scorers(Task task) {
+  if (task == Task::ranking || task == Task::survival) return {default_scorer(task)};
   if (task == Task::regression) {
     return {Scorer::r2, Scorer::neg_root_mean_squared_error, Scorer::neg_mean_absolute_error};
   }

@@ -11,13 +11,20 @@ namespace coppice {
 // or one that orders rounds as that loss does, or one of predicted classes, which moves in too few steps.
 inline std::optional<Scorer> stopping_scorer(const Job& job) {
   if (!job.search || job.search->scoring.empty()) return std::nullopt;
-  switch (const Scorer scorer = job.search->scoring.front()) {
+  const Scorer scorer = job.search->scoring.front();
+  switch (kind_of(scorer)) {
     case Scorer::roc_auc:
     case Scorer::roc_auc_ovr:
     case Scorer::average_precision:
     case Scorer::neg_brier_score:
     case Scorer::neg_mean_absolute_error:
     case Scorer::neg_mean_absolute_percentage_error:
+    case Scorer::neg_mean_poisson_deviance:
+    case Scorer::neg_mean_gamma_deviance:
+    case Scorer::neg_mean_tweedie_deviance:
+    case Scorer::neg_mean_pinball_loss:
+    case Scorer::ndcg:
+    case Scorer::concordance:
       return scorer;
     default:
       return std::nullopt;

@@ -13,9 +13,8 @@
 namespace coppice {
 namespace {
 
-constexpr std::array all_tasks = {Task::binary, Task::multiclass, Task::regression};
-
-TaskSet only(Task task) { return {task == Task::binary, task == Task::multiclass, task == Task::regression}; }
+constexpr std::array all_tasks = {Task::binary, Task::multiclass, Task::regression, Task::ranking,
+                                  Task::survival};
 
 std::string tasks_text(TaskSet tasks) {
   Names names;
@@ -65,13 +64,17 @@ class Collector {
       }
     }
     if (job_.data.positive_label) demand(binary_only, field("data.positive_label"));
+    if (job_.data.offset) demand(~multiclass_only, field("data.offset"), "each class would need its own");
     if (job_.threshold != 0.5) demand(binary_only, field("model.threshold"));
   }
 
   // `params` are the defaults but for this setting.
   void add_setting(const Setting& setting, const Params& params) {
     const Field& field = setting.field;
-    if (params.objective) decide(only(objectives()[static_cast<std::size_t>(*params.objective)].task), field);
+    if (params.objective) {
+      decide(only(objective_of(*params.objective).task), field);
+      job_.task_hint.objectives.push_back(*params.objective);
+    }
     if (params.criterion != Impurity::by_task) {
       decide(params.criterion == Impurity::squared_error ? regression_only : classes_only, field);
     }
@@ -84,7 +87,7 @@ class Collector {
              "to weigh the rows of another task, use data.weight");
     }
     if (params.base_score && (*params.base_score <= 0 || *params.base_score >= 1)) {
-      demand({.binary = false}, field, "for binary it is a probability, in (0, 1)");
+      demand(~binary_only, field, "for binary it is a probability, in (0, 1)");
     }
     if (params.class_weight.kind != ClassWeight::Kind::none) {
       demand(classes_only, field, "to weigh the rows of a regression, use data.weight");
@@ -103,14 +106,14 @@ class Collector {
     demand(tasks, field, alternative_for_multiclass(scorer));
     if (depends_on_positive_class(scorer)) job_.task_hint.needs_positive_label = true;
     // The labels say how many classes there are. If there are too many for f1, the demand names f1_macro.
-    narrow_hint(tasks.regression ? tasks : classes_only, field);
+    narrow_hint((tasks & ~classes_only).empty() ? classes_only : tasks, field);
   }
 
   void narrow_hint(TaskSet tasks, const Field& field) {
     if (tasks == one_output_only || (open_ & tasks) == open_) return;
     open_ = open_ & tasks;
     TaskHint& hint = job_.task_hint;
-    hint.needs_classes = !open_.regression;
+    hint.needs_classes = (open_ & ~classes_only).empty();
     hint.source = field.key;
     for (const Task task : all_tasks) {
       if (open_ == only(task)) hint.task = task;
@@ -149,6 +152,9 @@ void derive_task(const Value& document, Job& job) {
     collector.add_setting(*setting, job.grid->defaults_with(*setting));
   }
   collector.add_keys(document);
+  TaskHint& hint = job.task_hint;
+  if (hint.task && hint.task > Task::regression && hint.objectives.empty())
+    hint.objectives = {objective_of(*hint.task).id};
 }
 
 void check_job_fits_task(const Job& job, Task task) {

@@ -34,11 +34,13 @@ CellKind kept_kind(const JobTables& tables, size_t index) {
 RoleCoding choose_coding(const Reading& reading, const JobTables& tables, const Findings& findings,
                          const BinRequest& request) {
   const Roles& roles = tables.front().roles;
-  RoleCoding coding;
+  RoleCoding coding{.objectives = request.hint.objectives, .start = request.start};
   for (size_t label = 0; label < roles.labels.size(); ++label) {
     coding.labels.push_back(describe_label(roles.names[roles.labels[label]], findings.labels[label],
                                            reading.data, request.hint, reading.log));
     request.check_task(coding.labels.back().schema.task);
+    if (request.start != nullptr)
+      check_same_outputs(*request.start, coding.labels.back().schema, request.hint);
   }
   if (roles.for_each) coding.subsets = describe_subsets(roles.names[*roles.for_each], findings.subsets);
   for (size_t index = 0; index < roles.kept.size(); ++index)
@@ -132,6 +134,7 @@ void take_columns(const DataSpec& data, RoleCoding coding, HeldColumns held, Dat
   RowColumns& columns = held.columns;
   dataset.roles = std::move(columns.roles);
   dataset.kept = std::move(columns.kept);
+  dataset.start_margins = std::move(columns.start_margins);
   SearchColumns& searches = dataset.searches;
   searches = {.labels = std::move(columns.labels),
               .weights = std::exchange(column_of<Role::weight>(dataset.roles), {}),
@@ -164,7 +167,7 @@ Dataset bin_tables(const Reading& reading, JobTables& tables, const BinRequest& 
                      reading.threads);
   };
   BinPlan plan = plan_from_survey();
-  if (give_origins(reading, tables, plan)) {
+  if (request.start == nullptr && give_origins(reading, tables, plan)) {
     findings = survey_tables(reading, tables, max_bins, false);
     plan = plan_from_survey();
   }

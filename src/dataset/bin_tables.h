@@ -16,6 +16,7 @@ struct BinRequest {
   std::function<std::optional<uint64_t>()> features_hash = [] { return std::nullopt; };
   // The labels are read ahead of the features, so that a wrong task shows early. Text would be parsed again.
   bool labels_first = false;
+  const Model* start = nullptr;  // model.init_from
 };
 
 // Collective. Streams the rows twice, for the edges and to bin them, and once more if it gives the tables

@@ -136,18 +136,24 @@ int customary_positive_class(const Schema& schema, const std::string& column, co
 LabelCoding describe_label(const std::string& name, DistinctValues labels, const DataSpec& data,
                            const TaskHint& hint, Log& log) {
   const std::string column = in_quotes(name);
-  if (labels.kind == CellKind::text && hint.task != Task::regression) take_words_as_booleans(labels);
+  if (labels.kind == CellKind::text && has_classes(hint.task.value_or(Task::binary)))
+    take_words_as_booleans(labels);
   if (labels.spellings.empty()) {
     throw InputError("the label {} is missing in every row of data.train; check data.label and data.missing",
                      column);
   }
-  Schema schema{.label_name = name, .task = infer_task(labels, column, hint, log), .missing = data.missing};
-  if (schema.task == Task::regression && labels.kind == CellKind::text) {
+  Schema schema{.label_name = name,
+                .task = infer_task(labels, column, hint, log),
+                .missing = data.missing,
+                .quantiles = hint.quantiles};
+  if (data.offset || data.exposure)
+    schema.offset = {data.offset ? *data.offset : *data.exposure, !data.offset};
+  if (!has_classes(schema.task) && labels.kind == CellKind::text) {
     throw InputError(
         "the label {} is text, but {} asks for a regression; use numbers, or a task with classes", column,
         hint.source);
   }
-  if (schema.task != Task::regression) {
+  if (has_classes(schema.task)) {
     schema.classes = std::move(labels.spellings);
     std::ranges::sort(schema.classes);
     check_class_count(schema, column, hint);
@@ -184,8 +190,10 @@ std::vector<Subset> describe_subsets(const std::string& column, DistinctValues v
 }
 
 Schema guess_label(const std::string& name, DistinctValues labels, const TaskHint& hint) {
-  Schema schema{.label_name = name, .task = evident_task(labels, hint).value_or(Task::regression)};
-  if (schema.task == Task::regression) return schema;
+  Schema schema{.label_name = name,
+                .task = evident_task(labels, hint).value_or(Task::regression),
+                .quantiles = hint.quantiles};
+  if (!has_classes(schema.task)) return schema;
   schema.classes = std::move(labels.spellings);
   schema.classes.resize(
       schema.task == Task::binary ? 2 : std::clamp<size_t>(schema.classes.size(), 3, max_class_count), "?");

@@ -88,6 +88,7 @@ Dataset load_dataset(const Reading& reading, const JobInputs& inputs, const Job&
   request.labels_first = std::ranges::all_of(inputs.train.files, [](const FoundFile& file) {
     return file.format != FileFormat::csv && file.format != FileFormat::libsvm;
   });
+  request.start = job.start.get();
   if (options.admit) {
     request.options.team_ranks = options.admit(estimate_table(reading, tables, job, options.max_bin));
   }

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "dataset/starting_model.h"
 #include "dataset/table_sample.h"
 #include "io/source/text_record.h"
 #include "table/open_table.h"
@@ -59,11 +60,11 @@ JobTable with_rows(JobTable input, const DataSpec& data, const std::vector<std::
 JobTable open_train(const Reading& reading, const Input& input, const Job& job, int max_bin) {
   const DataSpec& data = job.data;
   Roles roles = roles_in(InputRole::train, job);
-  const TableRequest request{.exact = roles.names,
-                             .missing = data.missing,
-                             .label = data.label,
-                             .uses = roles.uses,
-                             .max_category_codes = value_bins_for(max_bin)};
+  TableRequest request{.exact = roles.names,
+                       .missing = data.missing,
+                       .label = data.label,
+                       .uses = roles.uses,
+                       .max_category_codes = value_bins_for(max_bin)};
   for (const std::string& label : data.label_list) {
     if (std::ranges::count(data.features, label) == 0) continue;
     throw InputError("data.features lists the label {}; take it out", in_quotes(label));
@@ -72,8 +73,17 @@ JobTable open_train(const Reading& reading, const Input& input, const Job& job, 
       data.features, data.drop, data.label, {roles.names.begin() + 1, roles.names.end()}, data.categorical};
   std::erase_if(choice.categorical,
                 [&](const std::string& name) { return std::ranges::count(data.label_list, name) > 0; });
-  return with_rows({InputRole::train, open_table(reading, input, request, choice), std::move(roles)}, data,
-                   data.train);
+  Table table = open_table(reading, input, request, choice);
+  if (job.start && table.rows() > 0) {
+    const Schema& old = job.start->schema;
+    check_same_features(*job.start, table.feature_names());
+    request.features = old.feature_names;
+    request.numbered_columns = old.numbered_columns;
+    request.categories = old.categories;
+    request.inputs = old.inputs;
+    table = open_table(reading, input, request).with_catalog(table.catalog());
+  }
+  return with_rows({InputRole::train, std::move(table), std::move(roles)}, data, data.train);
 }
 
 JobTable open_like(const JobTable& train, const Reading& reading, const Input& input, InputRole role,

@@ -27,6 +27,9 @@ uint64_t hash_roles(const RowColumns& columns, int64_t first_row, InputRole inpu
     sum += hash_values(values, first_row, derive_key(static_cast<uint64_t>(input), uint64_t{role}));
   };
   for_each_role(add, columns.roles);
+  constexpr size_t first_output = 1000;  // beyond any role
+  for (size_t output = 0; output < columns.start_margins.size(); ++output)
+    add(first_output + output, 0, columns.start_margins[output]);
   return sum;
 }
 
@@ -64,6 +67,7 @@ RoleReader::RoleReader(const JobTable& input, const RoleCoding& coding)
   for (const LabelCoding& label : coding.labels) {
     classes_.emplace_back(class_speller(label.missing, label.as_booleans), label.schema.classes);
   }
+  if (coding.start != nullptr) start_.emplace(*coding.start);
   if (coding.subsets.empty()) return;
   std::vector<std::string> values(coding.subsets.size());
   std::ranges::transform(coding.subsets, values.begin(), &Subset::value);
@@ -80,10 +84,26 @@ RowColumns RoleReader::read(RowRange rows, ReadBuffers& buffers) {
   for (size_t label = 0; label < roles.labels.size(); ++label) {
     const Schema& schema = coding_.labels[label].schema;
     columns.labels.push_back(
-        schema.task == Task::regression
+        !has_classes(schema.task)
             ? targets_of(column(roles.labels[label]), coding_.labels[label].missing, totals_.roundings[label])
             : classes_of(column(roles.labels[label]), schema, classes_[label]));
   }
+  for (size_t label = 0; label < roles.labels.size(); ++label) {
+    for (const ObjectiveId id : coding_.objectives) {
+      const Objective& objective = objective_of(id);
+      const std::vector<float>& labels = columns.labels[label];
+      const auto odd = std::ranges::find_if(
+          labels, [&](float own) { return !std::isnan(own) && !objective.takes_label(own); });
+      if (odd == labels.end()) continue;
+      throw InputError("the label {} is {} in {}, but {} takes {}",
+                       in_quotes(roles.names[roles.labels[label]]), number_text(*odd),
+                       input_.table.locate(rows.begin + (odd - labels.begin())), objective.facts.name,
+                       objective.facts.labels.text);
+    }
+  }
+  if (start_)
+    columns.start_margins =
+        starting_margins(*start_, coding_.start->schema.outputs(), input_.table, rows, buffers);
   if (roles.for_each) columns.subsets = subsets_of(column(*roles.for_each).cells);
   const std::vector<uint8_t> used = count(columns, rows.size());
   const auto read_role = [&](size_t role, const auto& rule, auto& values) {

@@ -8,6 +8,7 @@
 #include "dataset/job_tables.h"
 #include "dataset/labels.h"
 #include "dataset/row_columns.h"
+#include "dataset/starting_model.h"
 
 namespace coppice {
 
@@ -16,6 +17,8 @@ struct RoleCoding {
   std::vector<LabelCoding> labels;
   std::vector<Subset> subsets;
   std::vector<CellKind> kept_kinds;
+  std::vector<ObjectiveId> objectives;  // whose ranges the labels must keep to
+  const Model* start = nullptr;         // model.init_from
 
   size_t searches_per_label() const { return std::max<size_t>(subsets.size(), 1); }
 };
@@ -53,6 +56,7 @@ class RoleReader {
   std::vector<ValueNumbers> classes_;
   std::optional<ValueNumbers> subsets_;
   RoleTotals totals_;
+  std::optional<Predictor> start_;
 };
 
 }  // namespace coppice

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "table/offsets.h"
 
 namespace coppice {
 namespace {
@@ -85,6 +86,31 @@ std::vector<double> read_times(const RoleCells& cells) {
     }
   }
   return times;
+}
+
+std::vector<float> read_offsets(const RoleCells& cells) {
+  const auto& [column, used, missing] = cells;
+  return offsets_in(column.table, column.rows, column.cells, {std::string(column.name), false}, missing,
+                    used);
+}
+
+std::vector<float> read_exposures(const RoleCells& cells) {
+  const auto& [column, used, missing] = cells;
+  return offsets_in(column.table, column.rows, column.cells, {std::string(column.name), true}, missing, used);
+}
+
+std::vector<float> read_events(const RoleCells& cells) {
+  const auto& [column, used, missing] = cells;
+  require_numbers(column, "event", "1 for an observed time, and 0 for a lower bound");
+  std::vector<float> events(used.size());
+  for (size_t row = 0; row < used.size(); ++row) {
+    const double event = column.cells.number(row);
+    events[row] = event == 1 ? 1 : 0;
+    if (event == 0 || event == 1 || used[row] == 0) continue;
+    throw InputError("the event {} is {} in {}; use 1 for an observed time, and 0 for a lower bound",
+                     in_quotes(column.name), value_text(column.cells, row), column.locate(row));
+  }
+  return events;
 }
 
 std::vector<int32_t> read_fold_numbers(const RoleCells& cells) {

@@ -9,7 +9,7 @@
 namespace coppice {
 
 // Positions in `role_table`. They enter the data's digest, so a new role goes last.
-enum class Role : uint8_t { weight, group, time, fold };
+enum class Role : uint8_t { weight, group, time, fold, offset, exposure, event, query };
 
 struct RoleCells {
   ColumnCells column;
@@ -29,6 +29,9 @@ std::vector<float> read_weights(const RoleCells& cells);
 std::vector<int64_t> read_groups(const RoleCells& cells);  // whole numbers as they are, and else a hash
 std::vector<double> read_times(const RoleCells& cells);
 std::vector<int32_t> read_fold_numbers(const RoleCells& cells);
+std::vector<float> read_offsets(const RoleCells& cells);
+std::vector<float> read_exposures(const RoleCells& cells);  // their logarithms
+std::vector<float> read_events(const RoleCells& cells);
 
 inline constexpr std::tuple role_table{
     RoleRule<float>{"weight", [](const Job& job) { return job.data.weight; }, read_weights, true},
@@ -37,6 +40,13 @@ inline constexpr std::tuple role_table{
     RoleRule<int32_t>{"fold",
                       [](const Job& job) { return job.search ? job.search->cv.column : std::nullopt; },
                       read_fold_numbers},
+    RoleRule<float>{"offset", [](const Job& job) { return job.data.offset; }, read_offsets, true},
+    RoleRule<float>{"exposure", [](const Job& job) { return job.data.exposure; }, read_exposures, true},
+    RoleRule<float>{"event", [](const Job& job) { return job.data.event; }, read_events, true},
+    RoleRule<int64_t>{
+        "query",
+        [](const Job& job) { return job.task_hint.task == Task::ranking ? job.data.group : std::nullopt; },
+        read_groups, true},
 };
 
 inline constexpr size_t role_count = std::tuple_size_v<decltype(role_table)>;

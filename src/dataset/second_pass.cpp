@@ -140,6 +140,8 @@ RowColumns allocate_columns(const Roles& roles, const RoleCoding& coding, const 
     if (roles.by_role[role]) values.resize(rule.is_for_all_inputs ? rows : dataset.train.local_end);
   };
   for_each_role(allocate, columns.roles);
+  if (coding.start != nullptr)
+    columns.start_margins.assign(coding.start->schema.outputs(), std::vector<float>(rows));
   for (const CellKind kind : coding.kept_kinds) columns.kept.push_back(Cells::missing(kind, rows));
   return columns;
 }

@@ -1,5 +1,6 @@
 #include "engine/engine.h"
 
+#include "base/error.h"
 #include "device/choose_device.h"
 #include "engine/search_checks.h"
 #include "scheduler/coordinator.h"
@@ -79,6 +80,10 @@ JobResult run_search(const Job& job, const TableSource& source, const SearchOpti
   Observer& observer = options.observer != nullptr ? *options.observer : nobody;
   Log log(std::bind_front(&Observer::on_log, &observer));
   warn_of_idle_keys(job, log);
+  if (job.init_from && !job.start)
+    throw InputError("model.init_from is set, but the caller has not loaded Job::start");
+  if (job.start && job.search)
+    log.warn("the folds' scores are too good for any rows that model.init_from has learnt from");
 
   const Placement placement =
       options.placement != nullptr ? *options.placement : find_placement(world, job.run.threads, log);

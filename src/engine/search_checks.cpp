@@ -72,7 +72,8 @@ SearchResult blank_result(const std::string& name, const BinnedTable& table) {
                      .task = schema.task,
                      .classes = schema.classes,
                      .positive_class = schema.positive_class,
-                     .subset = schema.subset},
+                     .subset = schema.subset,
+                     .quantiles = schema.quantiles},
           .rows = table.folds().rows,
           .folds = table.folds().count};
 }

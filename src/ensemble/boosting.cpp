@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "ensemble/boosting_setup.h"
+#include "ensemble/feature_constraints.h"
 #include "ensemble/finish_tree.h"
+#include "ensemble/pair_gradients.h"
+#include "ensemble/residuals.h"
 #include "ensemble/saved_rounds.h"
 #include "tree/saved_tree.h"
 
@@ -26,8 +30,13 @@ class Boosting final : public Fits {
       fit.saved = SavedRounds(
           fit.request.saved_rounds, rows.slab, rows.outputs(), fit.end,
           [&fit](int64_t tree) { return fit.setup.growth_of(tree); }, workspace.plan().threads);
-      workspace.backend().open_fit(static_cast<FitSlot>(fits_.size() - 1),
-                                   {fit.setup.intercept, rows.labels, fit.setup.weights});
+      if (fit.objective().facts.fitted == Fitted::by_pairs)
+        fit.pairs.emplace(workspace.comm(), *rows.queries, fit.setup.weights,
+                          fit.setup.objective == id_of<RankByNdcg>);
+      FitSpec spec = spec_of(fit);
+      const std::vector<float> margins = first_margins(rows, fit.setup.intercept);
+      spec.margins = margins;
+      workspace.backend().open_fit(static_cast<FitSlot>(fits_.size() - 1), spec);
     }
   }
 
@@ -53,11 +62,7 @@ class Boosting final : public Fits {
   }
   bool diverged(size_t fit) const override { return fits_[fit].diverged; }
 
-  Link link(size_t fit) const override {
-    return {
-        ModelType::boosting,       rows_.schema.task, rows_.classes(), rows_.schema.positive_class, 0.5, 1, 0,
-        fits_[fit].setup.objective};
-  }
+  Link link(size_t fit) const override { return boosting_link(rows_.schema, fits_[fit].setup.objective); }
 
   FitSlot slot_of(size_t fit, size_t /*variant*/) const override { return static_cast<FitSlot>(fit); }
 
@@ -70,7 +75,8 @@ class Boosting final : public Fits {
             .schema = rows_.schema,
             .intercept = fits_[fit].setup.intercept,
             .trees = std::move(fits_[fit].trees),
-            .objective = fits_[fit].setup.objective};
+            .objective = fits_[fit].setup.objective,
+            .objective_params = objective_params_of(fits_[fit].objective(), fits_[fit].request.params)};
   }
 
  private:
@@ -83,6 +89,9 @@ class Boosting final : public Fits {
     bool diverged = false;
     SavedRounds saved;
     std::vector<std::byte> new_rounds;
+    std::optional<PairGradients> pairs;
+
+    const Objective& objective() const { return objective_of(setup.objective); }
   };
 
   struct Planned {
@@ -91,6 +100,11 @@ class Boosting final : public Fits {
     GrowthRule growth;
   };
 
+  FitSpec spec_of(const Fit& fit) const {
+    if (fit.pairs) return {fit.setup.intercept, fit.pairs->steps(), fit.pairs->hessians()};
+    return {fit.setup.intercept, rows_.labels, fit.setup.weights};
+  }
+
   void replay_round() {
     std::vector<Tree> trees;
     std::vector<FitSlot> slots;
@@ -98,7 +112,7 @@ class Boosting final : public Fits {
       const Fit& fit = fits_[slot];
       if (round_ >= std::min(fit.end, fit.saved.usable().rounds)) continue;
       for (int32_t output = 0; output < rows_.outputs(); ++output) {
-        trees.push_back(finish(fit, fit.saved.tree(tree_number(output)), output));
+        trees.push_back(finish(slot, fit.saved.tree(tree_number(output)), output));
         slots.push_back(slot);
       }
     }
@@ -108,9 +122,12 @@ class Boosting final : public Fits {
   std::vector<Planned> plan_round() {
     std::vector<FitRound> going;
     for (FitSlot slot = 0; slot < std::ssize(fits_); ++slot) {
-      const Fit& fit = fits_[slot];
-      if (round_ >= fit.saved.usable().rounds && round_ < fit.end)
-        going.push_back({slot, fit.setup.objective});
+      Fit& fit = fits_[slot];
+      if (round_ < fit.saved.usable().rounds || round_ >= fit.end) continue;
+      going.push_back({slot, fit.setup.objective, fit.setup.shapes[0]});
+      if (!fit.pairs) continue;
+      fit.pairs->update(workspace_.comm(), workspace_.plan().threads, workspace_.backend().margins(slot));
+      workspace_.backend().reload_rows(slot, spec_of(fit));
     }
     if (going.empty()) return {};
     std::vector<int64_t> largest = workspace_.backend().gradient_max(going);
@@ -134,21 +151,29 @@ class Boosting final : public Fits {
     return planned;
   }
 
+  // Without its scales.
+  GradientRule rule_of(const Fit& fit, int32_t output) const {
+    const Params& params = fit.request.params;
+    const int64_t rounds_since_draw =
+        (fit.setup.earlier_trees / rows_.outputs() + round_) % std::max(params.bagging_freq, 1);
+    const uint64_t drawing_key =
+        fit.setup.growth_of(tree_number(output) - rounds_since_draw * rows_.outputs()).key;
+    const double share = params.bagging_freq == 0 ? 1 : params.subsample;
+    return {.objective = fit.setup.objective,
+            .output = output,
+            .rounding_key = derive_key(fit.setup.growth_of(tree_number(output)).key, Purpose::rounding),
+            .sample_key = derive_key(drawing_key, Purpose::row_sample),
+            .sample_limit = static_cast<uint32_t>(share * std::numeric_limits<uint32_t>::max()),
+            .shape = fit.setup.shapes[output]};
+  }
+
   Planned plan_tree(FitSlot slot, int32_t output, Gradient largest) const {
-    const BoostingSetup& setup = fits_[slot].setup;
-    const Params& params = fits_[slot].request.params;
-    const GrowthRule growth = setup.growth_of(tree_number(output));
-    const uint64_t key = growth.key;
-    Planned tree{
-        slot,
-        {.objective = setup.objective,
-         .output = output,
-         .g_scale = scale_for(largest.g, setup.gradient_bits),
-         .h_scale = scale_for(largest.h, setup.gradient_bits),
-         .rounding_key = derive_key(key, Purpose::rounding),
-         .sample_key = derive_key(key, Purpose::row_sample),
-         .sample_limit = static_cast<uint32_t>(params.subsample * std::numeric_limits<uint32_t>::max())},
-        growth};
+    const Fit& fit = fits_[slot];
+    // `largest` is of the first quantile's gradients, but none is larger than its hessian.
+    if (fit.objective().facts.fitted == Fitted::by_quantiles) largest.g = largest.h;
+    Planned tree{slot, rule_of(fit, output), fit.setup.growth_of(tree_number(output))};
+    tree.rows.g_scale = scale_for(largest.g, fit.setup.gradient_bits);
+    tree.rows.h_scale = scale_for(largest.h, fit.setup.gradient_bits);
     tree.growth.split.value_unit = 1.0 / tree.rows.g_scale;
     tree.growth.split.weight_unit = 1.0 / tree.rows.h_scale;
     return tree;
@@ -193,7 +218,7 @@ class Boosting final : public Fits {
     std::vector<FitSlot> slots;
     for (size_t i = 0; i < planned.size(); ++i) {
       Fit& fit = fits_[planned[i].fit];
-      trees.push_back(finish(fit, grown[i], planned[i].rows.output));
+      trees.push_back(finish(planned[i].fit, grown[i], planned[i].rows.output));
       slots.push_back(planned[i].fit);
       if (fit.request.saves_rounds) save_tree(grown[i], rows_.slab, fit.new_rounds);
     }
@@ -203,8 +228,36 @@ class Boosting final : public Fits {
 
   int64_t tree_number(int32_t output) const { return int64_t{round_} * rows_.outputs() + output; }
 
-  Tree finish(const Fit& fit, const GrowingTree& grown, int32_t output) const {
-    return finish_tree(grown, rows_, {output, fit.request.params.learning_rate});
+  Tree finish(FitSlot slot, const GrowingTree& grown, int32_t output) {
+    const Objective& objective = fits_[slot].objective();
+    Tree tree =
+        finish_tree(grown, rows_,
+                    {output, fits_[slot].request.params.learning_rate, {}, objective.link == LinkKind::log});
+    if (objective.facts.fitted == Fitted::by_quantiles) refit_leaves(slot, tree);
+    return tree;
+  }
+
+  // A tree whose leaves hold their own numbers, added to a spare slot, tells each row's leaf.
+  void refit_leaves(FitSlot slot, Tree& tree) {
+    const Fit& fit = fits_[slot];
+    Backend& backend = workspace_.backend();
+    const auto spare = static_cast<FitSlot>(fits_.size());
+    std::iota(tree.values.begin(), tree.values.end(), 0.0F);
+    TreeView numbered = view_of(tree, spare);
+    numbered.first_output = 0;
+    backend.open_fit(spare, {{0}, rows_.labels});
+    backend.add_trees({&numbered, 1});
+
+    const size_t rows = rows_.slab.rows;
+    const Residuals residuals{workspace_.comm(), rows_, fit.setup.weights,
+                              backend.margins(slot).subspan(tree.first_output * rows, rows)};
+    const GradientRule rule = rule_of(fit, tree.first_output);
+    tree.values = residuals.quantiles(rule.shape.value, backend.margins(spare),
+                                      static_cast<int32_t>(tree.values.size()), rule);
+    for (float& value : tree.values)
+      value = std::isnan(value) ? 0 : static_cast<float>(fit.request.params.learning_rate * value);
+    const auto& constraints = fit.setup.growth.constraints;
+    if (constraints && !constraints->directions.empty()) make_monotone(tree, constraints->directions);
   }
 
   void add(std::span<Tree> trees, std::span<const FitSlot> slots) {

@@ -2,10 +2,20 @@
 
 #include <algorithm>
 
+#include "tree/constraints.h"
 #include "tree/decisions.h"
 
 namespace coppice {
 namespace {
+
+// Under a log link, a Newton step can be far longer than the step that it stands for, and overflow the next
+// round. So a long one grows only as its logarithm. The order of the steps stays.
+double shortened(double step) {
+  constexpr double longest_plain = 4;
+  const double size = std::abs(step);
+  return size <= longest_plain ? step
+                               : std::copysign(longest_plain + portable_log(size - longest_plain + 1), step);
+}
 
 class LeafValues {
  public:
@@ -13,13 +23,15 @@ class LeafValues {
       : leaves_(leaves), values_(values), pure_rows_(rule.by_class() ? rule.classes() : 0, -1) {}
 
   // Returns the leaf's row of the values.
-  int32_t add(const SplitRule& rule, std::span<const int64_t> sums) {
+  int32_t add(const SplitRule& rule, std::span<const int64_t> sums, Bounds bounds) {
     const int64_t steps = weight_of(rule, sums);
     const auto weight = static_cast<double>(steps);
     const auto row = static_cast<int32_t>(values_.size() / std::max<size_t>(leaves_.prior.size(), 1));
     if (rule.criterion == Criterion::gradient) {
-      append(leaves_.learning_rate *
-             leaf_weight(rule, static_cast<double>(sums[0]) * rule.value_unit, weight * rule.weight_unit));
+      const double step = std::clamp(
+          leaf_weight(rule, static_cast<double>(sums[0]) * rule.value_unit, weight * rule.weight_unit),
+          bounds.lowest, bounds.highest);
+      append(leaves_.learning_rate * (leaves_.has_log_link ? shortened(step) : step));
     } else if (steps == 0) {
       values_.insert(values_.end(), leaves_.prior.begin(), leaves_.prior.end());
     } else if (rule.criterion == Criterion::variance) {
@@ -57,6 +69,7 @@ Tree finish_tree(const GrowingTree& grown, const TrainingRows& rows, const LeafR
   LeafValues values(grown.rule.split, leaves, tree.values);
   std::vector<std::pair<const GrowingTree*, int32_t>> order = {{&grown, 0}};
   order.reserve(grown.nodes.size());
+  std::vector<Bounds> bounds(grown.rule.constraints ? 1 : 0);  // beside `order`
   int depth = 0;
   for (size_t at = 0, level_end = 1; at < order.size(); ++at) {
     if (at == level_end) {
@@ -76,7 +89,7 @@ Tree finish_tree(const GrowingTree& grown, const TrainingRows& rows, const LeafR
     tree.cover.push_back(static_cast<float>(static_cast<double>(weight_of(rule, sums)) * rule.weight_unit));
     tree.gain.push_back(splits ? node.gain : 0);
     if (!splits) {
-      tree.nodes.push_back({.left = values.add(rule, sums)});
+      tree.nodes.push_back({.left = values.add(rule, sums, bounds.empty() ? Bounds() : bounds[at])});
       continue;
     }
     TreeNode& split = tree.nodes.emplace_back(TreeNode{.feature = node.feature,
@@ -90,6 +103,8 @@ Tree finish_tree(const GrowingTree& grown, const TrainingRows& rows, const LeafR
     } else {
       split.threshold = rows.upper_edges[node.feature][node.bin];
     }
+    if (!bounds.empty())
+      std::ranges::copy(bounds_below(grown, index, bounds[at]), std::back_inserter(bounds));
     order.emplace_back(part, node.left);
     order.emplace_back(part, node.left + 1);
   }

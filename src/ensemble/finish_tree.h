@@ -19,6 +19,7 @@ struct LeafRule {
   int32_t first_output = 0;
   double learning_rate = 1;  // boosting
   std::vector<float> prior;  // forests: what a tree predicts if it drew no row; as wide as a leaf
+  bool has_log_link = false;
 };
 
 // Numbers the nodes breadth-first, so that no schedule shows in the result.

@@ -49,24 +49,6 @@ void weigh_classes(std::span<const float> labels, std::span<const double> factor
   }
 }
 
-void apply_class_weight(Comm& comm, const TrainingRows& rows, const ClassWeight& choice,
-                        std::vector<float>& weights) {
-  std::vector<double> factors;
-  if (choice.kind == ClassWeight::Kind::listed) {
-    factors = listed_class_weights(rows.schema, choice);
-    if (rows.schema.task == Task::binary && rows.schema.positive_class == 0)
-      std::swap(factors[0], factors[1]);
-  } else {
-    factors = balancing_factors(weight_by_class(comm, rows.labels, weights, rows.classes()));
-  }
-  weigh_classes(rows.labels, factors, weights);
-  const float largest = largest_weight(comm, weights);
-  if (largest == 0 || std::isinf(largest)) {
-    throw InputError("class_weight leaves the rows of a fit with {}; change it",
-                     largest == 0 ? "no weight at all" : "weights past the range of float32");
-  }
-}
-
 double draws_per_tree(const Params& params, int64_t rows) {
   if (!params.max_samples) return static_cast<double>(rows);
   const auto [kind, number] = *params.max_samples;
@@ -170,6 +152,24 @@ std::vector<double> listed_class_weights(const Schema& schema, const ClassWeight
     factors[found - schema.classes.begin()] = listed.second;
   }
   return factors;
+}
+
+void apply_class_weight(Comm& comm, const TrainingRows& rows, const ClassWeight& choice,
+                        std::vector<float>& weights) {
+  std::vector<double> factors;
+  if (choice.kind == ClassWeight::Kind::listed) {
+    factors = listed_class_weights(rows.schema, choice);
+    if (rows.schema.task == Task::binary && rows.schema.positive_class == 0)
+      std::swap(factors[0], factors[1]);
+  } else {
+    factors = balancing_factors(weight_by_class(comm, rows.labels, weights, rows.classes()));
+  }
+  weigh_classes(rows.labels, factors, weights);
+  const float largest = largest_weight(comm, weights);
+  if (largest == 0 || std::isinf(largest)) {
+    throw InputError("class_weight leaves the rows of a fit with {}; change it",
+                     largest == 0 ? "no weight at all" : "weights past the range of float32");
+  }
 }
 
 FeatureRule forest_features(const TrainingRows& rows, const Params& params) {

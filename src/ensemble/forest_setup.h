@@ -43,4 +43,8 @@ int most_forest_lanes(const TrainingRows& rows);
 // Throws InputError if class_weight names a class that the labels lack.
 std::vector<double> listed_class_weights(const Schema& schema, const ClassWeight& weights);
 
+// Collective. Boosting takes it too.
+void apply_class_weight(Comm& comm, const TrainingRows& rows, const ClassWeight& choice,
+                        std::vector<float>& weights);
+
 }  // namespace coppice

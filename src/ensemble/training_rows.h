@@ -11,17 +11,25 @@
 
 namespace coppice {
 
+class QueryExchange;
+struct Model;
+
 struct TrainingRows {
   const Slab& slab;
   const std::vector<std::vector<float>>& upper_edges;
   const Schema& schema;
-  std::span<const float> labels;  // as in the schema, but for a binary task 1 is the positive class
+  std::span<const float> labels;  // as in the schema, but for a binary task 1 is the positive class, and a
+                                  // survival time that is a lower bound is negative
   // None: all one. A rank without rows has an empty span, yet must make the same choices as the others.
   std::optional<std::span<const float>> weights;
+  std::span<const float> offsets = {};     // if the schema has their column
+  const QueryExchange* queries = nullptr;  // for ranking
+  const Model* start = nullptr;            // the model that boosting goes on from, and its margins by output
+  std::span<const std::vector<float>> start_margins = {};
 
-  bool has_classes() const { return schema.task != Task::regression; }
+  bool has_classes() const { return coppice::has_classes(schema.task); }
   int classes() const { return static_cast<int>(schema.classes.size()); }
-  int outputs() const { return schema.task == Task::multiclass ? classes() : 1; }
+  int outputs() const { return schema.outputs(); }
 };
 
 // Calls visit(local_row, global_row) for every row of the slab.

@@ -45,10 +45,24 @@ void BinnedTable::prepare_search(Comm& team, const Job& job, size_t search, Log&
   training_.labels = data_.labels;
   if (job.data.weight) training_.weights = data_.weights;
   if (data_.schema.task == Task::binary && data_.schema.positive_class == 0) {
-    flipped_labels_ = data_.labels;
-    for (float& label : flipped_labels_) label = 1 - label;
-    training_.labels = flipped_labels_;
+    changed_labels_ = data_.labels;
+    for (float& label : changed_labels_) label = 1 - label;
+    training_.labels = changed_labels_;
   }
+  if (data_.schema.task == Task::survival) {
+    changed_labels_ = data_.labels;
+    for (size_t row = 0; row < changed_labels_.size(); ++row)
+      changed_labels_[row] *= column_of<Role::event>(data_.roles)[row] > 0 ? 1 : -1;
+    training_.labels = changed_labels_;
+  }
+  if (data_.schema.task == Task::ranking)
+    training_.queries =
+        &queries_.emplace(team, data_.slab, column_of<Role::query>(data_.roles), data_.labels, data_.weights);
+  training_.offsets =
+      job.data.exposure ? column_of<Role::exposure>(data_.roles) : column_of<Role::offset>(data_.roles);
+  training_.start = job.start.get();
+  training_.start_margins = data_.start_margins;
+  stated_ = &job.stated_params();
   search_ = search;
 }
 

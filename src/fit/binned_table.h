@@ -29,9 +29,12 @@ class BinnedTable {
   const Folds& folds() const { return folds_; }
   const TrainingRows& training() const { return training_; }
 
-  ScoredRows scored(Link link, std::span<const float> margins, std::span<const uint8_t> selected) const {
+  ScoredRows scored(Link link, std::span<const float> margins, std::span<const uint8_t> selected,
+                    const Params& own) const {
     link.threshold = threshold_;
-    return {link, margins, data_.labels, data_.weights, selected};
+    return {link,          margins,          link.task == Task::survival ? training_.labels : data_.labels,
+            data_.weights, selected,         stated_,
+            &own,          training_.queries};
   }
 
  private:
@@ -48,7 +51,9 @@ class BinnedTable {
   std::optional<size_t> search_;
   double threshold_ = 0;
   Folds folds_;
-  std::vector<float> flipped_labels_;  // when the positive class sorts first
+  const Params* stated_ = nullptr;
+  std::vector<float> changed_labels_;  // where those of TrainingRows differ from the dataset's
+  std::optional<QueryExchange> queries_;
   TrainingRows training_;
 };
 

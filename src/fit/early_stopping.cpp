@@ -42,7 +42,8 @@ FitRowMasks rows_of_fit(Comm& comm, const Job& job, const BinnedTable& table, co
 }
 
 std::vector<EvalMetric> eval_metrics_of(const Params& params, Task task) {
-  return params.eval_metrics.empty() ? std::vector{default_eval_metric(objective_of(task, params.objective))}
+  return params.eval_metrics.empty() ? std::vector{default_eval_metric(objective_of(task, params.objective),
+                                                                       params.tweedie_variance_power)}
                                      : params.eval_metrics;
 }
 
@@ -54,7 +55,7 @@ EarlyStopping::EarlyStopping(const Params& params, Task task, std::optional<Scor
 void EarlyStopping::observe(Comm& comm, int threads, const ScoredRows& watched, int rounds) {
   const double value = followed_ ? score(comm, threads, watched, {&*followed_, 1})[0]
                                  : evaluate(comm, threads, watched, {&metric_, 1})[0];
-  const double loss = followed_ || is_ranking(metric_) ? -value : value;
+  const double loss = followed_ || is_higher_better(metric_) ? -value : value;
   if (std::isnan(loss) || (best_rounds_ > 0 && loss >= least_loss_)) return;
   least_loss_ = loss;
   best_rounds_ = rounds;

@@ -30,7 +30,7 @@ class EarlyStopping {
   // Collective. Called after every round.
   void observe(Comm& comm, int threads, const ScoredRows& watched, int rounds);
 
-  std::string_view metric_name() const { return followed_ ? name_of(*followed_) : name_of(metric_); }
+  std::string metric_name() const { return followed_ ? name_of(*followed_) : name_of(metric_); }
   int best_rounds() const { return best_rounds_; }  // zero while the metric has been undefined
   std::span<const float> best_margins() const { return best_margins_; }
   int last_round() const { return best_rounds_ + std::min(patience_, INT32_MAX - best_rounds_); }

@@ -31,6 +31,7 @@ std::string remembered_job(Job job, Task task) {
 
 Model finished(Model model, const FitState& fit, const Job& job) {
   if (fit.rows.is_watching) model.trees.resize(static_cast<size_t>(fit.rounds) * fit.link.outputs());
+  if (job.start) model.trees.insert(model.trees.begin(), job.start->trees.begin(), job.start->trees.end());
   model.threshold = job.threshold;
   model.job = remembered_job(job, fit.link.task);
   return model;
@@ -68,12 +69,11 @@ class FinalFitter {
       for (const EvalMetric metric : metrics) history.metrics.push_back(name_of(metric));
       if (followed) history.metrics.push_back(name_of(*followed));
     }
-    const bool ranks = std::ranges::any_of(metrics, [](EvalMetric metric) { return is_ranking(metric); });
-    auto* summer = ranks || followed ? nullptr : backend_.loss_summer();
+    auto* summer = followed || !can_evaluate_in_place(fit.link, metrics) ? nullptr : backend_.loss_summer();
     const std::span<const float> margins =
         summer != nullptr ? std::span<const float>() : backend_.margins(fit.slot);
     const auto on = [&](const RowMask& selected) {
-      const ScoredRows rows = table_.scored(fit.link, margins, selected);
+      const ScoredRows rows = table_.scored(fit.link, margins, selected, fit.params);
       if (summer != nullptr)
         return evaluate_in_place(comm_, *summer, fit.slot, {rows.weights, selected}, metrics);
       std::vector<double> values = evaluate(comm_, threads_, rows, metrics);
@@ -97,8 +97,9 @@ class FinalFitter {
     warn_of_no_split(model);
     if (fit.params.oob_score) result_.scores.oob_score = out_of_bag_score(fit, model);
     inspect({comm_, threads_, room_bytes_, model, table_.training(), fit.rows.trained,
-             folds_.rows.test > 0 ? std::optional(table_.scored(fit.link, fit.margins, folds_.test))
-                                  : std::nullopt});
+             folds_.rows.test > 0
+                 ? std::optional(table_.scored(fit.link, fit.margins, folds_.test, fit.params))
+                 : std::nullopt});
     result_.model = std::move(model);
     return std::move(result_);
   }
@@ -116,7 +117,11 @@ class FinalFitter {
 
   NamedScores named_scores(const ScoredRows& rows) const {
     std::vector<Scorer> scorers = job_.search ? job_.search->scoring : std::vector<Scorer>();
-    for (const Scorer usual : usual_scorers(rows.link.task)) {
+    std::vector<Scorer> usual_ones = usual_scorers(rows.link.task);
+    if (rows.link.outputs() > 1 && !has_classes(rows.link.task)) usual_ones.clear();
+    usual_ones.insert(has_classes(rows.link.task) ? usual_ones.end() : usual_ones.begin(),
+                      job_.default_scorer(rows.link.task));
+    for (const Scorer usual : usual_ones) {
       if (std::ranges::find(scorers, usual) == scorers.end()) scorers.push_back(usual);
     }
     const std::vector<double> values = score(comm_, threads_, rows, scorers);
@@ -128,8 +133,8 @@ class FinalFitter {
   void score_held_out_rows(const FitState& fit) {
     FinalScores& scores = result_.scores;
     if (folds_.rows.validation > 0)
-      scores.validation = named_scores(table_.scored(fit.link, fit.margins, folds_.validation));
-    const ScoredRows test = table_.scored(fit.link, fit.margins, folds_.test);
+      scores.validation = named_scores(table_.scored(fit.link, fit.margins, folds_.validation, fit.params));
+    const ScoredRows test = table_.scored(fit.link, fit.margins, folds_.test, fit.params);
     if (folds_.rows.test > 0) {
       scores.test = named_scores(test);
       if (table_.training().has_classes()) scores.report = classification_report(comm_, threads_, test);
@@ -198,7 +203,7 @@ Attempt<PredictedRows> predict_out_of_fold(const Worker& worker, const OrderSour
   const BinnedTable& table = worker.pool.table();
   RowCollector collector(table.data(), table.folds().count);
   const auto collect = [&](const FitState& fit) {
-    collector.add(table.scored(fit.link, fit.margins, fit.rows.held_out), fit.order.fold);
+    collector.add(table.scored(fit.link, fit.margins, fit.rows.held_out, fit.params), fit.order.fold);
   };
   if (const auto failure = run_folds(worker, order_for, {.at_stop = collect})) return {.failure = *failure};
   return {collector.take(/*with_folds=*/true)};

@@ -20,7 +20,7 @@ int depth_of(const Variant& variant) {
 
 int64_t bytes_per_row(const FitDemands& demands) {
   const int64_t margin_sets = demands.forest ? demands.variants : demands.stops_early ? 3 : 2;
-  return 8 + margin_sets * (1 + demands.outputs * float_bytes);
+  return 8 + demands.objective_row_bytes + margin_sets * (1 + demands.outputs * float_bytes);
 }
 
 // Each thread's histogram, tables and candidates, and the messages that sum histograms over the ranks.
@@ -51,6 +51,10 @@ FitDemands demands_of(ModelType type, const Slab& layout, const Schema& schema, 
     if (!demands.forest && !layout.sparse && features.summed == Summed::every_feature)
       demands.packed_features = layout.feature_count();
     demands.histograms.waiting = std::max<int64_t>(demands.histograms.waiting, params.max_leaves);
+    // The values that quantiles are selected from and the leaves' numbers; a query's rows on their owner.
+    const Fitted fitted = objective_of(schema.task, params.objective).facts.fitted;
+    if (fitted != Fitted::by_newton_steps)
+      demands.objective_row_bytes = fitted == Fitted::by_quantiles ? 20 : 72;
     demands.variants = std::max(demands.variants, std::ssize(group.variants));
     demands.stops_early = demands.stops_early || params.early_stopping_rounds > 0;
     demands.scores_out_of_bag = demands.scores_out_of_bag || params.oob_score;
@@ -70,7 +74,9 @@ double most_sorted_share(const Job& job, std::span<const FitGroup> groups, doubl
   const auto any_ranks = [](const auto& measures) {
     return std::ranges::any_of(measures, [](auto measure) { return is_ranking(measure); });
   };
-  const bool ranks = (job.search && any_ranks(job.search->scoring)) ||
+  const bool ranks = job.task_hint.task == Task::survival ||
+                     (job.search && (any_ranks(job.search->scoring) ||
+                                     std::ranges::any_of(job.search->scoring, is_of_order))) ||
                      std::ranges::any_of(
                          groups, [&](const FitGroup& group) { return any_ranks(group.params.eval_metrics); });
   return ranks ? 1 : std::clamp(held_out_share, for_masks, 1.0);

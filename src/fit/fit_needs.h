@@ -23,6 +23,7 @@ struct FitDemands {
   int depth = 1;
   int64_t trees = 1;  // of a model
   bool stops_early = false;
+  int64_t objective_row_bytes = 0;
   bool scores_out_of_bag = false;
   double sorted_share = 1;  // of the rows, for a score
 };

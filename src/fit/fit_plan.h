@@ -50,7 +50,7 @@ inline bool is_refitted(const Job& job, const Params& params) {
 
 inline std::vector<Scorer> scorers_of(const Job& job, Task task) {
   const std::vector<Scorer>& stated = job.search.value().scoring;
-  return stated.empty() ? std::vector{default_scorer(task)} : stated;
+  return stated.empty() ? std::vector{job.default_scorer(task)} : stated;
 }
 
 }  // namespace coppice

@@ -89,7 +89,7 @@ int64_t MemoryModel::fold_bytes(int64_t rows, int team_ranks) const {
 
 // A guess: how far trees grow depends on the labels. The run checks a forest's real size as it grows.
 int64_t MemoryModel::tree_bytes() const {
-  const int64_t rows_per_leaf = !demands_.forest ? 32 : table_.schema.task == Task::regression ? 2 : 8;
+  const int64_t rows_per_leaf = !demands_.forest ? 32 : !has_classes(table_.schema.task) ? 2 : 8;
   // Whichever of the rows and the depth is tighter counts most, and no tree fills its last levels.
   const double by_rows = static_cast<double>(table_.train_rows) / static_cast<double>(rows_per_leaf) + 1;
   const double by_depth = 0.6 * static_cast<double>(demands_.leaves);

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "dataset/table_estimate.h"
+#include "ensemble/feature_constraints.h"
 #include "ensemble/forest_setup.h"
 #include "fit/row_collector.h"
 #include "tree/row_message.h"
@@ -172,6 +173,7 @@ void check_room(const JobContext& context, const BinnedTable& table, std::span<c
     const ClassWeight& weights = group.params.class_weight;
     // So that a wrong name is refused now.
     if (weights.kind == ClassWeight::Kind::listed) listed_class_weights(table.training().schema, weights);
+    constraints_of(table.training().schema, group.params);
   }
   const FitNeeds needs = needs_of(context, table, groups);
   find_room(context, needs, result_bytes(context, table) + unread_program_bytes, 0);

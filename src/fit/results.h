@@ -27,7 +27,7 @@ struct FoldScores {
 using NamedScores = std::vector<std::pair<Scorer, double>>;
 
 struct History {
-  std::vector<std::string_view> metrics;        // their names
+  std::vector<std::string> metrics;             // their names
   std::vector<std::vector<double>> train;       // [round][metric]
   std::vector<std::vector<double>> validation;  // the same, or empty
 };

@@ -87,7 +87,8 @@ void RunningFit::advance(int round, double seconds, const FitWatcher& watcher, F
   const bool diverged = fits_->diverged(index_);
   if (!diverged && stopping_) {
     stopping_->observe(worker_.workspace.comm(), worker_.workspace.plan().threads,
-                       table_.scored(fits_->link(index_), fits_->margins(index_, 0), rows_.watched), round);
+                       table_.scored(fits_->link(index_), fits_->margins(index_, 0), rows_.watched, params_),
+                       round);
   }
   if (!diverged && watcher.after_round)
     watcher.after_round({params_, rows_, fits_->link(index_), fits_->slot_of(index_, 0)});
@@ -155,7 +156,7 @@ FoldScores RunningFit::scores_of(const FitState& state) const {
   const std::vector<Scorer> scorers = scorers_of(job_, state.link.task);
   const auto score_on = [&](const RowMask& rows) {
     return score(worker_.workspace.comm(), worker_.workspace.plan().threads,
-                 table_.scored(state.link, state.margins, rows), scorers);
+                 table_.scored(state.link, state.margins, rows, params_), scorers);
   };
   const Stopwatch watch;
   FoldScores scores{.test = score_on(rows_.held_out), .score_seconds = watch.seconds()};

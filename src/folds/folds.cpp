@@ -225,7 +225,7 @@ void follow_column(Comm& comm, const Job& job, const Dataset& data, Folds& folds
 void assign_folds(Comm& comm, const Job& job, const Dataset& data, Folds& folds) {
   const FoldKind kind = job.fold_kind(data.schema.task);
   const bool stratified = kind == FoldKind::stratified || kind == FoldKind::stratified_group;
-  if (stratified && data.schema.task == Task::regression) {
+  if (stratified && !has_classes(data.schema.task)) {
     throw InputError("search.cv.kind: stratified folds need classes, but {} is a regression's target; use {}",
                      in_quotes(data.schema.label_name), job.data.group ? "group" : "kfold");
   }
@@ -258,7 +258,8 @@ RowMask Folds::held_out(int fold) const {
 RowMask Folds::fitted(int fold) const {
   RowMask mask = held_out(fold);
   for (size_t row = 0; row < mask.size(); ++row) {
-    const bool in_time = first_fitted.empty() || first_fitted[row] <= fold;
+    const bool in_time =
+        first_fitted.empty() || (first_fitted[row] <= fold && (end_fitted.empty() || fold < end_fitted[row]));
     mask[row] = train[row] != 0 && mask[row] == 0 && in_time ? 1 : 0;
   }
   return mask;

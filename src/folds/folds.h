@@ -34,6 +34,7 @@ struct Folds {
   std::function<FoldNumbers(int repeat)> deal;
   // Time folds: the first fold that fits the row, as do all later ones. Empty for other kinds.
   std::vector<int32_t> first_fitted;
+  std::vector<int32_t> end_fitted;  // under max_train_size: the first later fold that no longer does
 
   FoldNumbers numbers_in(int repeat) const { return repeat == 0 ? fold_of_row : deal(repeat); }
   RowMask held_out(int fold) const;

@@ -44,7 +44,7 @@ std::vector<int64_t> apportion(int64_t total, const std::vector<int64_t>& sizes)
 // Collective.
 RowMask pick_rows(Comm& comm, const Dataset& data, const RowMask& from, int64_t count, uint64_t key,
                   bool classes_on_both_sides) {
-  const Strata strata(comm, data, from, data.schema.task != Task::regression);
+  const Strata strata(comm, data, from, has_classes(data.schema.task));
   std::vector<int64_t> shares = apportion(count, strata.sizes());
   for (size_t stratum = 0; stratum < shares.size() && classes_on_both_sides; ++stratum) {
     const int64_t size = strata.sizes()[stratum];
@@ -79,7 +79,7 @@ SetAside set_aside(Comm& comm, const Job& job, const Dataset& data, const RowMas
     return with_the_rest(pick_rows(comm, data, from, count, key, request.purpose == Purpose::carved_rows),
                          from);
 
-  const GroupTable groups = GroupTable::by_class(comm, data, from, data.schema.task != Task::regression);
+  const GroupTable groups = GroupTable::by_class(comm, data, from, has_classes(data.schema.task));
   if (groups.size() < 2) {
     throw InputError("{} takes whole groups, but the rows to take from are all in one group of {}; give more",
                      request.key, in_quotes(*job.data.group));

@@ -72,12 +72,12 @@ void check_zero_or_one(Comm& comm, const Dataset& data, const Part& part, std::s
 
 // To a ranking score, a regression's class 1 is its label 1, and class 0 all else.
 std::vector<std::string> class_names(const Schema& schema) {
-  return schema.task == Task::regression ? std::vector<std::string>{"0", "1"} : schema.classes;
+  return !has_classes(schema.task) ? std::vector<std::string>{"0", "1"} : schema.classes;
 }
 
 int class_of(const Dataset& data, size_t row) {
   const float label = data.labels[row];
-  return data.schema.task == Task::regression ? static_cast<int>(label == 1) : static_cast<int>(label);
+  return !has_classes(data.schema.task) ? static_cast<int>(label == 1) : static_cast<int>(label);
 }
 
 enum class Side : uint8_t { held_out, fitted };
@@ -160,7 +160,8 @@ std::string_view remedy(FoldKind kind) {
 void check_sides_have_rows(const Job& job, Task task, const FoldCensus& census) {
   const SearchSpec& search = job.search.value();
   const std::string_view advice = remedy(job.fold_kind(task));
-  const bool picks_by_r2 = (search.scoring.empty() ? default_scorer(task) : search.scoring[0]) == Scorer::r2;
+  const bool picks_by_r2 =
+      (search.scoring.empty() ? job.default_scorer(task) : search.scoring[0]) == Scorer::r2;
   for (int fold = 0; fold < census.folds(); ++fold) {
     const int64_t held_out = census.rows(Side::held_out, fold);
     if (held_out == 0) {
@@ -254,7 +255,7 @@ void check_folds(Comm& comm, const Job& job, const Dataset& data, const Folds& f
   check_weight(comm, job, data, folds.validation, folds.rows.validation, "validation");
   check_weight(comm, job, data, folds.test, folds.rows.test, "test");
 
-  const bool regression = data.schema.task == Task::regression;
+  const bool regression = !has_classes(data.schema.task);
   if (const auto setting = regression ? ranking_setting(job) : std::nullopt) {
     check_zero_or_one(comm, data, data.train, "data.train", *setting);
     check_zero_or_one(comm, data, data.validation, "data.validation", *setting);
@@ -300,8 +301,7 @@ void check_carved_rows(Comm& comm, const Job& job, const Dataset& data, const Se
                      classes_in(left) == 0 ? "to fit" : "for early stopping to watch");
   }
   for (size_t label = 0; label < names.size(); ++label) {
-    const bool has_classes = data.schema.task != Task::regression;
-    if (has_classes && left[label] == 0 && taken[label] > 0 && classes_in(left) < 2) {
+    if (has_classes(data.schema.task) && left[label] == 0 && taken[label] > 0 && classes_in(left) < 2) {
       throw InputError(
           "validation_fraction takes every row of class {} from a fit, and leaves it one class; lower it, or "
           "set data.validation",

@@ -40,6 +40,7 @@ class Timeline {
   }
 
   int64_t rows() const { return rows_; }
+  double last_time() const { return time_of(latest_before(never)); }
   Instant own(size_t row) const { return own_[row]; }
   Instant placed(size_t row) const { return placed_.empty() ? own_[row] : placed_[row]; }  // its group's
 
@@ -134,33 +135,66 @@ int32_t cuts_passed(const std::vector<Instant>& cuts, Instant instant) {
   return static_cast<int32_t>(std::ranges::upper_bound(cuts, instant) - cuts.begin());
 }
 
+std::vector<double> starts_by_length(const CvSpec& cv, const Timeline& timeline) {
+  const double last = timeline.last_time();
+  std::vector<double> starts(cv.folds);
+  for (int fold = 0; fold < cv.folds; ++fold) starts[fold] = last - (cv.folds - fold) * cv.test_size.value();
+  return starts;
+}
+
+std::vector<double> starts_by_rows(const Job& job, const Timeline& timeline) {
+  const int folds = job.search.value().cv.folds;
+  const int64_t fold_rows = timeline.rows() / (folds + 1);
+  if (fold_rows == 0) {
+    throw InputError("search.cv: {} time folds need more than the {} training rows; use fewer folds", folds,
+                     timeline.rows());
+  }
+  std::vector<int64_t> places(folds);
+  for (int fold = 0; fold < folds; ++fold) places[fold] = timeline.rows() - (folds - fold) * fold_rows;
+  const auto cuts = timeline.cuts_near(places);
+  if (!cuts) {
+    throw InputError("search.cv: the training rows do not make {} time folds, as {}; use fewer folds", folds,
+                     too_few_times(job, folds + 1));
+  }
+  std::vector<double> starts(folds);
+  std::ranges::transform(*cuts, starts.begin(), time_of);
+  return starts;
+}
+
 }  // namespace
 
 void cut_time_folds(Comm& comm, const Job& job, const Dataset& data, Folds& folds) {
   const CvSpec& cv = job.search.value().cv;
   const Timeline timeline(comm, job, data, folds.train);
-  const int64_t fold_rows = timeline.rows() / (cv.folds + 1);
-  if (fold_rows == 0) {
-    throw InputError("search.cv: {} time folds need more than the {} training rows; use fewer folds",
-                     cv.folds, timeline.rows());
-  }
-  std::vector<int64_t> places(cv.folds);
-  for (int fold = 0; fold < cv.folds; ++fold) places[fold] = timeline.rows() - (cv.folds - fold) * fold_rows;
-  const auto cuts = timeline.cuts_near(places);
-  if (!cuts) {
-    throw InputError("search.cv: the training rows do not make {} time folds, as {}; use fewer folds",
-                     cv.folds, too_few_times(job, cv.folds + 1));
-  }
-  std::vector<Instant> fitting_ends = *cuts;
-  for (Instant& end : fitting_ends) end = instant_of(time_of(end) - cv.gap);
+  const std::vector<double> starts =
+      cv.test_size ? starts_by_length(cv, timeline) : starts_by_rows(job, timeline);
+  // Folds of a given length end at the last time, so each begins just after its start.
+  const auto cuts_back_by = [&](double span) {
+    std::vector<Instant> cuts(starts.size());
+    std::ranges::transform(starts, cuts.begin(),
+                           [&](double start) { return instant_of(start - span) + (cv.test_size ? 1 : 0); });
+    return cuts;
+  };
+  const std::vector<Instant> cuts = cuts_back_by(0);
+  const std::vector<Instant> fitting_ends = cuts_back_by(cv.gap);
+  const std::vector<Instant> fitting_starts = cuts_back_by(cv.gap + cv.max_train_size.value_or(0));
 
   folds.count = cv.folds;
   folds.fold_of_row.assign(folds.train.size(), -1);
   folds.first_fitted.assign(folds.train.size(), cv.folds);
+  if (cv.max_train_size) folds.end_fitted.resize(folds.train.size());
   for (size_t row = 0; row < folds.train.size(); ++row) {
     if (folds.train[row] == 0) continue;
-    folds.fold_of_row[row] = cuts_passed(*cuts, timeline.placed(row)) - 1;
+    folds.fold_of_row[row] = cuts_passed(cuts, timeline.placed(row)) - 1;
     folds.first_fitted[row] = cuts_passed(fitting_ends, timeline.own(row));
+    if (cv.max_train_size) folds.end_fitted[row] = cuts_passed(fitting_starts, timeline.own(row));
+  }
+  for (int fold = 0; fold < cv.folds && (cv.test_size || cv.max_train_size); ++fold) {
+    const bool lacks_fit = comm.sum(std::ranges::count(folds.fitted(fold), 1)) == 0;
+    if (!lacks_fit && comm.sum(std::ranges::count(folds.fold_of_row, fold)) > 0) continue;
+    throw InputError(
+        "search.cv: time fold {} has no row to {}; change folds, test_size, gap or max_train_size", fold,
+        lacks_fit ? "fit" : "score");
   }
 }
 

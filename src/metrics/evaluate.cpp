@@ -10,6 +10,7 @@
 #include "comm/exact_sums.h"
 #include "kernels/api/parallel.h"
 #include "kernels/api/row_loss.h"
+#include "metrics/order_scores.h"
 #include "metrics/ranking.h"
 #include "metrics/row_blocks.h"
 #include "metrics/scores.h"
@@ -35,6 +36,7 @@ struct Rows {
   size_t stride;
   int outputs;
   float positive_label;
+  const ScoredRows* all;
 };
 
 HWY_INLINE void logistic_losses(const Rows& rows, float* HWY_RESTRICT losses) {
@@ -87,6 +89,67 @@ HWY_INLINE void multiclass_errors(const Rows& rows, float* HWY_RESTRICT losses) 
   }
 }
 
+// Of the rows' predictions. Several quantiles are taken as they are, in or out of order.
+HWY_FLATTEN void amount_losses(EvalMetric metric, const Rows& rows, float* HWY_RESTRICT losses) {
+  const Link& link = rows.all->link;
+  const Params* params = rows.all->own;
+  const float* margins = rows.margins + link.main_output * rows.stride;
+  const LinkKind link_kind = objective_of(link.task, link.objective).link;
+  Floats linked;
+  for (size_t i = 0; link_kind == LinkKind::log && i < rows.size; ++i)
+    linked[i] = LogLink::predict(margins[i]);
+  for (size_t i = 0; link_kind == LinkKind::logit && i < rows.size; ++i)
+    linked[i] = LogitLink::predict(margins[i]);
+  const float* predictions = link_kind == LinkKind::identity ? margins : linked.data();
+  const auto fill = [&](auto loss) {
+    for (size_t i = 0; i < rows.size; ++i) losses[i] = loss(rows.labels[i], predictions[i]);
+  };
+  const auto log_of = [](float mean) { return portable_log(larger(mean, 1e-16F)); };
+  switch (kind_of(metric)) {
+    case EvalMetric::mape:
+      return fill([](float label, float mean) { return std::abs(label - mean) / std::abs(label); });
+    case EvalMetric::poisson_nloglik:
+      return fill(
+          [&](float label, float mean) { return log_factorial(label) + mean - label * log_of(mean); });
+    case EvalMetric::gamma_deviance:
+      return fill([&](float label, float mean) { return 2 * (label / mean - 1 - log_of(label / mean)); });
+    case EvalMetric::tweedie_nloglik:
+      if (const auto power = static_cast<float>(cutoff_of(metric).number); power > 1) {
+        return fill([&, power](float label, float mean) {
+          return portable_exp((1 - power) * log_of(mean)) * (mean / (2 - power) - label / (1 - power));
+        });
+      }
+      return fill([&](float label, float mean) { return mean - label * log_of(mean); });
+    case EvalMetric::mphe:
+      return fill([slope = static_cast<float>(params->huber_slope)](float label, float mean) {
+        const float size = std::abs(label - mean);
+        const float ratio = smaller(size / slope, 1e12F);
+        return slope * size * (ratio / (std::sqrt(1 + ratio * ratio) + 1));
+      });
+    case EvalMetric::aft_nloglik:
+      return with_constant_kind<SurvivalTime>(
+          {static_cast<float>(params->aft_loss_distribution_scale),
+           static_cast<int32_t>(params->aft_loss_distribution)},
+          [&](LossShape noise) {
+            fill([noise](float label, float time) {
+              const float stretch = portable_log(noise.value * std::abs(label));
+              return SurvivalTime::noise_at(time, label, noise).loss + (label > 0 ? stretch : 0);
+            });
+          });
+    case EvalMetric::quantile:
+      std::fill_n(losses, rows.size, 0.0F);
+      for (int k = 0; k < rows.outputs; ++k) {
+        const float* own = rows.outputs == 1 ? predictions : rows.margins + k * rows.stride;
+        const auto alpha = static_cast<float>(params->quantile_alpha[k]);
+        for (size_t i = 0; i < rows.size; ++i)
+          losses[i] += pinball_loss(rows.labels[i], own[i], alpha) / static_cast<float>(rows.outputs);
+      }
+      return;
+    default:
+      return fill([](float label, float mean) { return std::abs(label - mean); });
+  }
+}
+
 // For rmse, before squaring, which could overflow a float.
 HWY_INLINE void find_losses(EvalMetric metric, const Rows& rows, float* HWY_RESTRICT losses) {
   switch (metric) {
@@ -99,9 +162,7 @@ HWY_INLINE void find_losses(EvalMetric metric, const Rows& rows, float* HWY_REST
     case EvalMetric::merror:
       return multiclass_errors(rows, losses);
     default:
-      for (size_t i = 0; i < rows.size; ++i) losses[i] = std::abs(rows.labels[i] - rows.margins[i]);
-      if (metric != EvalMetric::mape) return;
-      for (size_t i = 0; i < rows.size; ++i) losses[i] /= std::abs(rows.labels[i]);
+      return amount_losses(metric, rows, losses);
   }
 }
 
@@ -137,10 +198,11 @@ void add_losses(EvalMetric metric, const ScoredRows* all, size_t begin, size_t s
                   .size = size,
                   .stride = all->selected.size(),
                   .outputs = all->link.outputs(),
-                  .positive_label = static_cast<float>(all->link.positive_class)};
+                  .positive_label = static_cast<float>(all->link.positive_class),
+                  .all = all};
   Floats losses;
   find_losses(metric, rows, losses.data());
-  if (weights == nullptr && all->link.task != Task::regression) {
+  if (weights == nullptr && has_classes(all->link.task)) {
     sum->add(sum_small_losses(losses.data(), &all->selected[begin], size));
     return;
   }
@@ -185,7 +247,7 @@ void add_block(const ScoredRows& rows, std::span<const EvalMetric> metrics, size
                                       &sums.back());
   }
   for (size_t m = 0; m < metrics.size(); ++m) {
-    if (!is_ranking(metrics[m]))
+    if (is_sum_over_rows(metrics[m]))
       HWY_DYNAMIC_DISPATCH(add_losses)(metrics[m], &rows, begin, size, weights, &sums[m]);
   }
 }
@@ -222,11 +284,14 @@ std::vector<double> evaluate(Comm& comm, int threads, const ScoredRows& rows,
       ranking > 0
           ? ranking_areas(comm, threads, rows, interpolated ? Interpolation::with : Interpolation::without)
           : CurveAreas{};
-  std::vector<double> values = ranking == std::ssize(metrics) ? std::vector<double>(metrics.size())
-                                                              : loss_metrics(comm, threads, rows, metrics);
+  std::vector<double> values = std::ranges::none_of(metrics, is_sum_over_rows)
+                                   ? std::vector<double>(metrics.size())
+                                   : loss_metrics(comm, threads, rows, metrics);
   for (size_t m = 0; m < metrics.size(); ++m) {
     if (metrics[m] == EvalMetric::auc) values[m] = areas.roc;
     if (metrics[m] == EvalMetric::aucpr) values[m] = areas.interpolated_precision;
+    if (kind_of(metrics[m]) == EvalMetric::ndcg)
+      values[m] = mean_ndcg(comm, threads, rows, cutoff_of(metrics[m]).rows_of(0));
   }
   return values;
 }

@@ -16,7 +16,7 @@ constexpr int max_passes = 8;
 std::vector<std::vector<RankedRow>> rank_by_columns(int threads, const ScoredRows& rows, int first,
                                                     int count) {
   const auto columns = static_cast<size_t>(rows.link.columns());
-  const bool regression = rows.link.task == Task::regression;
+  const bool regression = !has_classes(rows.link.task);
   std::vector<std::vector<RankedRow>> ranked(count);
   const int64_t selected = count_selected(rows.selected);
   for (std::vector<RankedRow>& list : ranked) list.resize(selected);

@@ -93,7 +93,7 @@ class BlockReader {
 
   void apply_link(size_t size) {
     const Link& link = rows_.link;
-    if (link.task == Task::multiclass) {
+    if (link.outputs() > 1) {
       const int64_t stride = std::ssize(rows_.selected);
       for (size_t i = 0; i < size; ++i)
         link.apply(&rows_.margins[chosen_[i]], stride, &results_[i * columns_]);
@@ -102,7 +102,7 @@ class BlockReader {
     // With one margin per row, the link runs across rows in vectors.
     gather(rows_.margins, size, margins_);
     HWY_DYNAMIC_DISPATCH(link_singles)(link, margins_.data(), size, results_.data());
-    if (link.task == Task::regression) return;
+    if (!has_classes(link.task)) return;
     const auto positive = static_cast<size_t>(link.positive_class);
     for (size_t i = size; i-- > 0;) {  // backwards, so that they spread out in place
       const double probability = results_[i];

@@ -8,6 +8,7 @@
 #include <stdexcept>
 
 #include "metrics/class_scores.h"
+#include "metrics/order_scores.h"
 #include "metrics/ranking.h"
 #include "metrics/totals.h"
 
@@ -15,6 +16,21 @@ namespace coppice {
 namespace {
 
 constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
+
+std::optional<Term> loss_term_of(Scorer scorer) {
+  if (scorer == Scorer::neg_mean_poisson_deviance) return Term::poisson_deviance;
+  if (scorer == Scorer::neg_mean_gamma_deviance) return Term::gamma_deviance;
+  if (scorer == Scorer::neg_mean_tweedie_deviance) return Term::tweedie_deviance;
+  return scorer == Scorer::neg_mean_pinball_loss ? std::optional(Term::pinball_loss) : std::nullopt;
+}
+
+// Collective.
+double order_score(Comm& comm, int threads, const ScoredRows& rows, Scorer scorer) {
+  if (scorer == Scorer::concordance) return concordance(comm, rows);
+  if (kind_of(scorer) == Scorer::ndcg) return mean_ndcg(comm, threads, rows, cutoff_of(scorer).rows_of(0));
+  const TopHits hits = hits_among_top(comm, rows, cutoff_of(scorer));
+  return kind_of(scorer) == Scorer::precision_at ? hits.precision : hits.recall;
+}
 
 void add_needs(Scorer scorer, WantedTotals& wanted) {
   switch (scorer) {
@@ -33,7 +49,8 @@ void add_needs(Scorer scorer, WantedTotals& wanted) {
     case Scorer::neg_mean_absolute_percentage_error:
       return wanted.add(Term::relative_error);
     default:
-      if (!is_ranking(scorer)) wanted.classes = true;
+      if (const std::optional<Term> term = loss_term_of(scorer)) return wanted.add(*term);
+      if (!is_ranking(scorer) && !is_of_order(scorer)) wanted.classes = true;
   }
 }
 
@@ -83,6 +100,7 @@ double from_report(Scorer scorer, const ClassificationReport& report, int positi
 // Collective.
 double from_totals(Comm& comm, int threads, const ScoredRows& rows, const Totals& totals, Scorer scorer) {
   if (!totals.defined) return undefined;
+  if (const std::optional<Term> term = loss_term_of(scorer)) return -totals.mean(*term);
   switch (scorer) {
     case Scorer::neg_log_loss:
       return -totals.mean(Term::log_loss);
@@ -126,6 +144,8 @@ std::vector<double> score(Comm& comm, int threads, const ScoredRows& rows, std::
   for (const Scorer scorer : scorers) {
     if (is_ranking(scorer)) {
       scores.push_back(scorer == Scorer::average_precision ? areas.average_precision : areas.roc);
+    } else if (is_of_order(scorer)) {
+      scores.push_back(order_score(comm, threads, rows, scorer));
     } else {
       scores.push_back(from_totals(comm, threads, rows, totals, scorer));
     }

@@ -22,11 +22,9 @@ Loss loss_of(EvalMetric metric) {
       return Loss::absolute;
     case EvalMetric::mape:
       return Loss::relative;
-    case EvalMetric::auc:
-    case EvalMetric::aucpr:
-      break;
+    default:
+      throw std::logic_error("a back end cannot sum " + name_of(metric));
   }
-  throw std::logic_error("a ranking metric is no sum over rows");
 }
 
 }  // namespace
@@ -39,6 +37,15 @@ std::vector<double> metrics_from_sums(Comm& comm, std::span<ExactSum> sums,
   for (size_t m = 0; m < metrics.size(); ++m)
     values[m] = metrics[m] == EvalMetric::rmse ? std::sqrt(values[m] / weight) : values[m] / weight;
   return values;
+}
+
+bool can_evaluate_in_place(const Link& link, std::span<const EvalMetric> metrics) {
+  const bool is_plain =
+      has_classes(link.task) || (link.task == Task::regression && link.outputs() == 1 &&
+                                 objective_of(link.task, link.objective).link == LinkKind::identity);
+  return is_plain && std::ranges::all_of(metrics, [](EvalMetric metric) {
+           return is_sum_over_rows(metric) && kind_of(metric) <= EvalMetric::mape;
+         });
 }
 
 std::vector<double> evaluate_in_place(Comm& comm, LossSummer& summer, FitSlot slot, LossRows rows,

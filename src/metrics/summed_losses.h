@@ -15,5 +15,6 @@ std::vector<double> metrics_from_sums(Comm& comm, std::span<ExactSum> sums,
 // Collective. The same bits as `evaluate` gives for the slot's margins. No metric may be a ranking one.
 std::vector<double> evaluate_in_place(Comm& comm, LossSummer& summer, FitSlot slot, LossRows rows,
                                       std::span<const EvalMetric> metrics);
+bool can_evaluate_in_place(const Link& link, std::span<const EvalMetric> metrics);
 
 }  // namespace coppice

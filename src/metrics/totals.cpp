@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "comm/exact_sums.h"
+#include "kernels/api/row_loss.h"
 #include "metrics/row_blocks.h"
 
 namespace coppice {
@@ -30,11 +31,25 @@ double brier_loss(std::span<const double> probabilities, size_t label) {
   return probabilities.size() < 3 ? total / 2 : total;
 }
 
+// Of a Tweedie distribution, whose powers 1 and 2 are Poisson and gamma. NaN outside their ranges.
+double deviance(double label, double mean, double power) {
+  if (!(mean > 0) || label < 0 || (label == 0 && power == 2)) return std::numeric_limits<double>::quiet_NaN();
+  const double log_ratio = label > 0 ? portable_log(label / mean) : 0;
+  if (power == 1) return 2 * (label * log_ratio - label + mean);
+  if (power == 2) return 2 * (label / mean - 1 - log_ratio);
+  const double scale = portable_exp((1 - power) * portable_log(mean));
+  const double own = label * portable_exp((1 - power) * log_ratio) / (2 - power);
+  return 2 * scale * ((own - label) / (1 - power) + mean / (2 - power));
+}
+
 // Writes each row's term, unweighted.
-void fill_terms(Term term, const ScoredBlock& block, size_t columns, double pivot, std::span<double> terms) {
+void fill_terms(Term term, const ScoredBlock& block, const ScoredRows& rows, double pivot,
+                std::span<double> terms) {
+  const auto columns = static_cast<size_t>(rows.link.columns());
+  const size_t main = term == Term::pinball_loss ? 0 : rows.link.main_output;
   const auto fill = [&](const auto& formula) {
     for (size_t i = 0; i < terms.size(); ++i)
-      terms[i] = formula(block.labels[i], &block.results[i * columns]);
+      terms[i] = formula(block.labels[i], &block.results[i * columns + main]);
   };
   constexpr double epsilon = std::numeric_limits<double>::epsilon();
   switch (term) {
@@ -58,6 +73,25 @@ void fill_terms(Term term, const ScoredBlock& block, size_t columns, double pivo
         return std::abs(label - *row) / larger(std::abs(label), epsilon);
       });
       break;
+    case Term::poisson_deviance:
+      fill([](double label, const double* row) { return deviance(label, *row, 1); });
+      break;
+    case Term::gamma_deviance:
+      fill([](double label, const double* row) { return deviance(label, *row, 2); });
+      break;
+    case Term::tweedie_deviance:
+      fill([&](double label, const double* row) {
+        return deviance(label, *row, rows.stated->tweedie_variance_power);
+      });
+      break;
+    case Term::pinball_loss:
+      fill([&](double label, const double* row) {
+        double total = 0;
+        for (size_t k = 0; k < columns; ++k)
+          total += pinball_loss(label, row[k], rows.stated->quantile_alpha[k]);
+        return total / static_cast<double>(columns);
+      });
+      break;
     case Term::label_offset:
       fill([&](double label, const double*) { return label - pivot; });
       break;
@@ -71,7 +105,8 @@ void fill_terms(Term term, const ScoredBlock& block, size_t columns, double pivo
 class Adder {
  public:
   Adder(const ScoredRows& rows, const WantedTotals& wanted)
-      : link_(rows.link),
+      : rows_(rows),
+        link_(rows.link),
         columns_(static_cast<size_t>(link_.columns())),
         weighted_(!rows.weights.empty()),
         wanted_(wanted),
@@ -109,7 +144,7 @@ class Adder {
     }
     for (size_t term = 0; term < term_count; ++term) {
       if (!wanted_.terms[term]) continue;
-      fill_terms(static_cast<Term>(term), block, columns_, wanted_.pivot, terms);
+      fill_terms(static_cast<Term>(term), block, rows_, wanted_.pivot, terms);
       for (size_t i = 0; i < terms.size(); ++i) terms[i] *= block.weights[i];
       sums_[term].add(terms);
     }
@@ -135,6 +170,7 @@ class Adder {
     }
   }
 
+  const ScoredRows& rows_;
   Link link_;
   size_t columns_;
   bool weighted_;

@@ -15,6 +15,10 @@ enum class Term : uint8_t {
   squared_error,
   absolute_error,
   relative_error,
+  poisson_deviance,
+  gamma_deviance,
+  tweedie_deviance,
+  pinball_loss,
   label_offset,  // from the pivot
   squared_label_offset,
 };

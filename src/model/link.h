@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/schema.h"
 #include "objective/objective.h"
 
 namespace coppice {
@@ -16,9 +17,11 @@ struct Link {
   double trees = 1;                      // forests: margins are sums over this many trees...
   double centre = 0;                     // ...of targets less this
   std::optional<ObjectiveId> objective;  // boosting; none: the task's default
+  int quantiles = 1;
+  int main_output = 0;  // as in Schema
 
-  int outputs() const { return task == Task::multiclass ? classes : 1; }  // margins per row
-  int columns() const { return task == Task::regression ? 1 : classes; }  // results per row
+  int outputs() const { return task == Task::multiclass ? classes : quantiles; }  // margins per row
+  int columns() const { return has_classes(task) ? classes : quantiles; }         // results per row
 
   // The value of a regression, or the positive class's probability.
   double single(float margin) const {
@@ -39,8 +42,11 @@ struct Link {
 
   // Writes a row's `columns()` results from its margins, which lie `stride` apart.
   void apply(const float* margins, int64_t stride, double* results) const {
-    if (task == Task::regression) {
-      results[0] = single(margins[0]);
+    if (!has_classes(task)) {
+      for (int k = 0; k < quantiles; ++k) results[k] = single(margins[k * stride]);
+      const auto is_number = [](double result) { return result == result; };
+      if (quantiles > 1 && std::all_of(results, results + quantiles, is_number))
+        std::sort(results, results + quantiles);  // so that they never cross
     } else if (task == Task::binary) {
       results[positive_class] = single(margins[0]);
       results[1 - positive_class] = 1 - results[positive_class];
@@ -62,5 +68,14 @@ struct Link {
     return static_cast<int>(std::max_element(probabilities, probabilities + classes) - probabilities);
   }
 };
+
+inline Link boosting_link(const Schema& schema, std::optional<ObjectiveId> objective) {
+  return {.task = schema.task,
+          .classes = static_cast<int>(schema.classes.size()),
+          .positive_class = schema.positive_class,
+          .objective = objective,
+          .quantiles = has_classes(schema.task) ? 1 : schema.outputs(),
+          .main_output = schema.main_output()};
+}
 
 }  // namespace coppice

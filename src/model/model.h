@@ -34,20 +34,17 @@ struct Model {
   // One per output. Boosting starts its margins here. A forest starts them at zero and adds this to their
   // mean.
   std::vector<float> intercept;
-  std::vector<Tree> trees;               // margins are float32, added in this order
-  std::string job;                       // as YAML
-  std::optional<ObjectiveId> objective;  // as in Link
+  std::vector<Tree> trees;                              // margins are float32, added in this order
+  std::string job;                                      // as YAML
+  std::optional<ObjectiveId> objective;                 // as in Link
+  std::map<std::string, std::string> objective_params;  // by XGBoost's names, for the export
 
   Link link() const {
-    const bool forest = type == ModelType::forest;
-    return {type,
-            schema.task,
-            static_cast<int>(schema.classes.size()),
-            schema.positive_class,
-            threshold,
-            forest ? static_cast<double>(trees.size()) : 1.0,
-            forest ? intercept.at(0) : 0.0,
-            objective};
+    Link own = boosting_link(schema, objective);
+    own.type = type;
+    own.threshold = threshold;
+    if (type == ModelType::forest) std::tie(own.trees, own.centre) = std::pair(trees.size(), intercept.at(0));
+    return own;
   }
 };
 

@@ -1,5 +1,7 @@
 #include "objective/objective.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace coppice {
@@ -11,7 +13,7 @@ constexpr Task task_named(std::string_view name) {
 
 template <class... Rows>
 constexpr std::array<Objective, sizeof...(Rows)> objectives_in(TypeList<Rows...> /*table*/) {
-  return {Objective{id_of<Rows>, Rows::facts, task_named(Rows::facts.task),
+  return {Objective{id_of<Rows>, Rows::facts, task_named(Rows::facts.task), Rows::link,
                     [](double margin) { return Rows::predict(margin); }, Rows::margin_of,
                     Rows::intercept}...};
 }
@@ -24,7 +26,9 @@ std::span<const Objective> objectives() { return all_objectives; }
 
 const Objective* find_objective(std::string_view name) {
   for (const Objective& objective : all_objectives) {
-    if (!name.empty() && (name == objective.facts.name || name == objective.facts.alias)) return &objective;
+    const std::string names = fmt::format(" {} {} ", objective.facts.name, objective.facts.aliases);
+    const bool is_word = !name.empty() && name.find(' ') == std::string_view::npos;
+    if (is_word && names.find(fmt::format(" {} ", name)) != std::string::npos) return &objective;
   }
   return nullptr;
 }

@@ -104,9 +104,8 @@ JobPlan make_plan(const Reading& reading, const JobInputs& inputs, const Job& jo
                .folds = job.search ? nominal_folds(*job.search) : 0,
                .ranks = ranks,
                .hardware = hardware};
-  const bool has_tree_per_class = job.type == ModelType::boosting && schema.task == Task::multiclass;
-  const FitCount work = count_fits(job, candidates, groups, plan.folds,
-                                   has_tree_per_class ? static_cast<int>(plan.classes) : 1);
+  const FitCount work =
+      count_fits(job, candidates, groups, plan.folds, job.type == ModelType::boosting ? schema.outputs() : 1);
   plan.work = {work.fits * plan.searches, work.trees * plan.searches};
   if (!plan.rows_are_estimated) plan.readers = plan_readers(*table.train, ranks, reading.comm.size());
 

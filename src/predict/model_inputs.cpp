@@ -28,7 +28,7 @@ std::vector<std::string> headerless_columns_of(const Schema& schema, const DataS
   std::set<std::string> names(schema.feature_names.begin(), schema.feature_names.end());
   for (const std::vector<std::string>& more : {data.labels(), data.drop, data.keep})
     names.insert(more.begin(), more.end());
-  for (const auto& role : {data.weight, data.group, data.time, data.for_each}) {
+  for (const auto& role : data.role_columns()) {
     if (role) names.insert(*role);
   }
   std::vector<std::string> columns;

@@ -19,6 +19,8 @@ void check_of_one_job(const Schema& first, const Schema& other) {
   const auto column_of = [](const Schema& schema) { return schema.subset.value_or(Subset()).column; };
   if (other.feature_names != first.feature_names) refuse_mixture("features");
   if (other.categories != first.categories) refuse_mixture("categories");
+  if (other.offset != first.offset || other.quantiles != first.quantiles)
+    refuse_mixture("offsets or quantiles");
   if (other.inputs != first.inputs) refuse_mixture("inputs");
   if (column_of(other) != column_of(first)) refuse_mixture("data.for_each");
 }
@@ -44,7 +46,10 @@ std::vector<OutputColumn> shap_columns(const Schema& schema, std::span<const std
       columns.push_back({start + feature, CellKind::float32});
     columns.push_back({start + "bias", CellKind::float32});
   };
-  if (schema.task != Task::multiclass) {
+  if (!schema.quantiles.empty()) {
+    for (const double alpha : schema.quantiles)
+      add_output(fmt::format("{}shap_{}_", prefix, number_text(alpha)));
+  } else if (schema.task != Task::multiclass) {
     add_output(prefix + "shap_");
   } else {
     for (const std::string& name : classes) add_output(fmt::format("{}shap_{}_", prefix, name));
@@ -76,7 +81,7 @@ ModelSet::ModelSet(std::vector<Model> models, Options options)
 void ModelSet::add_label(std::span<const Model* const> models, const std::string& prefix) {
   const Schema& first = models[0]->schema;
   const std::vector<std::string> classes = all_classes(models);
-  Label label{PredictionColumns(classes, options_.format, prefix)};
+  Label label{PredictionColumns(classes, options_.format, prefix, first.quantiles)};
   for (const Model* model : models) {
     const Schema& own = model->schema;
     if (own.classes.empty() != classes.empty() || (options_.shap && own.task != first.task)) {
@@ -122,21 +127,25 @@ std::vector<std::vector<int64_t>> ModelSet::rows_by_subset(int64_t rows, const C
 }
 
 void ModelSet::explain(const Member& member, std::span<const float> values, std::span<const int64_t> rows,
-                       std::span<Cells> columns) const {
+                       std::span<const float> offsets, std::span<Cells> columns) const {
   const std::vector<float> shap = member.explainer->values(values, 1);
   const size_t width = schema_.feature_names.size() + 1;
   const size_t outputs = member.link.outputs();
   for (size_t output = 0; output < outputs; ++output) {
-    const size_t position = member.link.task == Task::multiclass ? member.class_positions[output] : 0;
+    const size_t position = member.link.task == Task::multiclass ? member.class_positions[output] : output;
     for (size_t feature = 0; feature < width; ++feature) {
       std::vector<double>& column = columns[position * width + feature].reals;
       for (size_t i = 0; i < rows.size(); ++i)
         column[rows[i]] = shap[(i * outputs + output) * width + feature];
     }
+    std::vector<double>& bias = columns[position * width + width - 1].reals;
+    for (size_t i = 0; i < rows.size() && !offsets.empty(); ++i)
+      bias[rows[i]] = static_cast<float>(bias[rows[i]]) + offsets[rows[i]];
   }
 }
 
-int64_t ModelSet::apply(const Tile& rows, const Cells& subsets, std::vector<Cells>& columns) const {
+int64_t ModelSet::apply(const Tile& rows, const Cells& subsets, std::span<const float> offsets,
+                        std::vector<Cells>& columns) const {
   const int64_t features = std::ssize(schema_.feature_names);
   const int64_t count = rows.rows.size();
   const std::vector<std::vector<int64_t>> by_subset = rows_by_subset(count, subsets);
@@ -155,15 +164,17 @@ int64_t ModelSet::apply(const Tile& rows, const Cells& subsets, std::vector<Cell
         tile = gathered.tile();
       }
       const std::span values(tile.values, tile.is_sparse() ? 0 : own.size() * features);
-      const std::vector<float> margins =
+      std::vector<float> margins =
           tile.is_sparse()
               ? member.predictor.margins({{tile.row_starts, own.size() + 1}, tile.features, tile.values}, 1)
               : member.predictor.margins(values, 1);
+      for (size_t at = 0; at < margins.size() && !offsets.empty(); ++at)
+        margins[at] += offsets[own[at % own.size()]];
       for (size_t i = 0; i < own.size(); ++i) {
         cells.set(own[i], member.link, &margins[i], std::ssize(own), member.class_positions);
         ++models_of_row[own[i]];
       }
-      if (member.explainer) explain(member, values, own, shap);
+      if (member.explainer) explain(member, values, own, offsets, shap);
     }
     cells.move_to_end_of(columns);
     std::ranges::move(shap, std::back_inserter(columns));

@@ -31,8 +31,10 @@ class ModelSet final : public RowTransform {
   const std::vector<OutputColumn>& columns() const override { return columns_; }
   std::optional<std::string> subset_column() const override;
   bool subsets_are_text() const override;
+  std::optional<OffsetColumn> offset_column() const override { return schema_.offset; }
   bool takes_sparse_rows() const override { return !options_.shap; }  // SHAP has a column for each feature
-  int64_t apply(const Tile& rows, const Cells& subsets, std::vector<Cells>& columns) const override;
+  int64_t apply(const Tile& rows, const Cells& subsets, std::span<const float> offsets,
+                std::vector<Cells>& columns) const override;
 
  private:
   struct Member {
@@ -52,7 +54,7 @@ class ModelSet final : public RowTransform {
   void add_label(std::span<const Model* const> models, const std::string& prefix);
   std::vector<std::vector<int64_t>> rows_by_subset(int64_t rows, const Cells& subsets) const;
   void explain(const Member& member, std::span<const float> values, std::span<const int64_t> rows,
-               std::span<Cells> columns) const;
+               std::span<const float> offsets, std::span<Cells> columns) const;
 
   Options options_;
   std::vector<Model> models_;  // kept only for the explainers

@@ -6,6 +6,7 @@
 #include "base/serialize.h"
 #include "kernels/api/parallel.h"
 #include "predict/held_rows.h"
+#include "table/offsets.h"
 
 namespace coppice {
 namespace {
@@ -49,6 +50,7 @@ struct Lane {
   RowRange slice;
   HeldRows values;
   std::vector<Cells> exact;
+  std::vector<float> offsets;
   // A file's first rows are taken to be dense. After that, the last slice tells how many rows make one.
   std::vector<std::string> file;
   int64_t slice_rows = 0;
@@ -129,6 +131,11 @@ class RankPredictor {
         std::max(settings_.kept_columns, models_.subset_column() ? settings_.subset_column + 1 : 0));
     for (size_t c = 0; c < lane.exact.size(); ++c)
       lane.exact[c] = table_.read_cells(c, lane.slice, lane.buffers);
+    if (const std::optional<OffsetColumn> column = models_.offset_column()) {
+      lane.offsets =
+          offsets_in(table_, lane.slice, table_.read_cells(settings_.offset_column, lane.slice, lane.buffers),
+                     *column, table_.missing());
+    }
   }
 
   void predict_slices(std::span<Lane* const> lanes) {
@@ -163,7 +170,10 @@ class RankPredictor {
     const Tile tile =
         part_of(lane.values.tile(), {first, first + rows.size()}, std::ssize(table_.feature_names()));
     rows_without_model_ +=
-        models_.apply(tile, models_.subset_column() ? cells_of(settings_.subset_column) : Cells(), columns);
+        models_.apply(tile, models_.subset_column() ? cells_of(settings_.subset_column) : Cells(),
+                      std::span(lane.offsets)
+                          .subspan(lane.offsets.empty() ? 0 : first, lane.offsets.empty() ? 0 : rows.size()),
+                      columns);
     return {models_.format(), std::move(columns)};
   }
 

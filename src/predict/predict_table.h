@@ -20,6 +20,7 @@ struct PredictSettings {
   size_t subset_column = 0;           // the exact column that chooses the model, if one does
   int64_t slice_bytes = 4 << 20;      // that a thread works on at a time
   int64_t waiting_bytes = 128 << 20;  // of results that a rank may hold until those before them are written
+  size_t offset_column = 0;           // the exact column of the offsets, if the model has any
 };
 
 // Collective. The table has the models' features. Returns how many rows lack a model. Throws InputError on

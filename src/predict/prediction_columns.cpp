@@ -1,4 +1,5 @@
 #include "predict/prediction_columns.h"
+#include "base/text.h"
 
 #include <algorithm>
 #include <charconv>
@@ -43,9 +44,12 @@ Cells cells_spelt_as(std::span<const std::string> values) {
 }
 
 PredictionColumns::PredictionColumns(std::span<const std::string> classes, TableFormat format,
-                                     const std::string& prefix)
+                                     const std::string& prefix, std::span<const double> quantiles)
     : classes_(format == TableFormat::csv ? as_text(classes) : cells_spelt_as(classes)),
       columns_{{prefix + "prediction", classes.empty() ? CellKind::float64 : classes_.kind}} {
+  if (!quantiles.empty()) columns_.clear();
+  for (const double alpha : quantiles)
+    columns_.push_back({prefix + "prediction_" + number_text(alpha), CellKind::float64});
   const std::string proba = prefix + "proba_";
   for (const std::string& name : classes) columns_.push_back({proba + name, CellKind::float64});
 }
@@ -69,9 +73,9 @@ Cells PredictionColumns::label_cells(std::span<const float> labels) const {
 }
 
 PredictionCells::PredictionCells(const PredictionColumns& columns, int64_t rows) : columns_(columns) {
-  const size_t classes = columns.columns().size() - 1;
-  if (classes > 0) predicted_classes_.assign(rows, not_a_number);
-  numbers_.assign(std::max<size_t>(classes, 1), {.reals = std::vector<double>(rows, not_a_number)});
+  if (columns.has_classes()) predicted_classes_.assign(rows, not_a_number);
+  numbers_.assign(columns.columns().size() - (columns.has_classes() ? 1 : 0),
+                  {.reals = std::vector<double>(rows, not_a_number)});
   results_.resize(numbers_.size());
 }
 
@@ -83,12 +87,12 @@ void PredictionCells::set(int64_t row, const Link& link, const float* margins, i
     for (Cells& cells : numbers_) cells.reals[row] = 0;
   }
   for (int k = 0; k < link.columns(); ++k) numbers_[position_of(k)].reals[row] = results_[k];
-  if (link.task == Task::regression) return;
+  if (!has_classes(link.task)) return;
   predicted_classes_[row] = static_cast<float>(position_of(link.predicted_class(results_.data())));
 }
 
 void PredictionCells::move_to_end_of(std::vector<Cells>& columns) {
-  if (columns_.columns().size() > 1) columns.push_back(columns_.label_cells(predicted_classes_));
+  if (columns_.has_classes()) columns.push_back(columns_.label_cells(predicted_classes_));
   std::ranges::move(numbers_, std::back_inserter(columns));
 }
 

@@ -13,8 +13,11 @@ namespace coppice {
 
 class PredictionColumns {
  public:
-  // No classes for regression. `prefix` goes before each name.
-  PredictionColumns(std::span<const std::string> classes, TableFormat format, const std::string& prefix = "");
+  // No classes for regression. `prefix` goes before each name. Several quantiles get prediction_<alpha>.
+  PredictionColumns(std::span<const std::string> classes, TableFormat format, const std::string& prefix = "",
+                    std::span<const double> quantiles = {});
+
+  bool has_classes() const { return classes_.size() > 0; }
 
   const std::vector<OutputColumn>& columns() const { return columns_; }
 

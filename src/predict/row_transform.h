@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/schema.h"
 #include "io/source/row_source.h"
 #include "io/write/table_writer.h"
 
@@ -21,11 +22,15 @@ class RowTransform {
   virtual std::optional<std::string> subset_column() const { return std::nullopt; }
   virtual bool subsets_are_text() const { return false; }
 
+  virtual std::optional<OffsetColumn> offset_column() const = 0;
+
   virtual bool takes_sparse_rows() const { return false; }
 
   // Adds the columns of some rows, and returns how many rows lack a model. `subsets` are
-  // their cells of subset_column(), if there is one. Several threads may call at once.
-  virtual int64_t apply(const Tile& rows, const Cells& subsets, std::vector<Cells>& columns) const = 0;
+  // their cells of subset_column(), if there is one, and `offsets` are for their margins, or empty. Several
+  // threads may call at once.
+  virtual int64_t apply(const Tile& rows, const Cells& subsets, std::span<const float> offsets,
+                        std::vector<Cells>& columns) const = 0;
 };
 
 }  // namespace coppice

@@ -59,8 +59,12 @@ std::map<std::string, Bytes> later_parameters(const Params& params, ModelType ty
       parameter.type.save(writer, any);
       return writer.take();
     };
-    if (bytes_in(params) != bytes_in(defaults.at(static_cast<size_t>(type))))
-      values.emplace(parameter.name, bytes_in(params));
+    if (bytes_in(params) == bytes_in(defaults.at(static_cast<size_t>(type)))) continue;
+    // An objective's number is its place in a table, which may change.
+    const bool is_objective = parameter.name == "objective";
+    values.emplace(parameter.name, is_objective
+                                       ? pack(std::string(objective_of(*params.objective).facts.name))
+                                       : bytes_in(params));
   }
   return values;
 }
@@ -82,6 +86,15 @@ class KeyMaker {
   }
 
   KeyMaker& add_unless_zero(unsigned value) { return value == 0 ? *this : add(value); }
+
+  // Two scorers go by model.params, whatever the candidate has.
+  KeyMaker& add_scorers_shapes(const Job& job, Task task) {
+    for (const Scorer scorer : scorers_of(job, task)) {
+      if (scorer == Scorer::neg_mean_tweedie_deviance) add(job.stated_params().tweedie_variance_power);
+      if (scorer == Scorer::neg_mean_pinball_loss) add(job.stated_params().quantile_alpha);
+    }
+    return *this;
+  }
 
   std::string key() {
     const Bytes bytes = writer_.take();
@@ -133,7 +146,7 @@ class KeyMaker {
 
 // One spelling for each default, and nothing that only adds to the output.
 Params essence_of(Params params, Task task) {
-  const bool classes = task != Task::regression;
+  const bool classes = has_classes(task);
   if (params.early_stopping_rounds > 0) {
     params.eval_metrics = {eval_metrics_of(params, task).back()};
   } else {
@@ -176,7 +189,9 @@ std::string folds_text(const Job& job, Task task) {
     case FoldKind::column:
       return "those of a column";
     case FoldKind::time:
-      return fmt::format("{} by time, with a gap of {}", cv.folds, number_text(cv.gap));
+      if (cv.test_size) text += ", each of " + number_text(*cv.test_size);
+      if (cv.max_train_size) text += ", after at most " + number_text(*cv.max_train_size);
+      return fmt::format("{} by time, with a gap of {}{}", cv.folds, number_text(cv.gap), text);
     case FoldKind::stratified:
       text = " stratified";
       break;
@@ -214,6 +229,7 @@ FitKeys::FitKeys(Comm& comm, const Job& job, const BinnedTable& table, std::span
   search_digest_ =
       KeyMaker()
           .add(labels_key_, labels_digest_, schema.classes, schema.positive_class, job.fold_kind(task_))
+          .add_unless_zero(job.start ? static_cast<unsigned>(job.start->trees.size()) : 0)
           .key();
 }
 
@@ -222,6 +238,7 @@ std::string FitKeys::of_scores(const Job& job, const Params& params, int fold) c
       .add("scores", search_digest_, job.type, essence_of(params, task_), fold)
       .add(scorers_of(job, task_), job.search.value().return_train_score, job.threshold)
       .add_unless_zero(revisions_.of(params, fold))
+      .add_scorers_shapes(job, task_)
       .key();
 }
 

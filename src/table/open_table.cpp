@@ -144,6 +144,28 @@ void check_no_extra_features(const Catalog& catalog, std::span<const std::string
   refuse_extra_columns(catalog, extra);
 }
 
+using Units = std::map<std::string, std::string>;
+
+Units units_of(const Catalog& catalog, std::span<const std::string> features) {
+  Units units;
+  for (const size_t position : catalog.find_features(features)) {
+    const CatalogColumn& column = catalog.columns()[position];
+    if (!column.units.empty() && column.measure.quantity == Quantity::number)
+      units[column.name] = column.units;
+  }
+  return units;
+}
+
+void check_same_units(const Catalog& catalog, const Units& known) {
+  for (const CatalogColumn& column : catalog.columns()) {
+    const auto found = known.find(column.name);
+    if (found == known.end() || column.units.empty() || column.units == found->second) continue;
+    throw InputError("{}: {} has the units {} there, but {} in the first training file; convert it",
+                     catalog.file(), in_quotes(column.name), in_quotes(column.units),
+                     in_quotes(found->second));
+  }
+}
+
 // By feature.
 std::vector<uint8_t> named_categorical(const Catalog& catalog, std::span<const std::string> features,
                                        std::span<const std::string> entries) {
@@ -227,9 +249,11 @@ Catalog common_catalog(const Reading& reading, const Input& input) {
 
 Table open_table(const Reading& reading, const Input& input, const TableRequest& request) {
   const DescribedInput described = describe(reading, input, hints_of(request, reading.data.csv));
-  const auto parts = std::make_shared<const TableParts>(reading.comm, described,
-                                                        like_training(request, reading.data), reading.log);
   const InputRecord inputs = request.inputs.value_or(InputRecord());
+  PartsRequest asked = like_training(request, reading.data);
+  asked.check = [&](const Catalog& catalog) { check_same_units(catalog, inputs.units); };
+  const auto parts =
+      std::make_shared<const TableParts>(reading.comm, described, std::move(asked), reading.log);
   ColumnChoice columns = parts->all_columns();
   columns.scales = inputs.scales;
   return {parts->files(std::move(columns)),
@@ -249,14 +273,19 @@ Table open_table(const Reading& reading, const Input& input, TableRequest reques
   }
   PartsRequest asked = for_training(request, reading.data);
   asked.columns.as_words = are_named;
-  asked.check = [&](const Catalog& catalog) { check_no_extra_features(catalog, request.features, choice); };
+  const Units units = units_of(first, request.features);
+  asked.check = [&](const Catalog& catalog) {
+    check_no_extra_features(catalog, request.features, choice);
+    check_same_units(catalog, units);
+  };
   const auto parts =
       std::make_shared<const TableParts>(reading.comm, described, std::move(asked), reading.log);
   AgreedCategories agreed = learn_categories(reading, *parts, request, are_named);
 
   InputRecord inputs{
       .is_from_sql = reading.data.sql_per_file.has_value(),
-      .text = input.text ? *input.text : settled_text(reading.comm, input.files, described.tables)};
+      .text = input.text ? *input.text : settled_text(reading.comm, input.files, described.tables),
+      .units = units};
   for (int32_t feature = 0; feature < std::ssize(are_named); ++feature) {
     const Sort sort = parts->sort(feature);
     if (sort != Sort::numbers && sort != Sort::text)

@@ -97,9 +97,14 @@ class Table {
 
   // A categorical feature's values in a tile are its codes, and tiles have no words.
   const std::vector<Categories>& categories() const;
+  std::span<const double> missing() const { return traits_.missing; }
   const InputRecord& inputs() const { return traits_.inputs; }
   FeatureScale scale_of(int32_t feature) const;
   const Catalog& catalog() const { return traits_.catalog; }
+  Table with_catalog(Catalog catalog) && {
+    traits_.catalog = std::move(catalog);
+    return std::move(*this);
+  }
   bool is_read_anew() const { return traits_.is_read_anew; }
 
   // These are for a table of files. The one with `comm` is collective.

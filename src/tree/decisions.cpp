@@ -15,8 +15,10 @@ constexpr double impurity_slack = 1e-12;         // for rounding in the gain
 // Boosting: XGBoost's loss change. Forests: the fall in impurity, times the node's weight in integer steps.
 double gain_of(const SplitRule& rule, double score, std::span<const int64_t> sums) {
   if (rule.criterion == Criterion::gradient) {
-    return score - leaf_score(rule, static_cast<double>(sums[0]) * rule.value_unit,
-                              static_cast<double>(sums[1]) * rule.weight_unit);
+    const double g = static_cast<double>(sums[0]) * rule.value_unit;
+    const double h = static_cast<double>(sums[1]) * rule.weight_unit;
+    return score - (rule.is_bounded ? score_of_weight(rule, g, h, bounded_weight(rule, g, h))
+                                    : leaf_score(rule, g, h));
   }
   if (rule.criterion == Criterion::variance) return score * rule.value_unit * rule.value_unit;
   double purity = 0;
@@ -53,13 +55,15 @@ bool may_split(const GrowthRule& rule, std::span<const int64_t> sums, int depth)
          std::ranges::count_if(sums.first(split.classes()), [](int64_t s) { return s > 0; }) > 1;
 }
 
-bool take_split(GrowingTree& tree, int32_t node, const Split& split, std::span<const int64_t> left_sums) {
+bool take_split(GrowingTree& tree, int32_t node, const Split& split, std::span<const int64_t> left_sums,
+                const SplitRule* node_rule) {
   if (split.feature < 0) return false;
   const GrowthRule& rule = tree.rule;
   if (rule.split.criterion == Criterion::variance && have_equal_means(left_sums, tree.sums_of(node)))
     return false;
   const bool boosting = rule.split.criterion == Criterion::gradient;
-  const double gain = gain_of(rule.split, split.score, tree.sums_of(node));
+  const double gain =
+      gain_of(node_rule != nullptr ? *node_rule : rule.split, split.score, tree.sums_of(node));
   if (boosting ? gain <= smallest_boosting_gain || gain < rule.min_gain
                : gain < rule.min_gain * tree.whole_weight * (1 - impurity_slack)) {
     return false;

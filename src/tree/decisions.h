@@ -12,7 +12,9 @@ int64_t weight_of(const SplitRule& rule, std::span<const int64_t> sums);
 bool may_split(const GrowthRule& rule, std::span<const int64_t> sums, int depth);
 
 // Records `split`, and makes the node's two children, if the rules accept it.
-bool take_split(GrowingTree& tree, int32_t node, const Split& split, std::span<const int64_t> left_sums);
+bool take_split(
+    GrowingTree& tree, int32_t node, const Split& split, std::span<const int64_t> left_sums,
+    const SplitRule* node_rule = nullptr);  // that the split was scored by, if it is not the tree's
 
 // Forests: about how many rows a node has over all ranks.
 int64_t estimated_rows(const GrowthRule& rule, std::span<const int64_t> sums);

@@ -21,6 +21,8 @@ std::vector<OpenNode> Grower::grow(std::span<GrowingTree> trees) {
   trees_ = trees;
   shares_.reset();
   if (limits_.divides_features && FeatureShares::suit(trees, slab_)) shares_.emplace(slab_, comm_);
+  constraints_.reset();
+  if (NodeConstraints::are_needed(trees)) constraints_.emplace(trees);
   tree_bytes_ = 0;
   handles_.reset(static_cast<int32_t>(trees.size()));
   kept_.reset(0);
@@ -102,11 +104,22 @@ Node Grower::describe(const Member& member, Summed summed) {
   const GrowthRule& rule = rule_of(open);
   Node node{.tree = open.tree, .rows = open.rows, .summed = summed, .first_varying_only = member.skipped > 0};
   if (summed == Summed::every_feature) node.slots = slab_.slots();
-  if (!member.wanted || features_.takes_all(rule.features)) return node;
+  const bool takes_all = features_.takes_all(rule.features);
+  if (!member.wanted || (takes_all && !rule.constraints)) return node;
 
-  const std::span<const int32_t> drawn =
-      rule.features.permutes ? features_.permutation(open.key, member.skipped, draw_end(member))
-                             : features_.sample(rule, open);
+  std::vector<int32_t> allowed;
+  std::span<const int32_t> drawn;
+  if (!takes_all) {
+    drawn = rule.features.permutes ? features_.permutation(open.key, member.skipped, draw_end(member))
+                                   : features_.sample(rule, open);
+  }
+  if (rule.constraints) {
+    allowed.assign(drawn.begin(), drawn.end());
+    for (int32_t feature = 0; takes_all && feature < slab_.feature_count(); ++feature)
+      allowed.push_back(feature);
+    constraints_->restrict_features(open, allowed);
+    drawn = allowed;
+  }
   node.list_begin = static_cast<int32_t>(lists_.size());
   node.list_size = static_cast<int32_t>(drawn.size());
   for (const int32_t feature : drawn) {
@@ -136,16 +149,48 @@ void Grower::find_splits() {
   const size_t stride = 2 * static_cast<size_t>(trees_[0].rule.split.lanes);
   splits_.resize(scanned_.size());
   sums_.resize(scanned_.size() * stride);
-  backend_.best_splits({scanned_, lists_}, splits_, sums_);
-  if (shares_) shares_->choose_best(splits_, sums_);
+  node_rules_.clear();
+  directions_.clear();
+  if (constraints_) constrain_step();
+  scan();
 
   to_explore_.clear();
   // Backwards, so that the stack gives the nodes back in the order that it had them.
   for (size_t i = scanned_.size(); i-- > 0;)
-    decide(summaries_[i], splits_[i], std::span(sums_).subspan(i * stride, stride));
+    decide(summaries_[i], splits_[i], std::span(sums_).subspan(i * stride, stride),
+           constraints_ ? &node_rules_[i] : nullptr);
 }
 
-void Grower::decide(Summary summary, const Split& split, std::span<const int64_t> sums) {
+void Grower::scan() {
+  backend_.best_splits({scanned_, lists_, node_rules_, directions_}, splits_, sums_);
+  if (shares_) shares_->choose_best(splits_, sums_);
+}
+
+void Grower::constrain_step() {
+  const auto counts_rows = [&](const Summary& summary) {
+    return rule_of(summary.member.node).min_child_rows > 1;
+  };
+  const auto lacks_sums = [&](const Summary& summary) {
+    return counts_rows(summary) && summary.member.node.index == 0;
+  };
+  std::vector<int64_t> rows(scanned_.size());
+  if (std::ranges::any_of(summaries_, counts_rows)) {
+    rows = backend_.count_rows(scanned_);
+    comm_.sum(std::span(rows));
+  }
+  if (std::ranges::any_of(summaries_, lacks_sums)) scan();  // a root's come from a scan
+  directions_.resize(lists_.size());
+  for (size_t i = 0; i < scanned_.size(); ++i) {
+    const OpenNode& node = summaries_[i].member.node;
+    if (lacks_sums(summaries_[i])) std::copy_n(&sums_[4 * i], 2, trees_[node.tree].sums.begin());
+    node_rules_.push_back(constraints_->rule_of(node, rows[i]));
+    for (int32_t at = scanned_[i].list_begin; at < scanned_[i].list_begin + scanned_[i].list_size; ++at)
+      directions_[at] = constraints_->direction(node, lists_[at].feature);
+  }
+}
+
+void Grower::decide(Summary summary, const Split& split, std::span<const int64_t> sums,
+                    const SplitRule* node_rule) {
   const OpenNode& node = summary.member.node;
   GrowingTree& tree = trees_[node.tree];
   const GrowthRule& rule = tree.rule;
@@ -162,9 +207,11 @@ void Grower::decide(Summary summary, const Split& split, std::span<const int64_t
     return;
   }
 
-  const bool splits = allowed && take_split(tree, node.index, split, sums.subspan(rule.split.lanes));
+  const bool splits =
+      allowed && take_split(tree, node.index, split, sums.subspan(rule.split.lanes), node_rule);
   if (rule.max_leaves > 0) budgets_.at(node.tree).settle(node.index);
   if (!splits) return release(summary);
+  if (constraints_) constraints_->pass_down(node);
   tree_bytes_ += 2 * tree.node_bytes() + (split.categorical ? int64_t{sizeof(CodeSet)} : 0);
 
   bool explores = false;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "comm/comm.h"
+#include "tree/constraints.h"
 #include "tree/feature_draw.h"
 #include "tree/feature_shares.h"
 #include "tree/leaf_budget.h"
@@ -58,7 +59,9 @@ class Grower {
   Node describe(const Member& member, Summed summed);
   void sum_histograms();
   void find_splits();
-  void decide(Summary summary, const Split& split, std::span<const int64_t> sums);
+  void scan();
+  void constrain_step();
+  void decide(Summary summary, const Split& split, std::span<const int64_t> sums, const SplitRule* node_rule);
   void advance_budgets();
   void partition_and_open_children();
   void open_children(Summary& parent, const NodeSplit& rows);
@@ -87,6 +90,7 @@ class Grower {
 
   std::span<GrowingTree> trees_;
   std::optional<FeatureShares> shares_;
+  std::optional<NodeConstraints> constraints_;
   int64_t tree_bytes_ = 0;
   NumberPool handles_;
   NumberPool kept_;
@@ -101,7 +105,9 @@ class Grower {
   std::vector<Node> built_;
   std::vector<HistPair> subtractions_;
   std::vector<Node> scanned_;
-  std::vector<Summary> summaries_;  // of the scanned nodes
+  std::vector<Summary> summaries_;     // of the scanned nodes
+  std::vector<SplitRule> node_rules_;  // both as in Step
+  std::vector<int8_t> directions_;
   std::vector<Split> splits_;
   std::vector<int64_t> sums_;
   std::vector<Summary> to_explore_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -21,6 +22,8 @@ struct FeatureRule {
   Summed summed = Summed::every_feature;
 };
 
+struct FeatureConstraints;
+
 struct GrowthRule {
   SplitRule split;
   FeatureRule features;
@@ -31,6 +34,8 @@ struct GrowthRule {
   double min_gain = 0;  // boosting: gamma. Forests: per unit of the root's weight
   int64_t min_split_rows = 2;
   double weight_per_row = 1;  // forests without a lane of rows: the mean draws of a row in the bag
+  std::shared_ptr<const FeatureConstraints> constraints;  // these two are for boosting
+  int min_child_rows = 0;
 };
 
 struct GrownNode {

@@ -1,31 +1,28 @@
-// The log loss of two classes. The label is 1 for the positive class.
+// The log loss of two classes, whose label is 1 for the positive one, or of a share.
 #pragma once
 
-#include "kernels/api/objectives/facts.h"
+#include "kernels/api/objectives/links.h"
 
 namespace coppice {
 
-struct Logistic {
-  static constexpr ObjectiveFacts facts{"binary:logistic", "", "binary", "logloss", "log odds", 0.5F};
+struct Logistic : LogitLink {
+  static constexpr ObjectiveFacts facts{.name = "binary:logistic",
+                                        .aliases = "binary",
+                                        .task = "binary",
+                                        .eval_metric = "logloss",
+                                        .scorer = "accuracy"};
 
-  template <class Real>
-  COPPICE_SHARED static Real predict(Real margin) {
-    return sigmoid(margin);
-  }
-
-  COPPICE_SHARED static Gradient gradient(float prediction, float label, int /*output*/) {
+  COPPICE_SHARED static Gradient gradient(float prediction, float label, int /*output*/,
+                                          LossShape /*shape*/) {
     return {prediction - label, larger(prediction * (1.0F - prediction), 1e-16F)};
   }
+};
 
-  static double margin_of(double base_score) {
-    const double share = smaller(larger(base_score, smallest_share), 1 - smallest_share);
-    return portable_log(share / (1 - share));
-  }
-
-  // With scale_pos_weight, XGBoost takes one Newton step from zero.
-  static double intercept(LabelSummary labels) {
-    return labels.is_reweighted ? 4 * labels.mean - 2 : margin_of(labels.mean);
-  }
+struct LogisticOfShare : Logistic {
+  static constexpr ObjectiveFacts facts{.name = "reg:logistic",
+                                        .aliases = "cross_entropy xentropy",
+                                        .scorer = "neg_mean_squared_error",
+                                        .labels = {"shares in [0, 1]", 0, 1}};
 };
 
 }  // namespace coppice

@@ -1,25 +1,18 @@
-// Least squares. The label is any number.
+// Least squares.
 #pragma once
 
-#include "kernels/api/objectives/facts.h"
+#include "kernels/api/objectives/links.h"
 
 namespace coppice {
 
-struct SquaredError {
-  static constexpr ObjectiveFacts facts{
-      "reg:squarederror", "reg:linear", "regression", "rmse", "the target's unit", 0};
+struct SquaredError : IdentityLink {
+  static constexpr ObjectiveFacts facts{.name = "reg:squarederror",
+                                        .aliases = "reg:linear regression regression_l2 l2 mse"};
 
-  template <class Real>
-  COPPICE_SHARED static Real predict(Real margin) {
-    return margin;
-  }
-
-  COPPICE_SHARED static Gradient gradient(float prediction, float label, int /*output*/) {
+  COPPICE_SHARED static Gradient gradient(float prediction, float label, int /*output*/,
+                                          LossShape /*shape*/) {
     return {prediction - label, 1.0F};
   }
-
-  static double margin_of(double base_score) { return base_score; }
-  static double intercept(LabelSummary labels) { return labels.mean; }
 };
 
 }  // namespace coppice

@@ -15,7 +15,7 @@ using Form = StoredMember::Form;
 std::set<std::string> columns_with_roles(const DataSpec& data) {
   std::set<std::string> names(data.keep.begin(), data.keep.end());
   for (const std::string& label : data.labels()) names.insert(label);
-  for (const auto& role : {data.for_each, data.weight, data.group, data.time}) {
+  for (const auto& role : data.role_columns()) {
     if (role) names.insert(*role);
   }
   return names;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <set>
 
 #include "base/text.h"
@@ -132,6 +133,7 @@ class CsvRangeScan final : public RangeScan {
       evidence_[column].add(cells_, block.lines, *file_.missing, columns_[column].dates);
       if (column == 0 && !columns_[0].is_text && evidence_[0].has(CellTrait::word)) count_totals(block);
     }
+    refuse_repeated_header(block);
     if (block.empty_at_end < block.rows()) {
       last_line_ = block.lines[block.rows() - block.empty_at_end - 1];
       empty_rows_.count = 0;
@@ -154,6 +156,19 @@ class CsvRangeScan final : public RangeScan {
   }
 
  private:
+  // As when files are joined with cat. Among text columns, nothing else would show it.
+  void refuse_repeated_header(const RowBlock& block) {
+    const std::vector<std::string>& names = file_.layout.header->names;
+    if (!file_.layout.has_header || names.size() < 2) return;
+    std::vector<size_t> rows(block.rows());
+    std::iota(rows.begin(), rows.end(), size_t{0});
+    for (size_t column = names.size(); column-- > 0 && !rows.empty();) {
+      block.cells->get_column(static_cast<int>(column), cells_);
+      std::erase_if(rows, [&](size_t row) { return cells_[row].text != names[column]; });
+    }
+    if (!rows.empty()) throw LineFault(block.lines[rows[0]], "it repeats the header. Remove that line");
+  }
+
   void count_totals(const RowBlock& block) {
     for (size_t row = 0; row < cells_.size(); ++row) {
       if (!says_total(cells_[row].text)) continue;

@@ -19,9 +19,10 @@ struct Hdf5Field {
 
   std::string member;  // of the compound. An array in it gives several fields
   std::size_t offset = 0;
-  bool is_index = false;  // these three as in CatalogColumn
+  bool is_index = false;  // these four as in CatalogColumn
   bool is_category = false;
   Measure measure;
+  std::string units;
 
   // For numbers and enumerations.
   NumberType type = NumberType::f32;

@@ -56,6 +56,7 @@ void read_meaning(const Handle& dataset, Hdf5Field& field) {
   field.shift = find_number<double>(dataset, "add_offset").value_or(0);
   if (field.is_rescaled()) field.kind = CellKind::float64;
   const std::optional<std::string> units = find_text(dataset, "units");
+  field.units = units.value_or("");
   TimeUnit unit = field.kind == CellKind::int64 ? TimeUnit::day : TimeUnit::microsecond;
   const std::optional<int64_t> input_ticks = find_number<int64_t>(dataset, "ticks_per_day");
   for (const TimeUnit coarser : {TimeUnit::day, TimeUnit::second, TimeUnit::millisecond}) {

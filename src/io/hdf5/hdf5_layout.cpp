@@ -220,7 +220,8 @@ class ColumnLister {
                        .problem = field.problem,
                        .measure = field.measure,
                        .is_index = field.is_index,
-                       .is_category = field.is_category},
+                       .is_category = field.is_category,
+                       .units = field.units},
                       place});
   }
 

@@ -85,6 +85,9 @@ void write_input_record(const Handle& file, const Schema& schema) {
   hdf5::write_attribute<int32_t>(group, "is_sparse", inputs.is_sparse ? 1 : 0);
   hdf5::write_attribute<int32_t>(group, "is_from_sql", inputs.is_from_sql ? 1 : 0);
   write_text_record(group, inputs.text);
+  std::vector<std::string> units;
+  for (const auto& [feature, unit] : inputs.units) units.insert(units.end(), {feature, unit});
+  if (!units.empty()) write_text_list(group, "units", units);
 }
 
 InputRecord read_input_record(const Handle& file, const Schema& schema) {
@@ -93,6 +96,10 @@ InputRecord read_input_record(const Handle& file, const Schema& schema) {
                      .gapped = checked_hdf5::read_array<int32_t>(group, "gapped"),
                      .is_from_sql = hdf5::read_attribute<int32_t>(group, "is_from_sql") != 0,
                      .text = read_text_record(group)};
+  if (hdf5::has_child(group, "units")) {
+    const std::vector<std::string> units = read_text_list(group, "units");
+    for (size_t at = 1; at < units.size(); at += 2) inputs.units[units[at - 1]] = units[at];
+  }
   const std::vector<std::string> kinds = read_text_list(group, "kinds");
   const std::vector<double> origins = checked_hdf5::read_array<double>(group, "origins");
   check_array_length("inputs/kinds", std::ssize(kinds), std::ssize(schema.feature_names));

@@ -77,6 +77,13 @@ void write_description(const Handle& file, const Model& model, const std::string
   checked_hdf5::write_text_list(file, "job", std::span(&model.job, 1));
   if (schema.subset)
     checked_hdf5::write_text_list(file, "subset", std::array{schema.subset->column, schema.subset->value});
+  if (const auto& offset = schema.offset)
+    checked_hdf5::write_text_list(file, offset->is_exposure ? "exposure" : "offset",
+                                  std::span(&offset->name, 1));
+  if (!schema.quantiles.empty()) checked_hdf5::write_array(file, "quantiles", schema.quantiles, 1);
+  std::vector<std::string> params;
+  for (const auto& [name, value] : model.objective_params) params.insert(params.end(), {name, value});
+  if (!params.empty()) checked_hdf5::write_text_list(file, "objective_params", params);
   checked_hdf5::write_array(file, "missing", schema.missing, 1);
   checked_hdf5::write_array(file, "intercept", model.intercept, 1);
   write_input_record(file, schema);
@@ -101,16 +108,18 @@ void check_description(const Model& model) {
   const Schema& schema = model.schema;
   const size_t classes = schema.classes.size();
   if (schema.feature_names.empty()) throw InputError("it has no features");
-  if (schema.task == Task::regression ? classes != 0
-                                      : (classes < 2 || (schema.task == Task::binary && classes > 2))) {
+  if (!has_classes(schema.task) ? classes != 0
+                                : (classes < 2 || (schema.task == Task::binary && classes > 2))) {
     throw InputError("it has {} classes for a {} task", classes, name_of(schema.task));
   }
   if (schema.task == Task::binary && schema.positive_class != 0 && schema.positive_class != 1) {
     throw InputError("its positive_class is {}", schema.positive_class);
   }
+  if (!schema.quantiles.empty() && model.objective != id_of<QuantileError>)
+    throw InputError("it has quantiles, but not their objective");
   if (!(model.threshold >= 0 && model.threshold <= 1))
     throw InputError("its threshold is {}", model.threshold);
-  if (model.intercept.size() != (schema.task == Task::multiclass ? classes : 1)) {
+  if (std::ssize(model.intercept) != schema.outputs()) {
     throw InputError("intercept has {} entries, not one per output", model.intercept.size());
   }
 }
@@ -154,6 +163,14 @@ Model read_contents(const Handle& file, int threads) {
     const std::vector<std::string> texts = read_text_list(file, "subset");
     if (texts.size() != 2) throw InputError("subset is not a column and a value");
     model.schema.subset = {texts[0], texts[1]};
+  }
+  for (const std::string role : {"offset", "exposure"}) {
+    if (hdf5::has_child(file, role)) model.schema.offset = {read_text(file, role), role == "exposure"};
+  }
+  if (hdf5::has_child(file, "quantiles")) model.schema.quantiles = read_array<double>(file, "quantiles");
+  if (hdf5::has_child(file, "objective_params")) {
+    const std::vector<std::string> texts = read_text_list(file, "objective_params");
+    for (size_t at = 1; at < texts.size(); at += 2) model.objective_params[texts[at - 1]] = texts[at];
   }
   model.threshold = hdf5::read_attribute<double>(file, "threshold");
   model.intercept = read_array<float>(file, "intercept");

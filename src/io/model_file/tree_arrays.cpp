@@ -194,7 +194,7 @@ TreeArrays flatten(std::span<const Tree> trees, int threads) {
 }
 
 std::vector<Tree> unflatten(const TreeArrays& arrays, const Schema& schema, int threads) {
-  check_sizes(arrays, schema.task == Task::multiclass ? static_cast<int>(schema.classes.size()) : 1);
+  check_sizes(arrays, schema.outputs());
   CodeCounts code_counts(schema.feature_names.size(), -1);
   for (const Categories& categories : schema.categories)
     code_counts[categories.feature] = categories.code_count;

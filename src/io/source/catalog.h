@@ -24,9 +24,11 @@ struct CatalogColumn {
   Measure measure;
   bool is_index = false;     // such as pandas' index: no feature, unless data.features names it
   bool is_category = false;  // numbers that the file itself marks as categories
+  std::string units;         // as the file states them, where that leaves a plain number
 
   void serialize(auto& archive) {
-    archive(name, dataset, in_matrix, rows, content, problem, numbered, measure, is_index, is_category);
+    archive(name, dataset, in_matrix, rows, content, problem, numbered, measure, is_index, is_category,
+            units);
   }
 };
 

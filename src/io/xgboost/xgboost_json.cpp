@@ -169,9 +169,15 @@ void check_rounds(const Model& model) {
         "the model's trees do not form whole rounds, so XGBoost cannot read it; run its job again");
 }
 
-// XGBoost sums trees, and a forest is one round, grouped by output. A classifier's base_score is a
-// probability or a list that older versions lack, so its intercept goes into the first round, where it gives
-// the same margins.
+// Otherwise base_score would go through a link, or be a list that older versions lack, or give way to a
+// base_margin. The intercept then goes into the first round, where it gives the same margins.
+bool has_own_base_score(const Model& model) {
+  return model.type == ModelType::forest ||
+         (objective_of(model.schema.task, model.objective).link == LinkKind::identity &&
+          model.schema.outputs() == 1 && !model.schema.offset);
+}
+
+// XGBoost sums trees, and a forest is one round, grouped by output.
 std::vector<Part> parts_of(const Model& model) {
   const int outputs = model.link().outputs();
   std::vector<Part> parts;
@@ -183,7 +189,7 @@ std::vector<Part> parts_of(const Model& model) {
     return parts;
   }
   for (const Tree& tree : model.trees) {
-    const bool shifts = model.schema.task != Task::regression && std::ssize(parts) < outputs;
+    const bool shifts = !has_own_base_score(model) && std::ssize(parts) < outputs;
     parts.push_back({&tree, tree.first_output, 1, shifts ? model.intercept[tree.first_output] : 0});
   }
   return parts;
@@ -212,11 +218,14 @@ XgboostJson objective_json(const Model& model) {
                                    : objective_of(model.schema.task, model.objective);
   const std::string outputs = std::to_string(model.link().outputs());
   const bool is_by_class = objective.task == Task::multiclass;
-  const float base_score =
-      objective.task == Task::regression ? finite(model.intercept[0]) : objective.facts.exported_base_score;
-  XgboostJson described = {{"name", objective.facts.name}};
-  if (is_by_class) described["softmax_multiclass_param"] = {{"num_class", outputs}};
-  if (!is_by_class) described["reg_loss_param"] = {{"scale_pos_weight", "1"}};
+  const auto of_zero_margin = static_cast<float>(is_by_class ? 0 : objective.predict(0));
+  const float base_score = has_own_base_score(model) ? finite(model.intercept[0]) : of_zero_margin;
+  XgboostJson params(model.objective_params);
+  if (is_by_class) params["num_class"] = outputs;
+  if (std::string_view(objective.facts.exported_section) == "reg_loss_param")
+    params["scale_pos_weight"] = "1";
+  const XgboostJson described = {{"name", objective.facts.exported_name},
+                                 {objective.facts.exported_section, params}};
   return {{"learner_model_param",
            {{"base_score", XgboostJson(base_score).dump()},
             {"boost_from_average", "0"},

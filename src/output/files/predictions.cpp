@@ -68,7 +68,7 @@ int64_t kept_text_bytes(Comm& comm, const PredictedRows& rows) {
 void check_predictions(TableFormat format, const Schema& schema, std::span<const std::string> kept_names,
                        bool with_folds) {
   check_can_write(format);
-  const PredictionColumns predicted(schema.classes, format);
+  const PredictionColumns predicted(schema.classes, format, "", schema.quantiles);
   if (const auto name = repeated_name(file_columns(predicted, kept_names, with_folds))) {
     throw InputError(
         "data.keep would give the predictions two columns called {}; leave it out, or rename it in the data",
@@ -79,7 +79,7 @@ void check_predictions(TableFormat format, const Schema& schema, std::span<const
 void write_predictions(Comm& comm, int threads, const std::filesystem::path& path, TableFormat format,
                        const Schema& schema, std::span<const std::string> kept_names,
                        const PredictedRows& rows, bool with_folds) {
-  const PredictionColumns predicted(schema.classes, format);
+  const PredictionColumns predicted(schema.classes, format, "", schema.quantiles);
   std::vector<OutputColumn> columns = file_columns(predicted, kept_names, with_folds);
   if (!kept_names.empty()) set_kept_kinds(comm, rows, std::span(columns).last(kept_names.size()));
   constexpr int64_t group_bytes = late_program_bytes / 4;

@@ -72,7 +72,7 @@ class CvTable {
     for (const std::string& name : parameters_) header += fmt::format("param_{},", name);
     header += "params,";
     for (const Scorer scorer : results_.scorers()) {
-      const std::string_view name = spec_.scoring_is_list ? name_of(scorer) : "score";
+      const std::string name = spec_.scoring_is_list ? name_of(scorer) : "score";
       header += score_columns("test", name, results_.folds()) + fmt::format("rank_test_{},", name);
       if (spec_.return_train_score) header += score_columns("train", name, results_.folds());
     }

@@ -61,8 +61,10 @@ std::vector<SampledRow> gather_sample(Comm& comm, const TrainingRows& rows, std:
   std::vector<uint8_t> codes(used.size());
   for (const auto& [draw, global_row, row] : lowest) {
     for (size_t i = 0; i < used.size(); ++i) codes[i] = static_cast<uint8_t>(slab.code(row, used[i]));
-    writer.put(
-        SampledRow{draw, global_row, rows.outputs() > 1 ? static_cast<int>(rows.labels[row]) : 0, codes});
+    writer.put(SampledRow{
+        draw, global_row,
+        rows.schema.task == Task::multiclass ? static_cast<int>(rows.labels[row]) : rows.schema.main_output(),
+        codes});
   }
   std::vector<Bytes> by_destination(comm.size());
   by_destination[0] = writer.take();

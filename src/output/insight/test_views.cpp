@@ -42,7 +42,9 @@ class TestRows {
   }
 
   std::vector<DensityCell> density() const {
-    const auto predicted = [&](int64_t row) { return rows_.link.single(rows_.margins[row]); };
+    const auto predicted = [&](int64_t row) {
+      return rows_.link.single(rows_.margins[rows_.link.main_output * rows_.selected.size() + row]);
+    };
     const Span span = span_of([&](int64_t row, Span& both) {
       both.include(rows_.labels[row]);
       both.include(predicted(row));
@@ -191,7 +193,10 @@ class TestRows {
 
 TestViews view_test_rows(Comm& comm, int threads, const ScoredRows& rows) {
   const TestRows test(comm, threads, rows);
-  if (rows.link.task == Task::regression) return {.density = test.density()};
+  if (!has_classes(rows.link.task)) {
+    return {.density = rows.link.task == Task::regression ? test.density() : std::vector<DensityCell>(),
+            .chart = chart_for_objective(comm, threads, rows)};
+  }
   std::vector<int> classes = test.ranked_classes();
   TestViews views{.confusion = test.confusion(classes)};
   classes.resize(std::min<size_t>(classes.size(), most_curves));

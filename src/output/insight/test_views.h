@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "metrics/scores.h"
+#include "output/insight/objective_charts.h"
 
 namespace coppice {
 
@@ -29,6 +30,7 @@ struct TestViews {
   std::vector<ClassCurve> curves;  // of the positive class, or of the commonest few
   Confusion confusion;
   std::vector<DensityCell> density;  // regression
+  std::optional<LineChart> chart;
 };
 
 // Collective.

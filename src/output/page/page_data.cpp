@@ -60,14 +60,23 @@ Json test_data(const TestViews& views) {
   for (const DensityCell& cell : views.density) {
     density.push_back({rounded(cell.actual, 7), rounded(cell.predicted, 7), cell.rows});
   }
+  Json chart;
+  if (const auto& own = views.chart)
+    chart = {{"title", own->title}, {"across", own->across}, {"up", own->up}, {"lines", Json::array()}};
+  for (const auto& [name, points] : views.chart.value_or(LineChart()).lines)
+    chart["lines"].push_back(Json::array({name, points}));
   return {{"curves", curves},
+          {"chart", chart},
           {"confusion", {{"classes", views.confusion.classes}, {"weights", views.confusion.weights}}},
           {"density", density}};
 }
 
 std::string shap_unit(const Model& model) {
-  std::string unit = objective_of(model.schema.task, model.objective).facts.margin_unit;
-  if (model.schema.task == Task::regression) return unit;
+  constexpr std::array units = {"the target's unit", "the prediction's logarithm", "log odds",
+                                "margin"};  // by link
+  std::string unit = units.at(static_cast<size_t>(objective_of(model.schema.task, model.objective).link));
+  if (model.schema.task == Task::ranking) return "the score";
+  if (!has_classes(model.schema.task)) return unit;
   if (model.type == ModelType::forest) unit = "probability";
   return fmt::format("{} of {}", unit,
                      model.schema.task == Task::binary ? model.schema.classes.at(model.schema.positive_class)

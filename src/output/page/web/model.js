@@ -51,10 +51,19 @@ function densityCard(cells) {
       diagonal(x, y, ...range)]));
 }
 
+// Each line is a name and its points.
+function objectiveCard(chart) {
+  if (!chart) return null;
+  const range = side => extent(chart.lines.flatMap(([, points]) => points.map(point => point[side])));
+  return card(chart.title, plot(numberAxis(chart.across, range(0)), numberAxis(chart.up, range(1)),
+    (x, y) => chart.lines.map(([, points], i) => [curve(points, x, y, series(i)), dots(points, x, y, series(i))])),
+  legend(chart.lines.map(([name], i) => [name, series(i)])));
+}
+
 function modelSection(search) {
   const {history, test} = search;
   return section("model", "The final model", [
-    ...curveCards(search, test.curves), confusionCard(search, test.confusion), densityCard(test.density),
+    objectiveCard(test.chart), ...curveCards(search, test.curves), confusionCard(search, test.confusion), densityCard(test.density),
     ...history.metrics.map(metric => historyCard(history, metric))]);
 }
 
