@@ -1,6 +1,6 @@
 # Joins the report's HTML, CSS and JavaScript into one string literal, which src/output/page includes.
 set(web "${PROJECT_SOURCE_DIR}/src/output/page/web")
-set(scripts dom.js table.js charts.js search.js model.js page.js) # each may use those before it
+set(scripts dom.js table.js charts.js search.js model.js tuning.js page.js) # each may use those before it
 
 set(script "")
 foreach(name IN LISTS scripts)

@@ -23,6 +23,8 @@ enum class Purpose : uint8_t {
   group_order = 14,
   generated = 15,
   shap_sample = 16,
+  label_parts = 17,
+  held_out_sample = 18,
 };
 
 // The finaliser of SplitMix64 (Steele, Lea and Flood, 2014): a bijection.

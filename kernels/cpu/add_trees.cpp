@@ -17,11 +17,11 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "kernels/cpu/vector_cuts.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace coppice::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr int32_t block_rows = 2048;
 constexpr int32_t block_words = block_rows / 64;
@@ -53,7 +53,6 @@ struct Walk {
 using AnyWalk = std::variant<Walk<Cut>, Walk<SetCut>>;
 
 // Blending costs a few vector operations for every split; walking costs several loads for every level.
-using Bytes = hn::CappedTag<int8_t, 64>;
 constexpr int64_t blended_splits_per_level = hn::MaxLanes(Bytes()) >= 16 ? hn::MaxLanes(Bytes()) : 0;
 
 template <class AnyCut>
@@ -86,7 +85,8 @@ std::vector<int32_t> level_ends(std::span<const TreeNode> nodes) {
   return ends;
 }
 
-void plan_blend(const Slab& slab, std::span<const int32_t> ends, Walk<Cut>& walk) {
+template <class AnyCut>
+void plan_blend(const Slab& slab, std::span<const int32_t> ends, Walk<AnyCut>& walk) {
   const std::span<const TreeNode> nodes = walk.view.nodes;
   bool has_bits = false;
   for (const TreeNode& node : nodes) {
@@ -130,9 +130,7 @@ AnyWalk plan_walk(const Slab& slab, const TreeView& view, const FitRows& fit) {
   }
   const std::vector<int32_t> ends = level_ends(view.nodes);
   walk.depth = static_cast<int>(ends.size());
-  if constexpr (std::is_same_v<AnyCut, Cut>) {
-    if (fit.tracked.empty() && view.width == 1) plan_blend(slab, ends, walk);
-  }
+  if (fit.tracked.empty() && view.width == 1) plan_blend(slab, ends, walk);
   return walk;
 }
 
@@ -191,9 +189,9 @@ constexpr int32_t blend_rows = 512;
 using Answers = std::array<int8_t, blend_rows>;
 
 // low(i) and high(i) give a vector of the children's answers. `rows` is a multiple of 64, as columns are.
-template <class Low, class High>
-HWY_INLINE void choose(Column column, Cut cut, int32_t begin, int32_t rows, const Low& low, const High& high,
-                       int8_t* answers) {
+template <class AnyCut, class Low, class High>
+HWY_INLINE void choose(Column column, const AnyCut& cut, int32_t begin, int32_t rows, const Low& low,
+                       const High& high, int8_t* answers) {
   const Bytes tag;
   const auto each_vector = [&](const auto& answer) HWY_ATTR {
     for (int32_t word = 0; word < rows; word += 64) {
@@ -202,12 +200,8 @@ HWY_INLINE void choose(Column column, Cut cut, int32_t begin, int32_t rows, cons
     }
   };
   if (column.codes != nullptr) {
-    const auto shift = hn::Set(tag, cut.signed_shift());
-    const auto limit = hn::Set(tag, cut.signed_limit());
-    const auto* codes = reinterpret_cast<const int8_t*>(column.codes) + begin;
-    return each_vector([=](size_t i) HWY_ATTR {
-      return hn::IfThenElse(hn::Gt(hn::Add(hn::LoadU(tag, codes + i), shift), limit), high(i), low(i));
-    });
+    return each_vector([=, goes_right = in_vectors(cut), codes = column.codes + begin](size_t i)
+                           HWY_ATTR { return hn::IfThenElse(goes_right(codes + i), high(i), low(i)); });
   }
   const BitCut bit_cut(cut);
   each_vector([=, bits = column.bits + begin / 64](size_t i) HWY_ATTR {
@@ -229,9 +223,10 @@ struct NextRows {
 };
 
 // The node is not a leaf.
-void blend(const Slab& slab, const Walk<Cut>& walk, int32_t index, int32_t begin, int32_t rows,
+template <class AnyCut>
+void blend(const Slab& slab, const Walk<AnyCut>& walk, int32_t index, int32_t begin, int32_t rows,
            int8_t* answers, NextRows& next) {
-  const WalkNode<Cut> node = walk.nodes[index];
+  const WalkNode<AnyCut>& node = walk.nodes[index];
   const auto with_answers = [&](int32_t child, int8_t* room, const auto& use) HWY_ATTR {
     if (const TreeNode& last = walk.view.nodes[child]; last.is_leaf() || child >= walk.blended_nodes) {
       const auto answer = static_cast<int8_t>(walk.blends_all() ? last.left : child);
@@ -250,16 +245,17 @@ void blend(const Slab& slab, const Walk<Cut>& walk, int32_t index, int32_t begin
 }
 
 // Takes `rows` from the nodes that a blend gave them down to their leaves, a level at a time.
-void walk_on(const Walk<Cut>& walk, const Answers& starts, int32_t begin, int32_t rows,
+template <class AnyCut>
+void walk_on(const Walk<AnyCut>& walk, const Answers& starts, int32_t begin, int32_t rows,
              float* __restrict margins) {
   std::array<int32_t, blend_rows> at;
   for (int32_t i = 0; i < rows; ++i) at[i] = static_cast<uint8_t>(starts[i]);
-  const WalkNode<Cut>* nodes = walk.nodes.data();
+  const WalkNode<AnyCut>* nodes = walk.nodes.data();
   const uint8_t* const* columns = walk.column_of_node.data();
   for (int level = walk.blended_levels; level < walk.depth; ++level) {
 #pragma GCC unroll 4
     for (int64_t i = 0; i < rows; ++i) {
-      const WalkNode<Cut>& node = nodes[at[i]];
+      const WalkNode<AnyCut>& node = nodes[at[i]];
       at[i] = node.left + (node.cut.goes_right(columns[at[i]][begin + i]) ? 1 : 0);
       std::atomic_signal_fence(std::memory_order_seq_cst);  // or the compiler gathers, which is slower
     }
@@ -267,7 +263,8 @@ void walk_on(const Walk<Cut>& walk, const Answers& starts, int32_t begin, int32_
   for (int32_t i = 0; i < rows; ++i) margins[i] += walk.view.values[walk.view.nodes[at[i]].left];
 }
 
-void add_blended(const Slab& slab, const Walk<Cut>& walk, FitRows& fit, int32_t begin, int32_t end) {
+template <class AnyCut>
+void add_blended(const Slab& slab, const Walk<AnyCut>& walk, FitRows& fit, int32_t begin, int32_t end) {
   alignas(64) Answers answers;
   const float* __restrict values = walk.view.values.data();
   for (int32_t rows = 0; begin < end; begin += rows) {
@@ -364,11 +361,9 @@ void add_tree(const Slab& slab, const Walk<AnyCut>& walk, FitRows& fit, int64_t 
   for (int64_t row = first_row; row < last_row; row += block_rows) {
     const auto begin = static_cast<int32_t>(row);
     const auto end = static_cast<int32_t>(std::min(last_row, row + block_rows));
-    if constexpr (std::is_same_v<AnyCut, Cut>) {
-      if (walk.blended_levels > 0) {
-        add_blended(slab, walk, fit, begin, end);
-        continue;
-      }
+    if (walk.blended_levels > 0) {
+      add_blended(slab, walk, fit, begin, end);
+      continue;
     }
     (slab.sparse ? walk_sets<AnyCut> : walk_rows<AnyCut>)(slab, walk, fit, begin, end, reached);
     add_values(walk.view, reached, fit);

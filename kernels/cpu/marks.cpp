@@ -12,11 +12,11 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "kernels/cpu/vector_cuts.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace coppice::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
 
 // A bit for each of a word's rows, from the masks that test(first row) gives for a vector of them.
 template <class Tag, class Test>
@@ -44,17 +44,13 @@ HWY_INLINE int64_t part_words(Marks marks, uint64_t* __restrict right, const Rig
   return count;
 }
 
-int64_t part_by_bytes(const uint8_t* codes, Cut cut, Marks marks, uint64_t* right) {
+template <class AnyCut>
+int64_t part_by_bytes(const uint8_t* codes, const AnyCut& cut, Marks marks, uint64_t* right) {
   constexpr int64_t bytes_ahead = 1024;
-  const hn::CappedTag<int8_t, word_rows> tag;
-  const auto shift = hn::Set(tag, cut.signed_shift());
-  const auto limit = hn::Set(tag, cut.signed_limit());
-  const auto* bytes = reinterpret_cast<const int8_t*>(codes);
+  const auto goes_right = in_vectors(cut);
   return part_words(marks, right, [&](int64_t first, uint64_t) HWY_ATTR {
-    __builtin_prefetch(bytes + first + bytes_ahead);
-    return word_of(tag, [&](size_t i) HWY_ATTR {
-      return hn::Gt(hn::Add(hn::LoadU(tag, bytes + first + i), shift), limit);
-    });
+    __builtin_prefetch(codes + first + bytes_ahead);
+    return word_of(Bytes(), [&](size_t i) HWY_ATTR { return goes_right(codes + first + i); });
   });
 }
 
@@ -99,10 +95,8 @@ int64_t part_by(const Slab& slab, int32_t feature, AnyCut cut, Marks marks, uint
       return bit_cut.right_of(bits[first / word_rows]);
     });
   }
-  if constexpr (std::is_same_v<AnyCut, Cut>) {
-    if (column.codes != nullptr) return part_by_bytes(column.codes, cut, marks, right);
-  }
-  if (column.codes == nullptr && !slab.sparse) return part_by_rows(slab, feature, cut, marks, right);
+  if (column.codes != nullptr) return part_by_bytes(column.codes, cut, marks, right);
+  if (!slab.sparse) return part_by_rows(slab, feature, cut, marks, right);
   return with_codes(slab, feature, column, [&](const auto& code_of) HWY_ATTR {
     return part_one_by_one(cut, code_of, marks, right);
   });

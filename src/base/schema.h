@@ -4,10 +4,13 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "base/category_statistics.h"
 #include "base/input_record.h"
 #include "base/task.h"
 
@@ -56,6 +59,13 @@ struct Schema {
   InputRecord inputs;
   std::optional<OffsetColumn> offset;
   std::vector<double> quantiles;  // ascending; empty unless there are several
+
+  std::shared_ptr<const CategoryStatistics> statistics;  // null if there are none
+
+  // The features that rows bring with them.
+  std::span<const std::string> input_names() const {
+    return std::span(feature_names).first(feature_names.size() - (statistics ? statistics->features() : 0));
+  }
 
   int outputs() const {
     return static_cast<int>(task == Task::multiclass ? classes.size()

@@ -14,17 +14,26 @@
 namespace coppice {
 
 // Ranks agree by taking the largest.
-enum class StopCause : std::uint8_t { none, time_limit, slurm_end, usr1, term, interrupt, request };
+enum class StopCause : std::uint8_t {
+  none,
+  time_budget,
+  time_limit,
+  slurm_end,
+  usr1,
+  term,
+  interrupt,
+  request
+};
 
 inline std::string stop_text(StopCause cause) {
-  constexpr std::array texts = {"nothing",          "the time limit",  "the end of the Slurm job",
-                                "the signal USR1",  "the signal TERM", "the signal INT",
-                                "a request to stop"};
+  constexpr std::array texts = {
+      "nothing",         "the time budget", "the time limit", "the end of the Slurm job",
+      "the signal USR1", "the signal TERM", "the signal INT", "a request to stop"};
   return texts.at(static_cast<std::size_t>(cause));
 }
 
 // Work that every run must repeat leaves out the time limit, or no run would get past it.
-inline bool is_urgent(StopCause cause) { return cause != StopCause::none && cause != StopCause::time_limit; }
+inline bool is_urgent(StopCause cause) { return cause > StopCause::time_limit; }
 
 // Any thread may call, and so may a signal handler. It is enough that one rank's token has a cause.
 class StopToken {

@@ -1,5 +1,6 @@
 #include "cli/command_line.h"
 
+#include <fmt/ranges.h>
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
@@ -19,6 +20,7 @@ constexpr std::string_view overview =
 Usage: coppice COMMAND ...
 
 Commands:
+  tune DATA --label COLUMN --time 60s    Find the best model that the time allows, with no job file
   run JOB.yaml                           Search the job's grid, refit the best candidate and score it
   plan JOB.yaml                          Show the columns, the work and the memory, and train nothing
   predict MODEL DATA --output FILE       Apply a model to rows
@@ -91,7 +93,11 @@ struct JobFlags {
 
   void add_to(CLI::App& app, std::string& job) {
     add_required(app, "JOB.yaml", job, "The job file; only rank 0 needs it");
-    app.add_option("--output", output, "Where the results go (default: runs/<the job file's stem>)")
+    add_to(app);
+  }
+
+  void add_to(CLI::App& app) {
+    app.add_option("--output", output, "Where the results go (default: runs/<the file's stem>)")
         ->option_text("FOLDER");
     add_overrides(app, overrides, "Override a dotted key of the job with a YAML value");
     add_device(app, device);
@@ -152,6 +158,32 @@ Command parse_run(std::span<const std::string> words) {
   app.footer([] { return std::string(run_example) + job_reference_text(); });
   if (auto print = parse(app, words, run.quiet)) return *std::move(print);
   run.overrides = flags.as_overrides();
+  return run;
+}
+
+Command parse_tune(std::span<const std::string> words) {
+  CLI::App app("Runs a job of search.strategy: auto, and writes it beside its results as job.yaml.",
+               "coppice tune");
+  RunCommand run{.overrides = {"search.strategy=auto"}, .has_file = false};
+  std::vector<std::string> inputs;
+  std::optional<std::string> label;
+  std::optional<std::string> time;
+  JobFlags flags;
+  add_required(app, "DATA", inputs, "Files, folders or globs to train on");
+  app.add_option("--label", label, "The column to predict (default: y)")->option_text("COLUMN");
+  app.add_option("--time", time, "For the search and the model, such as 90s or 2h (default: 60s)")
+      ->option_text("TIME");
+  flags.add_to(app);
+  app.add_flag("--fresh", run.fresh, "Discard coppice's own files in the output folder, and start again");
+  app.footer("Example:\n  coppice tune loans.csv --label default --time 60s --set data.test_size=0.2");
+  if (auto print = parse(app, words, run.quiet)) return *std::move(print);
+
+  run.job = inputs[0];
+  std::ranges::transform(inputs, inputs.begin(), yaml_quoted);
+  run.overrides.push_back(fmt::format("data.train=[{}]", fmt::join(inputs, ", ")));
+  if (label) run.overrides.push_back("data.label=" + yaml_quoted(*label));
+  if (time) run.overrides.push_back("search.time_budget=" + yaml_quoted(*time));
+  std::ranges::copy(flags.as_overrides(), std::back_inserter(run.overrides));
   return run;
 }
 
@@ -231,6 +263,7 @@ Command parse_export(std::span<const std::string> words) {
   add_required(app, "--output", exported.output, "The file to write or replace", "FILE.json");
   app.add_flag("--treelite", exported.for_treelite,
                "Leave out the categories' values, which Treelite refuses");
+  app.add_flag("--uncalibrated", exported.is_uncalibrated, "Leave out model.calibration");
   app.footer("Example:\n  coppice export runs/first --output model.json");
   if (auto print = parse(app, words, exported.quiet)) return *std::move(print);
   return exported;
@@ -280,9 +313,9 @@ Command parse_doctor(std::span<const std::string> words) {
   return doctor;
 }
 
-constexpr std::array<std::string_view, 8> commands = {"run",    "plan",   "predict",  "convert",
+constexpr std::array<std::string_view, 9> commands = {"tune",   "run",    "plan",     "predict", "convert",
                                                       "export", "encode", "generate", "doctor"};
-constexpr std::array parsers = {parse_run,    parse_plan,   parse_predict,  parse_convert,
+constexpr std::array parsers = {parse_tune,   parse_run,    parse_plan,     parse_predict, parse_convert,
                                 parse_export, parse_encode, parse_generate, parse_doctor};
 
 }  // namespace

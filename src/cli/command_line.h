@@ -13,6 +13,7 @@ struct RunCommand {
   std::string job;
   std::vector<std::string> overrides;  // KEY=VALUE; those of --output, --device and --threads come last
   bool fresh = false;
+  bool has_file = true;  // else the overrides are the whole job, and `job` only names it
   bool quiet = false;
 };
 
@@ -54,6 +55,7 @@ struct ExportCommand {
   std::string model;
   std::string output;
   bool for_treelite = false;
+  bool is_uncalibrated = false;
   bool quiet = false;
 };
 

@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/new_rows.h"
 #include "io/xgboost/xgboost_features.h"
+#include "model/statistic_features.h"
 
 namespace coppice {
 namespace {
@@ -9,31 +10,34 @@ namespace {
 class Encoder final : public RowTransform {
  public:
   Encoder(const Model& model, TableFormat format)
-      : format_(format), features_(xgboost_features(model)), offset_(model.schema.offset) {
+      : format_(format), features_(xgboost_features(model)), schema_(model.schema) {
     for (const XgboostFeature& feature : features_) columns_.push_back({feature.name, CellKind::float32});
-    if (offset_) columns_.push_back({"base_margin", CellKind::float32});
+    if (schema_.offset) columns_.push_back({"base_margin", CellKind::float32});
   }
 
   TableFormat format() const override { return format_; }
   const std::vector<OutputColumn>& columns() const override { return columns_; }
-  std::optional<OffsetColumn> offset_column() const override { return offset_; }
+  std::optional<OffsetColumn> offset_column() const override { return schema_.offset; }
+  TileForm tile_form() const override { return TileForm::numbered; }
 
   int64_t apply(const Tile& tile, const Cells& /*subsets*/, std::span<const float> offsets,
                 std::vector<Cells>& columns) const override {
-    const std::span rows(tile.values, tile.rows.size() * features_.size());
+    const std::vector<float> rows =
+        features_from_numbered(schema_, {tile.values, tile.rows.size() * schema_.input_names().size()});
     for (size_t feature = 0; feature < features_.size(); ++feature) {
       Cells& cells = columns.emplace_back(Cells{.kind = CellKind::float32});
       for (size_t at = feature; at < rows.size(); at += features_.size())
         cells.reals.push_back(features_[feature].encode(rows[at]));
     }
-    if (offset_) columns.push_back({.kind = CellKind::float32, .reals = {offsets.begin(), offsets.end()}});
+    if (schema_.offset)
+      columns.push_back({.kind = CellKind::float32, .reals = {offsets.begin(), offsets.end()}});
     return 0;
   }
 
  private:
   TableFormat format_;
   std::vector<XgboostFeature> features_;
-  std::optional<OffsetColumn> offset_;
+  Schema schema_;
   std::vector<OutputColumn> columns_;
 };
 

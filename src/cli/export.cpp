@@ -10,6 +10,7 @@
 #include "cli/output_file.h"
 #include "cli/predict_models.h"
 #include "cli/root_rank.h"
+#include "io/xgboost/xgboost_calibration.h"
 #include "io/xgboost/xgboost_features.h"
 #include "io/xgboost/xgboost_json.h"
 #include "output/console/terminal.h"
@@ -58,6 +59,8 @@ std::string notes_on(const Model& model, bool for_treelite) {
   if (schema.offset)
     notes += fmt::format("Give {}{} as base_margin.\n", schema.offset->is_exposure ? "the logarithm of " : "",
                          in_quotes(schema.offset->name));
+  if (schema.statistics)
+    notes += "Its last features are category statistics, which only coppice encode gives.\n";
   if (!schema.quantiles.empty())
     notes += "Sort each row's quantiles, as coppice does, so that they never cross.\n";
   if (schema.inputs.is_sparse) notes += "It takes sparse rows, so it reads NaN as zero.\n";
@@ -72,7 +75,8 @@ void execute(Comm& comm, const ExportCommand& command, const Stopwatch& since_st
   Log log = console.log();
   check_extension(command.output);
   const GivenModels given = load_models(comm, command.model, "export", 1, log);
-  const Model& model = given.models.front();
+  const Model model =
+      without_calibration(given.models.front(), command.is_uncalibrated, "add --uncalibrated for those");
   const DoomedFiles doomed = DoomedFiles::of_output(comm, command.output, {.models = &given});
   on_root(comm, [&] {
     AtomicFile file(doomed.output());

@@ -23,6 +23,7 @@ namespace {
 
 std::string work_text(const Job& job) {
   if (!job.search) return "one fit";
+  if (job.is_auto()) return trials_text(*job.search);
   const std::string candidates = count_text(planned_candidates(job).count, "candidate");
   const std::string how = job.search->strategy == StrategyKind::halving ? " by halving" : "";
   if (job.search->cv.column) return candidates + how;
@@ -37,7 +38,12 @@ std::string heading(const Comm& world, const RunCommand& command, const Job& job
 
 std::string progress_details(const Progress& progress) {
   std::vector<std::string> parts;
-  if (progress.fits > 1) parts.push_back(fmt::format("{}/{} fits", progress.fits_done, progress.fits));
+  const bool is_tuning = progress.stage == "Tune";
+  if (is_tuning)
+    parts.push_back(count_text(
+        progress.searches[0].cv->size() - std::ranges::count(progress.searches[0].cv->ranks(0), 0), "trial"));
+  if (progress.fits > 1 && !is_tuning)
+    parts.push_back(fmt::format("{}/{} fits", progress.fits_done, progress.fits));
   if (progress.best_score) {
     const SearchResult& search = progress.searches[progress.search];
     parts.push_back(fmt::format("best {} {}{}", name_of(search.cv->scorers()[0]),
@@ -50,7 +56,7 @@ std::string progress_details(const Progress& progress) {
 // The job.yaml among the earlier results may be the very job to run. It then stays, so it must go on saying
 // what the results are.
 void keep_job_file(OutputFolder& folder, const RunCommand& command, const Job& job) {
-  if (!folder.keep_if_own(std::string(job_file_name), command.job)) return;
+  if (!command.has_file || !folder.keep_if_own(std::string(job_file_name), command.job)) return;
   Log said_already;
   Job as_written = parse_job(read_job_file(command.job), command.job, {}, said_already);
   as_written.run = job.run;
@@ -60,6 +66,15 @@ void keep_job_file(OutputFolder& folder, const RunCommand& command, const Job& j
       "with --set, a run in {} would replace its own job file {}; run a copy of that file, or choose another "
       "--output",
       in_quotes(folder.path().string()), in_quotes(command.job));
+}
+
+// Its output folder is named after the data, less any endings and wildcards.
+Job job_of_flags(Comm& comm, const RunCommand& command, Log& log) {
+  std::string name = std::filesystem::path(command.job).filename();
+  name.resize(std::min(name.size(), name.find_first_of(".*?[${")));
+  Job job;
+  comm.agree([&] { job = parse_job("", name.empty() ? "tuned" : name, command.overrides, log); });
+  return job;
 }
 
 // Adds the console, and the handling of signals while rows are read.
@@ -103,8 +118,9 @@ std::string where_results_are(const Job& job, const JobResult& result, const Out
 void execute(Comm& comm, const RunCommand& command, const Stopwatch& since_start) {
   Console console = make_console(comm, command.quiet, since_start);
   Log log = console.log();
-  Job job = load_job(comm, command.job, command.overrides, log);
-  std::vector<std::filesystem::path> read_files = {command.job};
+  Job job = command.has_file ? load_job(comm, command.job, command.overrides, log)
+                             : job_of_flags(comm, command, log);
+  std::vector<std::filesystem::path> read_files(command.has_file ? 1 : 0, command.job);
   if (job.init_from) {
     GivenModels given = load_models(comm, *job.init_from, "model.init_from", 1, log);
     job.start = std::make_shared<const Model>(std::move(given.models.front()));

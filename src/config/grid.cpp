@@ -113,7 +113,8 @@ Axis Grid::read_axis(const Value& name, const Value& list, bool is_random) {
   Axis axis{.range = read_distribution(values)};
   std::vector<Field> items = values.items();
   if (axis.range) {
-    if (!is_random) values.refuse("is a range, which needs search.strategy: random; or list its values");
+    if (!is_random)
+      values.refuse("is a range, which needs search.strategy: random or auto; or list its values");
     if (parameter == nullptr) values.refuse("has no effect here, so it cannot have a range; leave it out");
     items.assign(axis.range->ends.begin(), axis.range->ends.end());
   }

@@ -41,6 +41,24 @@ void read_key(const JobKey& key, const Value& document, const std::string& path,
   key.binding.read({std::move(value), std::string(key.path)}, job);
 }
 
+void settle_search_defaults(const Value& document, Job& job) {
+  const auto is_open = [&](const char* path) { return value_at(document, path).is(Kind::null); };
+  SearchSpec& search = job.search.value();
+  CvSpec& cv = search.cv;
+  if (cv.repeats > 1) cv.shuffle = true;
+  if (is_open("search.cv.folds")) cv.folds = 5;
+  if (!job.is_auto()) {
+    if (search.n_iter == 0) search.n_iter = 10;
+    return;
+  }
+  if (search.n_iter == 0 && !search.time_budget) search.time_budget = 60;
+  if (is_open("search.ensemble")) search.ensemble = EnsembleKind::greedy;
+  const FoldKind kind = job.fold_kind(Task::regression);
+  if (kind == FoldKind::time || kind == FoldKind::column || kind == FoldKind::validation) return;
+  if (is_open("search.cv.shuffle")) cv.shuffle = true;
+  cv.follows_rows = is_open("search.cv.folds") && cv.repeats == 1 && cv.shuffle;
+}
+
 }  // namespace
 
 Job parse_job(const std::string& text, const std::string& path, const std::vector<std::string>& overrides,
@@ -51,6 +69,10 @@ Job parse_job(const std::string& text, const std::string& path, const std::vecto
   if (const Value* search = document.find("search"); search != nullptr && search->is(Kind::map)) {
     job.search.emplace();
   }
+  // These need out-of-fold predictions.
+  if (value_at(document, "model.threshold").is(Kind::map) ||
+      !value_at(document, "model.calibration").is(Kind::null))
+    job.search.emplace();
   for (const JobKey& key : job_keys()) {
     if (key.binding.read && (job.search || !key.path.starts_with("search.")))
       read_key(key, document, path, job);
@@ -59,8 +81,8 @@ Job parse_job(const std::string& text, const std::string& path, const std::vecto
     Field{value_at(document, "data.train"), "data.train"}.refuse(
         "is required; name the files to train on, as in `data: {train: table.h5}`");
   }
-  if (job.search && job.search->cv.repeats > 1) job.search->cv.shuffle = true;
-  const bool is_random = job.search && job.search->strategy == StrategyKind::random;
+  if (job.search) settle_search_defaults(document, job);
+  const bool is_random = job.is_auto() || (job.search && job.search->strategy == StrategyKind::random);
   job.grid = std::make_shared<const Grid>(job.type, job.seed, value_at(document, "model.params"),
                                           value_at(document, "search.grid"), is_random, log);
   check_keys_agree(job, document, log);
@@ -83,6 +105,19 @@ const Params& Job::stated_params() const { return grid->fixed(); }
 
 const Objective& Job::objective(Task task) const {
   return task_hint.objectives.empty() ? objective_of(task) : objective_of(task_hint.objectives.front());
+}
+
+Scorer Job::default_scorer(Task task) const {
+  const Scorer usual = coppice::default_scorer(objective(task));
+  if (is_auto() && has_classes(task)) return Scorer::neg_log_loss;
+  return is_auto() && usual == Scorer::r2 ? Scorer::neg_root_mean_squared_error : usual;
+}
+
+Job cut_after(Job job, std::int64_t trials) {
+  if (!job.is_auto()) return job;
+  job.search->n_iter = trials;
+  job.search->time_budget.reset();
+  return job;
 }
 
 FoldKind Job::fold_kind(Task task) const {

@@ -102,16 +102,25 @@ struct CvSpec {
   std::optional<double> test_size;  // both in the unit of `gap`
   std::optional<double> max_train_size;
   std::optional<std::string> column;
+  bool follows_rows = false;  // a small table gets repeats, and a large one a single split
 
   bool operator==(const CvSpec&) const = default;
 };
 
-enum class StrategyKind : std::uint8_t { grid, random, halving };
-inline constexpr std::array<std::string_view, 3> strategy_names = {"grid", "random", "halving"};
+enum class StrategyKind : std::uint8_t { grid, random, halving, automatic };
+inline constexpr std::array<std::string_view, 4> strategy_names = {"grid", "random", "halving", "auto"};
+
+enum class EnsembleKind : std::uint8_t { none, folds, greedy };
+inline constexpr std::array<std::string_view, 3> ensemble_names = {"none", "folds", "greedy"};
+
+enum class CalibrationKind : std::uint8_t { sigmoid, isotonic };
+inline constexpr std::array<std::string_view, 2> calibration_names = {"sigmoid", "isotonic"};
 
 struct SearchSpec {
   StrategyKind strategy = StrategyKind::grid;
-  std::int64_t n_iter = 0;
+  std::int64_t n_iter = 0;  // zero: the time alone ends the trials
+  std::optional<double> time_budget;
+  EnsembleKind ensemble = EnsembleKind::none;
   double factor = 0;
   CvSpec cv;
   std::vector<Scorer> scoring;   // empty: the task's default
@@ -183,6 +192,7 @@ struct TaskHint {
   std::string source;                   // the key that said so, for messages
   std::vector<ObjectiveId> objectives;  // that the candidates have, if the job names any
   std::vector<double> quantiles;        // as in Schema
+  StatisticsLevel statistics = StatisticsLevel::none;  // the most that a candidate may have
 };
 
 // A setting that does not fit every task.
@@ -200,7 +210,9 @@ struct Job {
   DataSpec data;
   ModelType type = ModelType::boosting;
   TaskHint task_hint;
-  double threshold = 0;
+  double threshold = 0;                    // with the next, what the folds are scored by
+  std::optional<Scorer> threshold_scorer;  // that the final threshold maximises
+  std::optional<CalibrationKind> calibration;
   std::optional<std::string> init_from;
   std::shared_ptr<const Model> start;  // that model, which the engine's caller loads
   std::optional<SearchSpec> search;    // none: one fit
@@ -213,7 +225,9 @@ struct Job {
 
   const Params& stated_params() const;          // model.params, without the grid
   const Objective& objective(Task task) const;  // of the first candidates that name one
-  Scorer default_scorer(Task task) const { return coppice::default_scorer(objective(task)); }
+  Scorer default_scorer(Task task) const;
+  bool is_auto() const { return search && search->strategy == StrategyKind::automatic; }
+  EnsembleKind ensemble() const { return search && search->refit ? search->ensemble : EnsembleKind::none; }
 
   std::vector<std::string> grid_names() const;  // of every sub-grid, sorted
 
@@ -232,6 +246,9 @@ Job parse_job(const std::string& text, const std::string& path, const std::vecto
 
 // Every combination of the grid, in ParameterGrid's order; at least one.
 Candidates grid_candidates(const Job& job);
+
+// For `auto`: the job that ends after so many trials, whatever the clock says. Any other stays as it is.
+Job cut_after(Job job, std::int64_t trials);
 
 // The entry of data.csv.types for this column, or null.
 const ColumnType* declared_type(const CsvSpec& csv, const std::string& name);

@@ -25,7 +25,8 @@ Job with_task_defaults(Job job, std::optional<Task> task) {
   job.task_hint.task = task;
   if (!job.search) return job;
   SearchSpec& search = *job.search;
-  if (search.scoring.empty() && !has_other_objective(job, *task)) search.scoring = {default_scorer(*task)};
+  if (search.scoring.empty() && !has_other_objective(job, *task))
+    search.scoring = {job.default_scorer(*task)};
   search.cv.kind = job.fold_kind(*task);
   return job;
 }
@@ -41,6 +42,7 @@ Value params_value(const Job& job, std::optional<Task> task) {
   for (const Parameter& parameter : parameters()) {
     if (!parameter.belongs_to(job.type) || job.grid->always_varies(parameter)) continue;
     const Setting* setting = job.grid->fixed_setting(parameter);
+    if (setting == nullptr && job.is_auto()) continue;  // spelt out, it would be fixed
     // Spelt out, the task's metric would take the scorer's place.
     const bool stays_open = parameter.name == "eval_metric" &&
                             (stopping_scorer(job) || (task && has_other_objective(job, *task)));

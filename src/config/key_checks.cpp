@@ -82,7 +82,15 @@ class Checker {
       if (search.strategy == strategy || stated.is_null() || stated.value.text == fallback) return;
       log.note(fmt::format("{} has no effect with this search.strategy", path));
     };
-    note_unless("search.n_iter", StrategyKind::random, "10");
+    if (search.time_budget && !job_.is_auto())
+      field("search.time_budget")
+          .refuse("is for search.strategy: auto; to stop any other job, use run.time_limit");
+    for (const char* path : {"model.threshold", "model.calibration"}) {
+      if (!search.refit &&
+          (field(path).value.is(Value::Kind::map) || field(path).value.is(Value::Kind::text)))
+        field(path).refuse("is for the final model, so it needs search.refit");
+    }
+    if (!job_.is_auto()) note_unless("search.n_iter", StrategyKind::random, "10");
     note_unless("search.factor", StrategyKind::halving, "3");
   }
 

@@ -94,6 +94,37 @@ KeyBinding scoring() {
           json_shape::one_or_list(one.shape)};
 }
 
+// Null stays open in job.yaml, and is settled by settle_search_defaults.
+template <class Part, class T>
+KeyBinding by_strategy(T Part::* member, const KeyType<T>& type, bool (*stays_open)(const Job&)) {
+  const KeyBinding plain = kept_in(member, type);
+  return {plain.accepts,
+          [plain](const Field& field, Job& job) {
+            if (!field.is_null()) plain.read(field, job);
+          },
+          [=](const Job& job) { return stays_open(job) ? Value() : plain.write(job); }, plain.shape};
+}
+
+KeyBinding threshold() {
+  const KeyType<double> share = number({0, 1});
+  const auto read = [share](const Field& field, Job& job) {
+    const bool is_map = field.value.is(Kind::map);
+    job.threshold = is_map ? 0.5 : share.read(field);
+    if (!is_map) return;
+    const Value* name = field.value.find("maximize");
+    if (name != nullptr && field.value.entries.size() == 1) job.threshold_scorer = find_scorer(name->text);
+    if (!job.threshold_scorer || !scores_classes(*job.threshold_scorer))
+      field.refuse("must be a number, or name a scorer of predicted classes, as in {maximize: f1}");
+  };
+  const auto write = [share](const Job& job) {
+    if (!job.threshold_scorer) return share.write(job.threshold);
+    return Value{.kind = Kind::map,
+                 .entries = {{text_scalar("maximize"), text_scalar(name_of(*job.threshold_scorer))}}};
+  };
+  return {share.accepts + ", or {maximize: SCORER}", read, write,
+          json_shape::either(share.shape, json_shape::map_of(json_shape::one_of(scorer_names())))};
+}
+
 std::vector<JobKey> make_key_table() {
   static constexpr std::array<std::string_view, 8> fold_kinds = {
       "auto", "stratified", "kfold", "group", "stratified_group", "time", "column", "validation"};
@@ -103,6 +134,7 @@ std::vector<JobKey> make_key_table() {
   const auto column = or_null(text("a column"));
   const auto columns = list_of(text("a column"));
   const auto patterns = list_of(text("a name or pattern"));
+  const auto never = [](const Job&) { return false; };
   const auto file_count = or_null(whole<std::int64_t>({.low = 1}));
   const auto paths = list_of(text("a file, folder or glob"));
   // clang-format off
@@ -185,8 +217,10 @@ std::vector<JobKey> make_key_table() {
        "It follows from `objective`, `criterion` or `search.scoring`, or else from the labels. Labels that are "
        "3 to 1,000 distinct whole numbers could be either, so they need one of these, unless they are "
        "many and scattered, as prices are."},
-      {"model.threshold", kept_in(&Job::threshold, number({0, 1})), "0.5", "",
-       "Turns a binary probability into a prediction."},
+      {"model.threshold", threshold(), "0.5", "",
+       "Turns a binary probability into a prediction. `{maximize: f1}` chooses it on out-of-fold predictions."},
+      {"model.calibration", kept_in(&Job::calibration, or_null(choice<CalibrationKind>(calibration_names))), "null", "",
+       "Corrects a binary model's probabilities by its out-of-fold predictions."},
       {"model.init_from", kept_in(&Job::init_from, or_null(text("a model.h5 or an output folder"))), "null", "",
        "A boosted model to go on from. `n_estimators` then counts the new rounds."},
       {"model.params", {"a map from parameter to value"}, "null", "",
@@ -197,17 +231,27 @@ std::vector<JobKey> make_key_table() {
        "`model.params` alone is cross-validated."},
       {"search.strategy", kept_in(&SearchSpec::strategy, choice<StrategyKind>(strategy_names)), "grid", "",
        "`random` draws candidates, and a value may then be `{uniform: [low, high]}`, `{log_uniform: ...}` or "
-       "`{int: ...}`, both ends included. `halving` gives more trees to fewer and fewer candidates."},
-      {"search.n_iter", kept_in(&SearchSpec::n_iter, whole<std::int64_t>({1, 1'000'000})), "10", "",
-       "The candidates that `random` draws, by `seed`. A larger number keeps the earlier draws."},
+       "`{int: ...}`, both ends included. `halving` gives more trees to fewer and fewer candidates. `auto` "
+       "chooses each trial from the results so far, and needs no grid."},
+      {"search.n_iter",
+       by_strategy(&SearchSpec::n_iter, whole<std::int64_t>({1, 1'000'000}), [](const Job& job) { return job.search.value().n_iter == 0; }),
+       "null", "10 for `random`", "The candidates of `random`, or the trials of `auto`. A larger number keeps the earlier ones."},
+      {"search.time_budget", kept_in(&SearchSpec::time_budget, or_null(duration())), "null", "60s for `auto` without `n_iter`",
+       "For `auto`: the time from the end of reading to the finished model."},
+      {"search.ensemble", by_strategy(&SearchSpec::ensemble, choice<EnsembleKind>(ensemble_names), never), "null",
+       "greedy for `auto`, else none",
+       "What the model is. `none`: the winner, refitted. `folds`: the mean of its fold models. `greedy`: a weighted mean "
+       "of several candidates' fold models."},
       {"search.factor", kept_in(&SearchSpec::factor, number({.low = 1, .includes_low = false})), "3", "",
        "At each rung of `halving`, one in so many candidates goes on, with so many times the trees."},
-      {"search.cv.folds", kept_in(&CvSpec::folds, whole<int>({2, 1'000'000})), "5", "",
+      {"search.cv.folds", 
+       by_strategy(&CvSpec::folds, whole<int>({2, 1'000'000}), [](const Job& job) { return job.search.value().cv.follows_rows; }),
+       "null", "5; for `auto`, by the rows",
        "The number of folds. `cv: 3` is short for `cv: {folds: 3}`."},
       {"search.cv.kind", kept_in(&CvSpec::kind, choice<FoldKind>(fold_kinds)), "auto", "",
        "`auto` is `time` with `data.time`; else it is stratified for classes, and grouped with `data.group`. "
        "`cv: validation` is one split, scored on `data.validation`."},
-      {"search.cv.shuffle", kept_in(&CvSpec::shuffle, flag()), "false", "",
+      {"search.cv.shuffle", by_strategy(&CvSpec::shuffle, flag(), never), "null", "true for `auto`, else false",
        "Shuffle the rows, by `seed`, before they are dealt into folds."},
       {"search.cv.repeats", kept_in(&CvSpec::repeats, whole<int>({1, 1'000'000})), "1", "",
        "Deal the folds so many times, each with its own shuffle."},
@@ -219,7 +263,7 @@ std::vector<JobKey> make_key_table() {
        "all earlier rows", "How far back a time fold's fit reaches, in the unit of `gap`."},
       {"search.cv.column", kept_in(&CvSpec::column, column), "null", "",
        "Each row's fold number; -1 always trains."},
-      {"search.scoring", scoring(), "null", "accuracy or r2, or the objective's own",
+      {"search.scoring", scoring(), "null", "accuracy or r2, or the objective's own; for `auto`, a loss",
        "The first picks the winner. `roc_auc` and `average_precision` also score a regression on 0/1 labels."},
       {"search.return_train_score", kept_in(&SearchSpec::return_train_score, flag()), "false", "",
        "Also score the training folds."},

@@ -95,8 +95,18 @@ void check_objective_keys(const Value& document, Job& job) {
   if (job.init_from && data.has_many_searches())
     field("model.init_from").refuse("is for one search, without a list of labels or data.for_each");
 
+  bool has_interactions = false;
+  bool states_statistics = false;
   for (const Setting* setting : job.grid->settings_in_use()) {
     const Params params = job.grid->defaults_with(*setting);
+    hint.statistics = std::max(hint.statistics, params.category_statistics);
+    has_interactions = has_interactions || !params.interaction_constraints.empty();
+    states_statistics = states_statistics || setting->parameter->name == "category_statistics";
+    if (hint.statistics != StatisticsLevel::none && (has_interactions || job.init_from))
+      setting->field.refuse(
+          "does not fit: category_statistics go with neither interaction_constraints nor model.init_from");
+    if (params.oob_score && job.ensemble() != EnsembleKind::none)
+      setting->field.refuse("is for a refitted forest; set search.ensemble: none");
     if (params.base_score <= 0.0 && params.base_score &&
         all_objectives([](const Objective& each) { return each.link == LinkKind::log; }))
       setting->field.expected("above 0, as it is a prediction under a log link");
@@ -110,6 +120,8 @@ void check_objective_keys(const Value& document, Job& job) {
           "lists several quantiles, which needs reg:quantileerror, and the same list for all candidates");
     hint.quantiles = params.quantile_alpha;
   }
+  if (job.is_auto() && !states_statistics && !has_interactions && !job.init_from)
+    hint.statistics = StatisticsLevel::pairs;
 }
 
 }  // namespace coppice

@@ -23,6 +23,7 @@ constexpr double largest_int = std::numeric_limits<int>::max();
 
 constexpr std::array<std::string_view, 3> criteria = {"gini", "entropy", "squared_error"};
 constexpr std::array<std::string_view, 2> grow_policies = {"depthwise", "lossguide"};
+constexpr std::array<std::string_view, 3> statistics_levels = {"none", "single", "pairs"};
 constexpr std::array<std::string_view, 2> balancings = {"balanced", "balanced_subsample"};
 
 template <class Member, class Read>
@@ -282,6 +283,10 @@ std::vector<Parameter> make_table() {
       {"random_state", both, random_state(), {"null", "the job's seed"},
        "Seeds the trees alone; test rows and folds follow `seed`.", {"seed", "random_seed"}},
 
+      {"category_statistics", both,
+       stored_in(&Params::category_statistics, listed(statistics_levels), json_shape::one_of(statistics_levels),
+                 [](const Field& field) { return static_cast<StatisticsLevel>(field.is_null() ? 0 : field.choice(statistics_levels)); }),
+       {"none"}, "Adds features: the count and the mean label of each category or, with `pairs`, also of each pair."},
       {"learning_rate", boosting, number(&Params::learning_rate, from_zero), {"0.3"},
        "Multiplies each tree's leaves.", {"eta", "shrinkage_rate"}},
       {"max_depth", boosting, whole_or(&Params::max_depth, 6, {.low = -1}), {"null", "6", {"6", "6", "6", "6", "6"}},

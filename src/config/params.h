@@ -13,6 +13,8 @@ namespace coppice {
 
 enum class GrowPolicy : std::uint8_t { depthwise, lossguide };
 inline constexpr std::array<std::string_view, 3> aft_noise_names = {"normal", "logistic", "extreme"};
+enum class StatisticsLevel : std::uint8_t { none, single, pairs };
+
 enum class Impurity : std::uint8_t { by_task, gini, entropy, squared_error };
 
 // scikit-learn tells 1 (a count) from 1.0 (a share of the whole).
@@ -61,6 +63,7 @@ struct Params {
   int max_depth = 0;  // 0: no limit
   int max_bin = 0;
   std::uint64_t random_state = 0;  // the job's seed unless it is set
+  StatisticsLevel category_statistics = StatisticsLevel::none;
 
   // Boosting
   std::optional<ObjectiveId> objective;  // none: the task's default

@@ -121,6 +121,10 @@ TaskSet tasks_of(Scorer scorer);
 TaskSet tasks_of(EvalMetric metric);
 
 bool depends_on_positive_class(Scorer scorer);
+// Of predicted classes, and not of probabilities.
+inline bool scores_classes(Scorer scorer) {
+  return scorer >= Scorer::accuracy && scorer <= Scorer::f1_weighted;
+}
 
 Scorer default_scorer(const Objective& objective);
 inline Scorer default_scorer(Task task) { return default_scorer(objective_of(task)); }

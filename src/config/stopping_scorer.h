@@ -16,6 +16,8 @@ inline std::optional<Scorer> stopping_scorer(const Job& job) {
     case Scorer::roc_auc:
     case Scorer::roc_auc_ovr:
     case Scorer::average_precision:
+      // A trial watches its own fold, where the best round of so jagged a score would be partly luck.
+      return job.is_auto() ? std::nullopt : std::optional(scorer);
     case Scorer::neg_brier_score:
     case Scorer::neg_mean_absolute_error:
     case Scorer::neg_mean_absolute_percentage_error:

@@ -65,7 +65,10 @@ class Collector {
     }
     if (job_.data.positive_label) demand(binary_only, field("data.positive_label"));
     if (job_.data.offset) demand(~multiclass_only, field("data.offset"), "each class would need its own");
-    if (job_.threshold != 0.5) demand(binary_only, field("model.threshold"));
+    if (job_.threshold != 0.5 || job_.threshold_scorer) demand(binary_only, field("model.threshold"));
+    if (job_.threshold_scorer && depends_on_positive_class(*job_.threshold_scorer))
+      job_.task_hint.needs_positive_label = true;
+    if (job_.calibration) demand(binary_only, field("model.calibration"));
   }
 
   // `params` are the defaults but for this setting.

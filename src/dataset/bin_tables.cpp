@@ -35,6 +35,8 @@ RoleCoding choose_coding(const Reading& reading, const JobTables& tables, const 
                          const BinRequest& request) {
   const Roles& roles = tables.front().roles;
   RoleCoding coding{.objectives = request.hint.objectives, .start = request.start};
+  if (request.hint.statistics != StatisticsLevel::none)
+    coding.numbered_features = tables.front().table.categories().size();
   for (size_t label = 0; label < roles.labels.size(); ++label) {
     coding.labels.push_back(describe_label(roles.names[roles.labels[label]], findings.labels[label],
                                            reading.data, request.hint, reading.log));
@@ -135,6 +137,7 @@ void take_columns(const DataSpec& data, RoleCoding coding, HeldColumns held, Dat
   dataset.roles = std::move(columns.roles);
   dataset.kept = std::move(columns.kept);
   dataset.start_margins = std::move(columns.start_margins);
+  dataset.value_numbers = std::move(columns.value_numbers);
   SearchColumns& searches = dataset.searches;
   searches = {.labels = std::move(columns.labels),
               .weights = std::exchange(column_of<Role::weight>(dataset.roles), {}),

@@ -68,7 +68,9 @@ struct Dataset {
   std::vector<Cells> kept;             // data.keep, by slab row, of the inputs whose predictions are written
   std::vector<Measure> kept_measures;  // beside them: the times that their text stands for
   std::vector<std::vector<float>> start_margins;  // by output and slab row, under model.init_from
-  Catalog catalog;                                // of the first training file
+  // For category statistics. By categorical feature and slab row, as TileForm::numbered has them.
+  std::vector<std::vector<float>> value_numbers;
+  Catalog catalog;  // of the first training file
 
   // Of every row's features, weight, group, time and fold number. Labels are left out, so that a job may gain
   // some. It does not depend on ranks, threads, max_bin or the files' format.

@@ -33,6 +33,19 @@ uint64_t hash_roles(const RowColumns& columns, int64_t first_row, InputRole inpu
   return sum;
 }
 
+std::vector<std::vector<float>> value_numbers_in(const Table& table, RowRange rows, ReadBuffers& buffers) {
+  std::vector<std::vector<float>> numbers(table.categories().size());
+  const int64_t width = std::ssize(table.feature_names());
+  const auto take = [&](const Tile& tile) {
+    for (size_t index = 0; index < numbers.size(); ++index) {
+      const float* cells = tile.values + table.categories()[index].feature;
+      for (int64_t row = 0; row < tile.rows.size(); ++row) numbers[index].push_back(cells[row * width]);
+    }
+  };
+  table.stream_features(rows, buffers, take, TileForm::numbered);
+  return numbers;
+}
+
 void add_to(std::vector<int64_t>& sums, const std::vector<int64_t>& more) {
   std::ranges::transform(sums, more, sums.begin(), std::plus());
 }
@@ -104,6 +117,7 @@ RowColumns RoleReader::read(RowRange rows, ReadBuffers& buffers) {
   if (start_)
     columns.start_margins =
         starting_margins(*start_, coding_.start->schema.outputs(), input_.table, rows, buffers);
+  if (coding_.numbered_features > 0) columns.value_numbers = value_numbers_in(input_.table, rows, buffers);
   if (roles.for_each) columns.subsets = subsets_of(column(*roles.for_each).cells);
   const std::vector<uint8_t> used = count(columns, rows.size());
   const auto read_role = [&](size_t role, const auto& rule, auto& values) {

@@ -19,6 +19,7 @@ struct RoleCoding {
   std::vector<CellKind> kept_kinds;
   std::vector<ObjectiveId> objectives;  // whose ranges the labels must keep to
   const Model* start = nullptr;         // model.init_from
+  size_t numbered_features = 0;         // for category statistics: all categorical features, or none
 
   size_t searches_per_label() const { return std::max<size_t>(subsets.size(), 1); }
 };

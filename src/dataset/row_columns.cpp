@@ -11,6 +11,8 @@ void for_each_vector(const Visit& visit, First& first, Others&... others) {
   for (size_t i = 0; i < first.labels.size(); ++i) visit(first.labels[i], others.labels[i]...);
   for (size_t i = 0; i < first.start_margins.size(); ++i)
     visit(first.start_margins[i], others.start_margins[i]...);
+  for (size_t i = 0; i < first.value_numbers.size(); ++i)
+    visit(first.value_numbers[i], others.value_numbers[i]...);
   visit(first.subsets, others.subsets...);
   for_each_role([&](size_t, const auto&, auto&... values) { visit(values...); }, first.roles,
                 others.roles...);
@@ -27,7 +29,8 @@ void for_each_vector(const Visit& visit, First& first, Others&... others) {
 RowColumns RowColumns::slice(int64_t first, int64_t count) const {
   RowColumns part{.labels = std::vector<std::vector<float>>(labels.size()),
                   .kept = std::vector<Cells>(kept.size()),
-                  .start_margins = std::vector<std::vector<float>>(start_margins.size())};
+                  .start_margins = std::vector<std::vector<float>>(start_margins.size()),
+                  .value_numbers = std::vector<std::vector<float>>(value_numbers.size())};
   const auto copy = [&](const auto& from, auto& to) {
     if (!from.empty()) to.assign(from.begin() + first, from.begin() + first + count);
   };

@@ -15,12 +15,13 @@ struct RowColumns {
   RoleColumns roles;
   std::vector<Cells> kept;
   std::vector<std::vector<float>> start_margins;  // by output, under model.init_from
+  std::vector<std::vector<float>> value_numbers;  // as in Dataset
 
   RowColumns slice(int64_t first, int64_t count) const;
   // Overwrites the rows from `first` on. Threads may do so at once, for different rows.
   void place(int64_t first, RowColumns rows);
 
-  void serialize(auto& archive) { archive(labels, subsets, roles, kept, start_margins); }
+  void serialize(auto& archive) { archive(labels, subsets, roles, kept, start_margins, value_numbers); }
 };
 
 // The same values as a `kind` that holds them, which text always does. Integers get all their `absent` flags.

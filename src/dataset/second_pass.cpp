@@ -142,6 +142,7 @@ RowColumns allocate_columns(const Roles& roles, const RoleCoding& coding, const 
   for_each_role(allocate, columns.roles);
   if (coding.start != nullptr)
     columns.start_margins.assign(coding.start->schema.outputs(), std::vector<float>(rows));
+  columns.value_numbers.assign(coding.numbered_features, std::vector<float>(rows));
   for (const CellKind kind : coding.kept_kinds) columns.kept.push_back(Cells::missing(kind, rows));
   return columns;
 }

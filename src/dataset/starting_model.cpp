@@ -11,6 +11,9 @@ namespace coppice {
 void check_same_features(const Model& start, std::span<const std::string> features) {
   if (start.type != ModelType::boosting)
     throw InputError("model.init_from is a forest; only a boosted model can go on");
+  if (start.schema.statistics || start.calibration)
+    throw InputError(
+        "model.init_from has category statistics or a calibration; only a model without them can go on");
   const std::set<std::string> old(start.schema.feature_names.begin(), start.schema.feature_names.end());
   const std::set<std::string> now(features.begin(), features.end());
   std::vector<std::string> different;

@@ -27,6 +27,7 @@ JobResult run_stages(const JobContext& all, const TableSource& source, const Sea
   auto reading = std::make_unique<ReadingNotice>(observer);
   TableLoader loader(all, source, planned.groups, observer, log);
 
+  const Stopwatch since_reading;
   std::optional<Comm> own_team;
   if (const int ranks = loader.report().team_ranks; ranks < world.size())
     own_team = world.split(world.rank() / ranks);
@@ -40,7 +41,7 @@ JobResult run_stages(const JobContext& all, const TableSource& source, const Sea
     if (!world.is_root()) return;
     state.emplace(job, survey.searches, std::move(survey.keys),
                   options.open_checkpoint ? options.open_checkpoint(survey.identity) : Checkpoint(),
-                  most_held_bytes(all.memory_bytes()), observer);
+                  most_held_bytes(job, all.memory_bytes()), since_reading, observer);
   });
   reading.reset();
 

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "ensemble/boosting_setup.h"
 #include "fit/early_stopping.h"
 
 namespace coppice {
@@ -41,7 +42,8 @@ std::vector<const Params*> extreme_watchers(std::span<const FitGroup> groups) {
 
 void check_search(const JobContext& team, const BinnedTable& table, std::span<const FitGroup> groups) {
   for (const Params* params : extreme_watchers(groups)) {
-    for (int fold = has_final_fit(team.job) ? all_rows : 0; fold < table.folds().count; ++fold)
+    for (int fold = has_final_fit(team.job) && team.job.ensemble() == EnsembleKind::none ? all_rows : 0;
+         fold < table.folds().count; ++fold)
       rows_of_fit(team.comm, team.job, table, *params, fold);
   }
   check_room(team, table, groups_with(groups, table.max_bin()));
@@ -63,6 +65,33 @@ Baseline find_baseline(Comm& comm, const BinnedTable& table) {
   }
   baseline.accuracy /= folds.count;
   return baseline;
+}
+
+// Collective.
+SearchedTable describe_for_tuning(Comm& comm, const Job& job, const BinnedTable& table) {
+  const TrainingRows& rows = table.training();
+  const Slab& slab = rows.slab;
+  const RowMask fitted = table.folds().fitted(table.folds().count - 1);
+  int64_t entries = 0;
+  for (int32_t row = 0; row < slab.rows; ++row)
+    entries +=
+        fitted[row] * (slab.sparse ? slab.row_starts[row + 1] - slab.row_starts[row] : slab.feature_count());
+  const auto count = static_cast<double>(comm.sum(std::ranges::count(fitted, 1)));
+  SearchedTable described{count,
+                          table.folds().count,
+                          rows.outputs(),
+                          static_cast<double>(slab.feature_count()),
+                          static_cast<double>(comm.sum(entries)) / count,
+                          static_cast<double>(slab.slots())};
+  Params params = job.stated_params();
+  params.objective = job.objective(rows.schema.task).id;
+  if (job.type == ModelType::boosting) described.hessian = first_hessians(comm, rows, params, fitted) / count;
+  for (const Categories& categories : rows.schema.categories)
+    described.most_categories = std::max(described.most_categories, std::ssize(categories.values));
+  for (const StatisticsLevel level : {StatisticsLevel::single, StatisticsLevel::pairs})
+    described.statistic_features.at(static_cast<size_t>(level)) =
+        static_cast<double>(table.statistic_columns(level).features());
+  return described;
 }
 
 SearchResult blank_result(const std::string& name, const BinnedTable& table) {
@@ -103,6 +132,7 @@ SearchSurvey survey_searches(const JobContext& team, BinnedTable& table, std::sp
     own_log.note(table_line(table.data().schema, table.folds().rows.train));
     survey.keys.emplace_back(team.comm, team.job, table, groups);
     survey.searches.push_back(blank_result(name, table));
+    if (team.job.is_auto()) survey.searches.back().table = describe_for_tuning(team.comm, team.job, table);
     if (team.job.search && scorers_of(team.job, table.data().schema.task)[0] == Scorer::accuracy)
       survey.searches.back().baseline = find_baseline(team.comm, table);
   }

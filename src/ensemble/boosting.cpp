@@ -92,6 +92,10 @@ class Boosting final : public Fits {
     std::optional<PairGradients> pairs;
 
     const Objective& objective() const { return objective_of(setup.objective); }
+    bool uses_margins() const {
+      return request.needs_margins || saved.usable().rounds < end ||
+             objective().facts.fitted == Fitted::by_quantiles;
+    }
   };
 
   struct Planned {
@@ -261,9 +265,11 @@ class Boosting final : public Fits {
   }
 
   void add(std::span<Tree> trees, std::span<const FitSlot> slots) {
-    std::vector<TreeView> views(trees.size());
-    std::ranges::transform(trees, slots, views.begin(), view_of);
-    workspace_.backend().add_trees(views);
+    std::vector<TreeView> views;
+    for (size_t i = 0; i < trees.size(); ++i) {
+      if (fits_[slots[i]].uses_margins()) views.push_back(view_of(trees[i], slots[i]));
+    }
+    if (!views.empty()) workspace_.backend().add_trees(views);
     for (size_t i = 0; i < trees.size(); ++i) {
       if (Fit& fit = fits_[slots[i]]; fit.request.keeps_trees) keep(fit, std::move(trees[i]));
     }

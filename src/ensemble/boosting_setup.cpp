@@ -143,6 +143,26 @@ std::vector<float> first_margins(const TrainingRows& rows, std::span<const float
   return margins;
 }
 
+double first_hessians(Comm& comm, const TrainingRows& rows, const Params& params,
+                      std::span<const uint8_t> trained) {
+  const BoostingSetup setup = set_up_boosting(comm, rows, params, trained);
+  std::vector<float> hessians(trained.size());
+  std::vector<float> margins(rows.outputs());
+  std::vector<float> predictions(rows.outputs());
+  for (size_t row = 0; row < hessians.size(); ++row) {
+    for (int output = 0; output < rows.outputs(); ++output)
+      margins[output] = setup.intercept[output] + (rows.schema.offset ? rows.offsets[row] : 0);
+    predict_row(setup.objective, rows.outputs(), 1, margins.data(), predictions.data());
+    for (int output = 0; output < rows.outputs(); ++output)
+      hessians[row] += gradient(setup.objective, output, predictions[output], rows.labels[row], trained[row],
+                                setup.shapes[output])
+                           .h;
+  }
+  const WeightedMean all = weighted_mean(comm, hessians, setup.weights);
+  constexpr double of_a_ranked_row = 0.05;  // it depends on the pairs, and this is usual
+  return all.weight * (rows.queries != nullptr ? of_a_ranked_row : all.mean / rows.outputs());
+}
+
 std::map<std::string, std::string> objective_params_of(const Objective& objective, const Params& params) {
   const std::string name = objective.facts.shape;
   if (name.empty() || name == "num_class") return {};

@@ -30,6 +30,10 @@ BoostingSetup set_up_boosting(Comm& comm, const TrainingRows& rows, const Params
 // [output][local row], with the offsets and the starting model's. Empty if all rows start from the intercept.
 std::vector<float> first_margins(const TrainingRows& rows, std::span<const float> intercept);
 
+// Collective. The sum of the rows' hessians before the first round, as a mean over the outputs.
+double first_hessians(Comm& comm, const TrainingRows& rows, const Params& params,
+                      std::span<const uint8_t> trained);
+
 // Those that XGBoost keeps with the objective.
 std::map<std::string, std::string> objective_params_of(const Objective& objective, const Params& params);
 

@@ -21,10 +21,10 @@ int32_t feature_named(const Schema& schema, const FeatureName& wanted, std::stri
 
 std::vector<int8_t> directions_of(const Schema& schema, const MonotoneConstraints& monotone) {
   std::vector<int8_t> directions = monotone.by_position;
-  if (!directions.empty() && directions.size() != schema.feature_names.size()) {
+  if (!directions.empty() && directions.size() != schema.input_names().size()) {
     throw InputError("monotone_constraints lists {}, but there are {}; give one for each, or a map by name",
                      count_text(std::ssize(directions), "direction"),
-                     count_text(std::ssize(schema.feature_names), "feature"));
+                     count_text(std::ssize(schema.input_names()), "feature"));
   }
   directions.resize(schema.feature_names.size());
   for (const auto& [feature, direction] : monotone.by_name)

@@ -31,6 +31,7 @@ struct FitRequest {
   std::span<const uint8_t> trained;  // the rows to learn from
   std::span<const uint8_t> tracked;  // the rows whose margins will be read; empty: all
   bool keeps_trees = false;          // of the first variant
+  bool needs_margins = true;
   // The room for a variant's trees; zero: no limit. A forest is refused as soon as it looks like taking more.
   int64_t model_bytes = 0;
   bool saves_rounds = false;  // for `take_new_rounds`; ranks may differ in it

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "fit/pace.h"
 #include "fit/running_fit.h"
+#include "fit/statistic_worker.h"
 
 namespace coppice {
 namespace {
@@ -30,7 +31,7 @@ class Batch {
     std::vector<FitRequest> requests;
     requests.reserve(orders.size());
     for (const FitOrder& order : orders)
-      requests.push_back(running_.emplace_back(worker, order).request(watcher.take_model != nullptr));
+      requests.push_back(running_.emplace_back(worker, order).request(watcher));
     fits_ = worker.pool.start_fits(worker.workspace, std::move(requests));
     for (size_t i = 0; i < running_.size(); ++i) running_[i].join(*fits_, i);
   }
@@ -130,9 +131,20 @@ void give_up(const Worker& worker, const FitOrder& order, const FitWatcher& watc
 }  // namespace
 
 bool run_batch(const Worker& worker, Orders orders, const FitWatcher& watcher) {
+  const BinnedTable& table = worker.pool.table();
+  const auto has_statistics = [&](const FitOrder& order) { return table.has_statistics(order.params); };
+  std::optional<StatisticWorker> twin;
   std::optional<Batch> batch;
   try {
-    batch.emplace(worker, orders, watcher);
+    if (std::ranges::none_of(orders, has_statistics)) {
+      batch.emplace(worker, orders, watcher);
+    } else if (const FitOrder& order = orders[0]; orders.size() == 1) {
+      twin.emplace(
+          worker, order.params,
+          rows_of_fit(worker.workspace.comm(), worker.pool.context().job, table, order.params, order.fold)
+              .trained);
+      batch.emplace(twin->worker(), orders, watcher);
+    }
   } catch (const InputError& error) {
     if (orders.size() == 1) {
       give_up(worker, orders[0], watcher, error.what());
@@ -140,7 +152,7 @@ bool run_batch(const Worker& worker, Orders orders, const FitWatcher& watcher) {
     }
   }
   if (batch) return batch->run();
-  // One of them cannot start, which must not cost the others their scores.
+  // One of them has rows of its own; or it cannot start, which must not cost the others their scores.
   return std::ranges::all_of(orders,
                              [&](FitOrder& order) { return run_batch(worker, {std::move(order)}, watcher); });
 }

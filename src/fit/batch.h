@@ -28,6 +28,7 @@ struct FitState {
   Link link;
   std::span<const float> margins;
   int rounds = 0;
+  const TrainingRows& training;
 };
 
 // A boosting fit that has just finished a round. Its margins are still in the back end.
@@ -35,6 +36,7 @@ struct RoundState {
   const Params& params;
   const FitRowMasks& rows;
   Link link;
+  Backend& backend;
   FitSlot slot = 0;
 };
 
@@ -44,6 +46,7 @@ struct FitWatcher {
   std::function<void(const FitState&)> at_stop;
   std::function<void(const FitState&, Model)> take_model;  // after `at_stop`
   std::function<void(const std::string& reason)> on_failure;
+  bool needs_margins = true;
 };
 
 // Collective over the worker's ranks. There are at most ResourcePlan::fits_together orders. Returns false if

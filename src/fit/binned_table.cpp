@@ -63,7 +63,19 @@ void BinnedTable::prepare_search(Comm& team, const Job& job, size_t search, Log&
   training_.start = job.start.get();
   training_.start_margins = data_.start_margins;
   stated_ = &job.stated_params();
+  index_ = {};
+  index_ = index_categories(team, threads_, data_, folds_.train, statistic_columns(job.task_hint.statistics));
   search_ = search;
+}
+
+std::unique_ptr<StatisticRows> BinnedTable::with_statistics(Comm& comm, int threads, const Job& job,
+                                                            const Params& params,
+                                                            std::span<const uint8_t> trained) const {
+  auto rows = std::make_unique<StatisticRows>(
+      comm, threads, StatisticInputs{job, data_, training_, folds_.train, index_},
+      statistic_columns(params.category_statistics), trained, params.random_state);
+  device_.prepare(rows->slab, threads);
+  return rows;
 }
 
 }  // namespace coppice

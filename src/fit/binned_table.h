@@ -5,6 +5,7 @@
 
 #include "ensemble/training_rows.h"
 #include "folds/folds.h"
+#include "statistics/statistic_rows.h"
 
 namespace coppice {
 
@@ -28,6 +29,17 @@ class BinnedTable {
 
   const Folds& folds() const { return folds_; }
   const TrainingRows& training() const { return training_; }
+
+  StatisticColumns statistic_columns(StatisticsLevel level) const {
+    return {data_.schema, folds_.rows.train, level};
+  }
+  bool has_statistics(const Params& params) const {
+    return params.category_statistics != StatisticsLevel::none && !index_.empty();
+  }
+  // Collective. For a fit that has statistics, made ready for the device.
+  std::unique_ptr<StatisticRows> with_statistics(Comm& comm, int threads, const Job& job,
+                                                 const Params& params,
+                                                 std::span<const uint8_t> trained) const;
 
   ScoredRows scored(Link link, std::span<const float> margins, std::span<const uint8_t> selected,
                     const Params& own) const {
@@ -54,6 +66,7 @@ class BinnedTable {
   const Params* stated_ = nullptr;
   std::vector<float> changed_labels_;  // where those of TrainingRows differ from the dataset's
   std::optional<QueryExchange> queries_;
+  std::vector<IndexedColumn> index_;
   TrainingRows training_;
 };
 

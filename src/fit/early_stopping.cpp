@@ -28,7 +28,9 @@ FitRowMasks rows_of_fit(Comm& comm, const Job& job, const BinnedTable& table, co
 
   const bool scored_on_validation =
       fold != all_rows && job.fold_kind(table.data().schema.task) == FoldKind::validation;
-  if (folds.rows.validation > 0 && !scored_on_validation) {
+  if (job.is_auto() && fold != all_rows) {
+    rows.watched = rows.held_out;
+  } else if (folds.rows.validation > 0 && !scored_on_validation) {
     rows.watched = folds.validation;
   } else {
     SetAside sides = carve_validation(comm, job, table.data(), rows.trained, params.validation_fraction);

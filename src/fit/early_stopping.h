@@ -10,7 +10,7 @@ inline constexpr int all_rows = -1;  // in place of a fold: the final fit
 struct FitRowMasks {
   RowMask trained;
   RowMask held_out;  // the fold, or for the final fit the test rows
-  RowMask watched;   // for early stopping; never the fold
+  RowMask watched;   // for early stopping; the fold only in a trial of `auto`
   bool is_watching = false;
   std::optional<Scorer> followed;  // by early stopping, in place of the last eval_metric
   int64_t too_late = 0;            // rows that are not fitted, for being no earlier than those watched

@@ -27,16 +27,42 @@ struct Attempt {
   std::string failure;
 };
 
+// What the final model is made of.
+struct Recipe {
+  struct Member {
+    int64_t candidate = 0;
+    Params params;
+    double weight = 1;
+    std::vector<int32_t> folds;  // whose models it gives, or all_rows. Empty for the winner's refit
+
+    void serialize(auto& archive) { archive(candidate, params, weight, folds); }
+  };
+  std::vector<Member> members;
+  int64_t trials = 0;  // that the search has had
+
+  bool is_ensemble() const { return !members.at(0).folds.empty(); }
+  void serialize(auto& archive) { archive(members, trials); }
+};
+
 // Both are called on the team's first rank.
 struct OrderSource {
-  std::function<FitOrder(int fold)> of_fold;
+  std::function<FitOrder(int64_t candidate, int fold)> of_fold;
   std::function<FitOrder(int rounds)> of_refit;  // on all training rows, without early stopping
 };
 
+struct FinalSteps {
+  const Recipe& recipe;
+  const OrderSource& order_for;
+  Decision decision;
+  RowInspector inspect;
+  Log& log;
+};
+
 // All are collective over the team.
-Attempt<FinalFit> run_final_fit(const Worker& worker, const OrderSource& order_for,
-                                const RowInspector& inspect, Log& log);
-Attempt<PredictedRows> predict_out_of_fold(const Worker& worker, const OrderSource& order_for);
-Attempt<std::vector<Model>> fold_models(const Worker& worker, const OrderSource& order_for);
+Attempt<FinalFit> run_final_fit(const Worker& worker, const FinalSteps& steps);
+Attempt<PredictedRows> predict_out_of_fold(const Worker& worker, const Recipe& recipe,
+                                           const OrderSource& order_for);
+Attempt<std::vector<Model>> fold_models(const Worker& worker, int64_t candidate,
+                                        const OrderSource& order_for);
 
 }  // namespace coppice

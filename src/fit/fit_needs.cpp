@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "ensemble/boosting_setup.h"
 #include "ensemble/forest_setup.h"
 #include "kernels/api/cpu_tiles.h"
 #include "metrics/scores.h"
+#include "statistics/statistic_columns.h"
 
 namespace coppice {
 namespace {
@@ -20,7 +22,8 @@ int depth_of(const Variant& variant) {
 
 int64_t bytes_per_row(const FitDemands& demands) {
   const int64_t margin_sets = demands.forest ? demands.variants : demands.stops_early ? 3 : 2;
-  return 8 + demands.objective_row_bytes + margin_sets * (1 + demands.outputs * float_bytes);
+  return 8 + demands.objective_row_bytes + demands.statistic_row_bytes +
+         margin_sets * (1 + demands.outputs * float_bytes);
 }
 
 // Each thread's histogram, tables and candidates, and the messages that sum histograms over the ranks.
@@ -37,19 +40,34 @@ int64_t bytes_for_sums(const FitDemands& demands, Parallelism workers) {
 
 }  // namespace
 
-FitDemands demands_of(ModelType type, const Slab& layout, const Schema& schema, int64_t train_rows,
+FitDemands demands_of(ModelType type, const Slab& inputs, const Schema& schema, int64_t train_rows,
                       std::span<const FitGroup> groups) {
   const std::vector<std::vector<float>> no_edges;
-  const TrainingRows rows{layout, no_edges, schema};
+  const TrainingRows rows{inputs, no_edges, schema};
   FitDemands demands{.forest = type == ModelType::forest, .outputs = rows.outputs()};
   if (demands.forest) demands.lanes = most_forest_lanes(rows);
+  std::map<StatisticsLevel, Slab> layouts;
   for (const FitGroup& group : groups) {
     const Params& params = group.params;
-    const FeatureRule features =
-        demands.forest ? forest_features(rows, params) : boosting_features(layout, params);
+    if (!layouts.contains(params.category_statistics)) {
+      const StatisticColumns columns(schema, train_rows, params.category_statistics);
+      const int64_t width = layouts.emplace(params.category_statistics, columns.layout_after(inputs))
+                                .first->second.feature_count();
+      // A copy of the rows by row and one by feature, the statistics on their way there, and their terms.
+      if (columns.features() > 0) {
+        demands.statistic_row_bytes =
+            std::max(demands.statistic_row_bytes, (inputs.sparse ? 8 * columns.features() : 2 * width) +
+                                                      columns.features() + 8 * columns.width + 24);
+        demands.statistic_bytes =
+            std::max(demands.statistic_bytes, columns.most_keys * (8 + 4 * columns.width));
+      }
+    }
+    const Slab& layout = layouts.at(params.category_statistics);
+    const FeatureRule features = demands.forest ? forest_features({layout, no_edges, schema}, params)
+                                                : boosting_features(layout, params);
     demands.histograms.include(layout, features, demands.lanes);
     if (!demands.forest && !layout.sparse && features.summed == Summed::every_feature)
-      demands.packed_features = layout.feature_count();
+      demands.packed_features = std::max(demands.packed_features, layout.feature_count());
     demands.histograms.waiting = std::max<int64_t>(demands.histograms.waiting, params.max_leaves);
     // The values that quantiles are selected from and the leaves' numbers; a query's rows on their owner.
     const Fitted fitted = objective_of(schema.task, params.objective).facts.fitted;
@@ -86,7 +104,7 @@ FitNeeds::FitNeeds(const FitDemands& demands, int64_t rank_rows, Parallelism wor
     : FitDemands(demands),
       parallelism(workers),
       rows(std::max<int64_t>(1, rank_rows)),
-      fit_bytes(rows * bytes_per_row(demands)),
+      fit_bytes(rows * bytes_per_row(demands) + demands.statistic_bytes),
       list_bytes(rows * 2 * int64_t{sizeof(Entry)}),
       largest_tree_bytes(2 * leaves * (int64_t{sizeof(GrownNode)} + lanes * int64_bytes)),
       scoring_bytes(std::llround(static_cast<double>(rows * sorted_row_bytes) * sorted_share) +

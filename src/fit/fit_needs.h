@@ -24,6 +24,8 @@ struct FitDemands {
   int64_t trees = 1;  // of a model
   bool stops_early = false;
   int64_t objective_row_bytes = 0;
+  int64_t statistic_row_bytes = 0;
+  int64_t statistic_bytes = 0;  // of a fit's tables
   bool scores_out_of_bag = false;
   double sorted_share = 1;  // of the rows, for a score
 };

@@ -38,10 +38,21 @@ FitGroup group_of(const Params& params, int64_t candidate);
 // What all candidates of a group have in common.
 Params shared_part(Params params, ModelType type);
 
+// The most that an ensemble costs to predict with, in fold models of the winner.
+inline constexpr int ensemble_size = 8;
+inline constexpr int64_t largest_auto_wave = 64;  // trials
+
 inline bool has_final_fit(const Job& job) { return !job.search || job.search->refit; }
 inline bool has_oof_predictions(const Job& job) {
   return job.search && job.search->oof_predictions && job.run.predictions;
 }
+
+inline bool needs_out_of_fold(const Job& job) {
+  return has_oof_predictions(job) || job.threshold_scorer || job.calibration;
+}
+
+// Then an ensemble's members learn from all rows, or none would know the latest.
+inline bool refits_members(const Job& job, Task task) { return job.fold_kind(task) == FoldKind::time; }
 
 // Whether a final fit sets rows aside to find its round, and is then grown again with them.
 inline bool is_refitted(const Job& job, const Params& params) {

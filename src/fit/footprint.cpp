@@ -74,7 +74,8 @@ MemoryModel::MemoryModel(const Job& job, std::span<const FitGroup> groups, const
   demands_.sorted_share = most_sorted_share(
       job, groups, std::max(job.data.test_size.value_or(0), given / static_cast<double>(table.train_rows)));
   if (has_final_fit(job)) schema_bytes_ = model_schema_bytes(table.schema);
-  if (job.search) fits_ = std::ssize(groups) * nominal_folds(*job.search);
+  if (job.search)
+    fits_ = (job.is_auto() ? largest_auto_wave : std::ssize(groups)) * nominal_folds(*job.search);
 }
 
 int64_t MemoryModel::fold_bytes(int64_t rows, int team_ranks) const {
@@ -118,7 +119,9 @@ int64_t MemoryModel::training_bytes(const FitNeeds& needs, int64_t host_room, in
     bytes += plan.separate_threads > 0 ? trees * used_pool_bytes(needs, plan.one_thread.steps, 1)
                                        : used_pool_bytes(needs, plan.whole_rank.steps, trees);
   }
-  const int64_t kept_trees = has_final_fit(job_) ? needs.trees : 0;
+  const int64_t kept_trees = !has_final_fit(job_)                    ? 0
+                             : job_.ensemble() == EnsembleKind::none ? needs.trees
+                                                                     : ensemble_size * needs.trees;
   const int64_t growing_trees = needs.forest ? trees * (3 + needs.variants) : trees;
   return bytes + std::min(times(kept_trees * tree_bytes(), 1.5), plan.model_bytes) +
          growing_trees * tree_bytes();
@@ -133,6 +136,10 @@ Footprint MemoryModel::on(int team_ranks) const {
   const int64_t rows = footprint.rows;
   const int64_t slab = times(rows, table_.slab_bytes_per_row);
   footprint.table_bytes = slab + times(rows, table_.other_bytes_per_row) + table_.fixed_bytes;
+  const StatisticColumns columns(table_.schema, table_.train_rows, job_.task_hint.statistics);
+  if (columns.features() > 0)
+    footprint.table_bytes += 4 * rows * (std::ssize(table_.schema.categories) + std::ssize(columns.pairs)) +
+                             16 * columns.most_keys;
   const int64_t program = hardware_.program_bytes + late_program_bytes;
   const int64_t reading = std::max(
       {table_.peak_bytes, program + table_.counting_bytes, program + table_.survey_bytes(threads, team_ranks),

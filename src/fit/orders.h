@@ -30,6 +30,7 @@ struct FitOrder {
   bool is_scored = false;     // at the stops
   bool keeps_rounds = false;  // they are saved at the end too, because the fit will be needed again
   bool is_sure_to_be_refitted = false;
+  bool reports_held_out = false;
   double round_cost = 0;
   int64_t fits_per_team = 0;  // of this search, from this one on
   RoundsPiece saved;
@@ -38,7 +39,7 @@ struct FitOrder {
 
   void serialize(auto& archive) {
     archive(search, fold, params, variants, stops, is_scored, keeps_rounds, is_sure_to_be_refitted,
-            round_cost, fits_per_team, saved);
+            reports_held_out, round_cost, fits_per_team, saved);
   }
 };
 
@@ -49,8 +50,9 @@ struct FoldResult {
   int fold = 0;
   bool is_lasting = true;  // false for a fit that could not start, which might on another machine
   FoldScores scores;
+  Bytes held_out;  // a HeldOutSample, if the order asks
 
-  void serialize(auto& archive) { archive(candidate, fold, is_lasting, scores); }
+  void serialize(auto& archive) { archive(candidate, fold, is_lasting, scores, held_out); }
 };
 
 struct FitReport {

@@ -158,7 +158,7 @@ ResourcePlan divide_resources(const FitNeeds& needs, FitRoom room, int64_t fits,
 }
 
 int64_t prediction_bytes(const Job& job, int outputs, int64_t train_rows, int64_t test_rows) {
-  const int64_t out_of_fold = has_oof_predictions(job) ? train_rows * job.search->cv.repeats : 0;
+  const int64_t out_of_fold = needs_out_of_fold(job) ? train_rows * job.search->cv.repeats : 0;
   const int64_t tested = has_final_fit(job) && job.run.predictions ? test_rows : 0;
   return std::max(out_of_fold, tested) * RowCollector::bytes_per_row(outputs);
 }
@@ -183,9 +183,11 @@ void check_room(const JobContext& context, const BinnedTable& table, std::span<c
 ResourcePlan plan_resources(const JobContext& context, const BinnedTable& table,
                             std::span<const FitGroup> groups, int64_t fits, Fitting fitting) {
   const FitNeeds needs = needs_of(context, table, groups);
-  const int64_t beside = unread_program_bytes + most_held_bytes(context.memory_bytes()) +
+  const int64_t beside = unread_program_bytes + most_held_bytes(context.job, context.memory_bytes()) +
                          (fitting == Fitting::results ? result_bytes(context, table) : 0);
   ResourcePlan plan = divide_resources(needs, find_room(context, needs, 0, beside), fits, fitting);
+  // Trials end in turn, so that little is lost when the time is up.
+  if (context.job.is_auto()) plan.fits_together = std::min(plan.fits_together, table.folds().count);
   plan.whole_rank.steps.row_bytes = message_bytes_per_row(context.comm, table.training().slab);
   return plan;
 }

@@ -27,8 +27,9 @@ struct JobContext {
 inline constexpr int64_t late_program_bytes = int64_t{16} << 20;
 
 // Of saved trees that wait on rank 0 in place of the disk.
-inline int64_t most_held_bytes(int64_t memory_bytes) {
-  return std::min(memory_bytes / 64, int64_t{32} << 20);
+inline int64_t most_held_bytes(const Job& job, int64_t memory_bytes) {
+  return job.is_auto() ? std::min(memory_bytes / 8, int64_t{2} << 30)
+                       : std::min(memory_bytes / 64, int64_t{32} << 20);
 }
 
 // The fits of a search are scored as they grow, and keep no trees. The winner's give the results.

@@ -1,6 +1,7 @@
 // What fits give: scores, predictions and the final model.
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -38,6 +39,7 @@ struct FinalScores {
   std::optional<ClassificationReport> report;  // on the test rows
   std::optional<double> oob_score;
   std::optional<int> best_iteration;  // with early stopping; from 0
+  double threshold = 0;
 };
 
 // This rank's part of a file of predictions.
@@ -56,11 +58,20 @@ struct PredictedRows {
 // Collective. Rank 0 gets the rows of all, without data.keep.
 PredictedRows gather_rows(Comm& comm, const PredictedRows& own);
 
+// How a binary model's score becomes a probability and a class.
+struct Decision {
+  double threshold = 0;
+  std::shared_ptr<const Calibration> calibration;
+  std::vector<std::array<double, 3>>
+      curve;  // out of fold, if it was chosen there: threshold, precision, recall
+};
+
 struct FinalFit {
   Model model;
   History history;  // boosting
   FinalScores scores;
   PredictedRows test_rows;
+  Decision decision;
 };
 
 }  // namespace coppice

@@ -89,6 +89,8 @@ Dataset cut_of(const Dataset& whole, Rows rows, size_t label) {
   };
   for_each_role(pick, whole.roles, cut.roles);
   for (const Cells& column : whole.kept) cut.kept.push_back(picked(column, rows));
+  for (const std::vector<float>& numbers : whole.value_numbers)
+    cut.value_numbers.push_back(picked(numbers, rows));
   cut.searches.labels.resize(whole.searches.labels.size());
   cut.searches.labels[label] = picked(whole.searches.labels[label], rows);
   cut.searches.weights = picked(whole.searches.weights, rows);
@@ -112,7 +114,8 @@ int64_t bytes_of_cut(const Dataset& whole, Rows rows) {
 void swap_rows(Dataset& a, Dataset& b) {
   const auto by_row = [](Dataset& data) {
     return std::tie(data.slab, data.train, data.validation, data.test, data.labels, data.weights, data.roles,
-                    data.kept, data.searches.labels, data.searches.weights, data.searches.subset_of_row);
+                    data.kept, data.value_numbers, data.searches.labels, data.searches.weights,
+                    data.searches.subset_of_row);
   };
   auto of_b = by_row(b);
   by_row(a).swap(of_b);

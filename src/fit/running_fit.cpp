@@ -1,4 +1,5 @@
 #include "fit/running_fit.h"
+#include "fit/held_out.h"
 
 #include <fmt/core.h>
 
@@ -36,7 +37,7 @@ RunningFit::RunningFit(const Worker& worker, const FitOrder& order)
   }
 }
 
-FitRequest RunningFit::request(bool keeps_trees) const {
+FitRequest RunningFit::request(const FitWatcher& watcher) const {
   // A fold's trees are not kept. But a lone candidate is sure to be refitted, so if it could not be, it is
   // better to say so now.
   int64_t model_bytes = worker_.pool.plan().model_bytes;
@@ -49,7 +50,8 @@ FitRequest RunningFit::request(bool keeps_trees) const {
           .variants = order_.variants,
           .trained = rows_.trained,
           .tracked = tracked_.empty() ? rows_.held_out : tracked_,
-          .keeps_trees = keeps_trees,
+          .keeps_trees = watcher.take_model != nullptr,
+          .needs_margins = watcher.needs_margins || stopping_.has_value(),
           .model_bytes = model_bytes,
           .saves_rounds = worker_.queue != nullptr,
           .saved_rounds = order_.saved.bytes};
@@ -91,7 +93,8 @@ void RunningFit::advance(int round, double seconds, const FitWatcher& watcher, F
                        round);
   }
   if (!diverged && watcher.after_round)
-    watcher.after_round({params_, rows_, fits_->link(index_), fits_->slot_of(index_, 0)});
+    watcher.after_round(
+        {params_, rows_, fits_->link(index_), worker_.workspace.backend(), fits_->slot_of(index_, 0)});
   if (worker_.queue != nullptr) {
     const Bytes grown = fits_->take_new_rounds(index_);
     if (saved_bytes_ + unsaved_.size() < most_saved_bytes())
@@ -117,8 +120,21 @@ void RunningFit::advance(int round, double seconds, const FitWatcher& watcher, F
 
 FitState RunningFit::state_at(const Stop& stop) {
   const Link link = fits_->link(index_);
-  if (stopping_) return {order_, params_, rows_, link, stopping_->best_margins(), stopping_->best_rounds()};
-  return {order_, params_, rows_, link, fits_->margins(index_, stop.variant), fits_->rounds(index_)};
+  if (stopping_)
+    return {order_,
+            params_,
+            rows_,
+            link,
+            stopping_->best_margins(),
+            stopping_->best_rounds(),
+            worker_.pool.rows()};
+  return {order_,
+          params_,
+          rows_,
+          link,
+          fits_->margins(index_, stop.variant),
+          fits_->rounds(index_),
+          worker_.pool.rows()};
 }
 
 std::string RunningFit::failure_of(const FitState& state) const {
@@ -144,6 +160,8 @@ void RunningFit::pass(const Stop& stop, const FitWatcher& watcher, FitReport& re
     scores.rounds = state.rounds;
     scores.fit_seconds = seconds_so_far();
     report.scores.push_back({.candidate = stop.candidate, .fold = order_.fold, .scores = std::move(scores)});
+    if (order_.reports_held_out && failure.empty())
+      report.scores.back().held_out = pack(gather_held_out(worker_.workspace.comm(), job_, table_, state));
   } else if (!failure.empty()) {
     watcher.on_failure(failure);
   } else {
@@ -160,6 +178,12 @@ FoldScores RunningFit::scores_of(const FitState& state) const {
   };
   const Stopwatch watch;
   FoldScores scores{.test = score_on(rows_.held_out), .score_seconds = watch.seconds()};
+  for (int half = 0; half < 2 && scores_halves(job_); ++half) {
+    const Scorer scorer = choosing_scorer(job_, state.link.task);
+    const RowMask rows = half_of(job_, table_, rows_.held_out, half);
+    scores.test.push_back(score(worker_.workspace.comm(), worker_.workspace.plan().threads,
+                                table_.scored(state.link, state.margins, rows, params_), {&scorer, 1})[0]);
+  }
   if (job_.search->return_train_score) scores.train = score_on(rows_.trained);
   if (std::isnan(scores.test[0])) {
     scores.failure = fmt::format("{} is undefined on fold {}, or the fit diverged there", name_of(scorers[0]),

@@ -10,7 +10,7 @@ class RunningFit {
   // Collective. Throws InputError on all ranks if there are no rows for early stopping to watch.
   RunningFit(const Worker& worker, const FitOrder& order);
 
-  FitRequest request(bool keeps_trees) const;
+  FitRequest request(const FitWatcher& watcher) const;
   void join(Fits& fits, size_t index);  // that were started from its request
 
   const FitOrder& order() const { return order_; }

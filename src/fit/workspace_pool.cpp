@@ -12,8 +12,7 @@ Workspace& WorkspacePool::whole_rank() {
     of_threads_.clear();
   }
   if (!whole_rank_) {
-    whole_rank_ =
-        std::make_unique<Workspace>(context_.device, table_.data().slab, context_.comm, plan_.whole_rank);
+    whole_rank_ = std::make_unique<Workspace>(context_.device, rows_.slab, context_.comm, plan_.whole_rank);
   }
   return *whole_rank_;
 }
@@ -22,8 +21,8 @@ std::span<const std::unique_ptr<Workspace>> WorkspacePool::of_threads() {
   if (context_.job.type == ModelType::boosting) whole_rank_.reset();
   while (std::ssize(alone_) < plan_.separate_threads) alone_.push_back(Comm::alone());
   while (of_threads_.size() < alone_.size()) {
-    of_threads_.push_back(std::make_unique<Workspace>(context_.device, table_.data().slab,
-                                                      alone_[of_threads_.size()], plan_.one_thread));
+    of_threads_.push_back(std::make_unique<Workspace>(context_.device, rows_.slab, alone_[of_threads_.size()],
+                                                      plan_.one_thread));
   }
   return of_threads_;
 }
@@ -31,8 +30,8 @@ std::span<const std::unique_ptr<Workspace>> WorkspacePool::of_threads() {
 std::unique_ptr<Fits> WorkspacePool::start_fits(Workspace& workspace,
                                                 std::vector<FitRequest> requests) const {
   if (context_.job.type == ModelType::forest)
-    return start_forest(workspace, of_threads_, table_.training(), std::move(requests.at(0)));
-  return start_boosting(workspace, table_.training(), std::move(requests));
+    return start_forest(workspace, of_threads_, rows_, std::move(requests.at(0)));
+  return start_boosting(workspace, rows_, std::move(requests));
 }
 
 }  // namespace coppice

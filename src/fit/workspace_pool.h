@@ -13,10 +13,15 @@ namespace coppice {
 class WorkspacePool {
  public:
   WorkspacePool(const JobContext& context, const BinnedTable& table, const ResourcePlan& plan)
-      : context_(context), table_(table), plan_(plan) {}
+      : WorkspacePool(context, table, plan, table.training()) {}
+  // For rows that one fit has to itself.
+  WorkspacePool(const JobContext& context, const BinnedTable& table, const ResourcePlan& plan,
+                const TrainingRows& rows)
+      : context_(context), table_(table), plan_(plan), rows_(rows) {}
 
   const JobContext& context() const { return context_; }
   const BinnedTable& table() const { return table_; }
+  const TrainingRows& rows() const { return rows_; }
   const ResourcePlan& plan() const { return plan_; }
 
   Workspace& whole_rank();
@@ -29,6 +34,7 @@ class WorkspacePool {
   JobContext context_;
   const BinnedTable& table_;
   ResourcePlan plan_;
+  const TrainingRows& rows_;
   std::unique_ptr<Workspace> whole_rank_;
   std::deque<Comm> alone_;
   std::vector<std::unique_ptr<Workspace>> of_threads_;

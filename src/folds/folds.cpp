@@ -244,6 +244,19 @@ void assign_folds(Comm& comm, const Job& job, const Dataset& data, Folds& folds)
   }
 }
 
+// Collective. Scores on few rows are noisy, and on many rows one split is enough.
+void assign_folds_by_rows(Comm& comm, Job job, const Dataset& data, Folds& folds) {
+  const int64_t rows = folds.rows.train;
+  const bool is_large = rows >= 200'000 || (rows >= 20'000 && rows * data.schema.outputs() >= 300'000);
+  CvSpec& cv = job.search.value().cv;
+  cv.repeats = rows < 500 ? 4 : rows < 2000 ? 2 : 1;
+  if (is_large) cv.folds = rows >= 2'000'000 ? 20 : 10;
+  assign_folds(comm, job, data, folds);
+  if (!is_large) return;
+  folds.count = 1;
+  for (int32_t& fold : folds.fold_of_row) fold = fold == 0 ? 0 : -1;
+}
+
 }  // namespace
 
 RowMask Folds::held_out(int fold) const {
@@ -268,7 +281,11 @@ RowMask Folds::fitted(int fold) const {
 Folds make_folds(Comm& comm, const Job& job, const Dataset& data, Log& log) {
   Folds folds = find_labelled_rows(comm, job, data);
   if (job.data.test_size) hold_out_test_rows(comm, job, data, folds, log);
-  if (job.search) assign_folds(comm, job, data, folds);
+  if (job.search && job.search->cv.follows_rows) {
+    assign_folds_by_rows(comm, job, data, folds);
+  } else if (job.search) {
+    assign_folds(comm, job, data, folds);
+  }
   check_folds(comm, job, data, folds, log);
   return folds;
 }

@@ -1,6 +1,8 @@
 #include "metrics/class_scores.h"
 
+#include <fmt/core.h>
 #include <cmath>
+#include <stdexcept>
 
 namespace coppice {
 namespace {
@@ -69,6 +71,36 @@ double matthews_correlation(std::span<const ClassTotals> classes) {
     prediction_variance += one.predicted * (all.predicted - one.predicted);
   }
   return ratio(covariance, std::sqrt(label_variance * prediction_variance));
+}
+
+double score_of_classes(Scorer scorer, std::span<const ClassTotals> classes, int positive_class) {
+  if (scorer == Scorer::balanced_accuracy) return balanced_accuracy(classes);
+  if (scorer == Scorer::matthews_corrcoef) return matthews_correlation(classes);
+  const ClassificationReport report = report_on(classes);
+  switch (scorer) {
+    case Scorer::precision:
+      return report.classes[positive_class].precision;
+    case Scorer::precision_macro:
+      return report.macro_average.precision;
+    case Scorer::precision_weighted:
+      return report.weighted_average.precision;
+    case Scorer::recall:
+      return report.classes[positive_class].recall;
+    case Scorer::recall_macro:
+      return report.macro_average.recall;
+    case Scorer::recall_weighted:
+      return report.weighted_average.recall;
+    case Scorer::f1:
+      return report.classes[positive_class].f1;
+    case Scorer::f1_macro:
+      return report.macro_average.f1;
+    case Scorer::f1_weighted:
+      return report.weighted_average.f1;
+    case Scorer::accuracy:
+      return report.accuracy;
+    default:
+      throw std::logic_error(fmt::format("the scorer {} has no formula", name_of(scorer)));
+  }
 }
 
 }  // namespace coppice

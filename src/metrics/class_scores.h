@@ -8,6 +8,7 @@
 namespace coppice {
 
 ClassificationReport report_on(std::span<const ClassTotals> classes);
+double score_of_classes(Scorer scorer, std::span<const ClassTotals> classes, int positive_class);
 double balanced_accuracy(std::span<const ClassTotals> classes);
 double matthews_correlation(std::span<const ClassTotals> classes);
 

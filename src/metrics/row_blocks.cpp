@@ -17,7 +17,7 @@ HWY_BEFORE_NAMESPACE();
 namespace coppice::HWY_NAMESPACE {
 namespace {
 
-HWY_FLATTEN void link_singles(Link link, const float* margins, size_t size, double* results) {
+HWY_FLATTEN void link_singles(const Link& link, const float* margins, size_t size, double* results) {
   link.singles(margins, size, results);
 }
 

@@ -70,33 +70,6 @@ double r2(Comm& comm, int threads, const ScoredRows& rows, const Totals& totals)
   return error == 0 ? 1 : 0;
 }
 
-double from_report(Scorer scorer, const ClassificationReport& report, int positive_class) {
-  switch (scorer) {
-    case Scorer::precision:
-      return report.classes[positive_class].precision;
-    case Scorer::precision_macro:
-      return report.macro_average.precision;
-    case Scorer::precision_weighted:
-      return report.weighted_average.precision;
-    case Scorer::recall:
-      return report.classes[positive_class].recall;
-    case Scorer::recall_macro:
-      return report.macro_average.recall;
-    case Scorer::recall_weighted:
-      return report.weighted_average.recall;
-    case Scorer::f1:
-      return report.classes[positive_class].f1;
-    case Scorer::f1_macro:
-      return report.macro_average.f1;
-    case Scorer::f1_weighted:
-      return report.weighted_average.f1;
-    case Scorer::accuracy:
-      return report.accuracy;
-    default:
-      throw std::logic_error(fmt::format("the scorer {} has no formula", name_of(scorer)));
-  }
-}
-
 // Collective.
 double from_totals(Comm& comm, int threads, const ScoredRows& rows, const Totals& totals, Scorer scorer) {
   if (!totals.defined) return undefined;
@@ -106,10 +79,6 @@ double from_totals(Comm& comm, int threads, const ScoredRows& rows, const Totals
       return -totals.mean(Term::log_loss);
     case Scorer::neg_brier_score:
       return -totals.mean(Term::brier);
-    case Scorer::balanced_accuracy:
-      return balanced_accuracy(totals.classes);
-    case Scorer::matthews_corrcoef:
-      return matthews_correlation(totals.classes);
     case Scorer::r2:
       return r2(comm, threads, rows, totals);
     case Scorer::neg_mean_squared_error:
@@ -121,7 +90,7 @@ double from_totals(Comm& comm, int threads, const ScoredRows& rows, const Totals
     case Scorer::neg_mean_absolute_percentage_error:
       return -totals.mean(Term::relative_error);
     default:
-      return from_report(scorer, report_on(totals.classes), rows.link.positive_class);
+      return score_of_classes(scorer, totals.classes, rows.link.positive_class);
   }
 }
 

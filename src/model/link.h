@@ -2,8 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 
 #include "base/schema.h"
+#include "model/calibration.h"
 #include "objective/objective.h"
 
 namespace coppice {
@@ -20,17 +22,27 @@ struct Link {
   int quantiles = 1;
   int main_output = 0;  // as in Schema
 
+  std::shared_ptr<const Calibration> calibration;
+
   int outputs() const { return task == Task::multiclass ? classes : quantiles; }  // margins per row
   int columns() const { return has_classes(task) ? classes : quantiles; }         // results per row
 
+  // A margin on a scale that is the same for any number of trees.
+  double score_of(float margin) const { return type == ModelType::forest ? centre + margin / trees : margin; }
+
   // The value of a regression, or the positive class's probability.
   double single(float margin) const {
-    if (type == ModelType::forest) return centre + margin / trees;
+    if (calibration) return (*calibration)(score_of(margin));
+    if (type == ModelType::forest) return score_of(margin);
     return objective_of(task, objective).predict(margin);
   }
 
   // The same for many rows, in a loop that the compiler can turn into vectors.
   void singles(const float* margins, size_t size, double* results) const {
+    if (calibration) {
+      for (size_t i = 0; i < size; ++i) results[i] = single(margins[i]);
+      return;
+    }
     if (type == ModelType::forest) {
       for (size_t i = 0; i < size; ++i) results[i] = centre + margins[i] / trees;
       return;

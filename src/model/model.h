@@ -38,11 +38,13 @@ struct Model {
   std::string job;                                      // as YAML
   std::optional<ObjectiveId> objective;                 // as in Link
   std::map<std::string, std::string> objective_params;  // by XGBoost's names, for the export
+  std::shared_ptr<const Calibration> calibration;
 
   Link link() const {
     Link own = boosting_link(schema, objective);
     own.type = type;
     own.threshold = threshold;
+    own.calibration = calibration;
     if (type == ModelType::forest) std::tie(own.trees, own.centre) = std::pair(trees.size(), intercept.at(0));
     return own;
   }

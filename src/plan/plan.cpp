@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "search/ensemble_choice.h"
 #include "search/strategy.h"
 #include "table/open_table.h"
 
@@ -70,7 +71,13 @@ FitCount count_fits(const Job& job, const Candidates& candidates, std::span<cons
   int64_t winners_fits = has_final_fit(job) ? 1 : 0;
   const auto refits = [&](const FitGroup& group) { return is_refitted(job, group.params); };
   if (has_final_fit(job) && std::ranges::any_of(groups, refits)) ++winners_fits;
-  if (has_oof_predictions(job) && candidates.count > 1 && rungs.empty()) winners_fits += folds;
+  if (job.ensemble() != EnsembleKind::none) winners_fits = 0;
+  if (job.ensemble() == EnsembleKind::greedy) {
+    winners_fits += folds * std::min<int64_t>(candidates.count, 2 * Shortlists::size);
+  } else if ((needs_out_of_fold(job) || job.ensemble() == EnsembleKind::folds) && candidates.count > 1 &&
+             rungs.empty()) {
+    winners_fits += folds;
+  }
   count.fits += winners_fits;
   count.trees += winners_fits * std::ranges::max_element(groups, {}, &FitGroup::rounds)->rounds();
   if (job.type == ModelType::boosting) count.trees *= outputs;
@@ -106,7 +113,10 @@ JobPlan make_plan(const Reading& reading, const JobInputs& inputs, const Job& jo
                .hardware = hardware};
   const FitCount work =
       count_fits(job, candidates, groups, plan.folds, job.type == ModelType::boosting ? schema.outputs() : 1);
-  plan.work = {work.fits * plan.searches, work.trees * plan.searches};
+  if (job.is_auto()) plan.candidates = job.search->n_iter;  // and the work follows from their scores
+  if (!job.is_auto()) plan.work = {work.fits * plan.searches, work.trees * plan.searches};
+  const StatisticColumns statistics(schema, table.train_rows, job.task_hint.statistics);
+  std::tie(plan.statistics, plan.statistic_keys) = std::pair(statistics.features(), statistics.most_keys);
   if (!plan.rows_are_estimated) plan.readers = plan_readers(*table.train, ranks, reading.comm.size());
 
   const MemoryModel model(job, groups, table, hardware);

@@ -29,6 +29,8 @@ struct JobPlan {
   bool rows_are_estimated = false;  // from the SQL step's first file
   int64_t features = 0;
   bool sparse = false;
+  int64_t statistics = 0;  // the most features that category_statistics adds
+  int64_t statistic_keys = 0;
   std::vector<DescribedColumn> columns;
   std::vector<PlannedReader> readers;  // by rank; empty where that cannot be told from here
 

@@ -22,6 +22,8 @@ std::string plan_json(const JobPlan& plan, const std::vector<std::string>& warni
                      {"test_rows", plan.test_rows},
                      {"n_features", plan.features},
                      {"searches", plan.searches},
+                     {"statistics", plan.statistics},
+                     {"statistic_keys", plan.statistic_keys},
                      {"candidates", plan.candidates},
                      {"folds", plan.folds},
                      {"fits", plan.work.fits},

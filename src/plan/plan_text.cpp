@@ -41,7 +41,11 @@ std::string readers_text(const std::vector<PlannedReader>& readers) {
 
 std::string work_text(const Job& job, const JobPlan& plan) {
   std::string text = "\nWork\n  ";
+  if (plan.statistics > 0)
+    text += fmt::format("{} of categories, with up to {} in their tables\n  ",
+                        count_text(plan.statistics, "statistic"), count_text(plan.statistic_keys, "key"));
   if (plan.searches > 1) text += fmt::format("{} searches, each of ", count_text(plan.searches));
+  if (job.is_auto()) return text + trials_text(*job.search) + "\n";
   text += job.search ? fmt::format("{} on {}", count_text(plan.candidates, "candidate"),
                                    count_text(plan.folds, "fold"))
                      : "one fit";

@@ -56,6 +56,7 @@ void recover_record(Schema& schema, const DataSpec& data) {
 }
 
 TableRequest request_for(Schema schema) {
+  schema.feature_names.resize(schema.input_names().size());
   return {.features = std::move(schema.feature_names),
           .missing = std::move(schema.missing),
           .numbered_columns = schema.numbered_columns,

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "model/statistic_features.h"
 #include "predict/held_rows.h"
 
 namespace coppice {
@@ -17,7 +18,7 @@ namespace {
 
 void check_of_one_job(const Schema& first, const Schema& other) {
   const auto column_of = [](const Schema& schema) { return schema.subset.value_or(Subset()).column; };
-  if (other.feature_names != first.feature_names) refuse_mixture("features");
+  if (!std::ranges::equal(other.input_names(), first.input_names())) refuse_mixture("features");
   if (other.categories != first.categories) refuse_mixture("categories");
   if (other.offset != first.offset || other.quantiles != first.quantiles)
     refuse_mixture("offsets or quantiles");
@@ -60,11 +61,17 @@ std::vector<OutputColumn> shap_columns(const Schema& schema, std::span<const std
 }  // namespace
 
 ModelSet::ModelSet(std::vector<Model> models, Options options)
-    : options_(options), models_(std::move(models)), schema_(models_[0].schema) {
+    : options_(options),
+      form_(options.shap ? TileForm::dense : TileForm::as_stored),
+      models_(std::move(models)),
+      schema_(models_[0].schema) {
   if (!options.by_subset) schema_.subset.reset();
   std::vector<std::vector<const Model*>> by_label;
   for (const Model& model : models_) {
     check_of_one_job(models_[0].schema, model.schema);
+    if (options.shap && model.schema.feature_names != schema_.feature_names)
+      refuse_mixture("category statistics");
+    if (model.schema.statistics) form_ = TileForm::numbered;
     if (schema_.subset) subset_of_value_.try_emplace(model.schema.subset->value, subset_of_value_.size());
     const auto known = std::ranges::find(by_label, model.schema.label_name,
                                          [](const auto& same) { return same[0]->schema.label_name; });
@@ -89,6 +96,7 @@ void ModelSet::add_label(std::span<const Model* const> models, const std::string
     }
     Member member{.predictor = Predictor(*model), .link = model->link()};
     if (options_.shap) member.explainer.emplace(*model);
+    if (form_ == TileForm::numbered) member.schema = std::make_shared<const Schema>(own);
     for (const std::string& name : own.classes) {
       member.class_positions.push_back(static_cast<int>(std::ranges::find(classes, name) - classes.begin()));
     }
@@ -146,7 +154,7 @@ void ModelSet::explain(const Member& member, std::span<const float> values, std:
 
 int64_t ModelSet::apply(const Tile& rows, const Cells& subsets, std::span<const float> offsets,
                         std::vector<Cells>& columns) const {
-  const int64_t features = std::ssize(schema_.feature_names);
+  const int64_t features = std::ssize(schema_.input_names());
   const int64_t count = rows.rows.size();
   const std::vector<std::vector<int64_t>> by_subset = rows_by_subset(count, subsets);
   std::vector<size_t> models_of_row(count);
@@ -163,7 +171,10 @@ int64_t ModelSet::apply(const Tile& rows, const Cells& subsets, std::span<const 
         for (const int64_t row : own) gathered.add(part_of(rows, {row, row + 1}, features));
         tile = gathered.tile();
       }
-      const std::span values(tile.values, tile.is_sparse() ? 0 : own.size() * features);
+      std::span values(tile.values, tile.is_sparse() ? 0 : own.size() * features);
+      const std::vector<float> widened =
+          member.schema ? features_from_numbered(*member.schema, values) : std::vector<float>();
+      if (member.schema) values = widened;
       std::vector<float> margins =
           tile.is_sparse()
               ? member.predictor.margins({{tile.row_starts, own.size() + 1}, tile.features, tile.values}, 1)

@@ -32,7 +32,7 @@ class ModelSet final : public RowTransform {
   std::optional<std::string> subset_column() const override;
   bool subsets_are_text() const override;
   std::optional<OffsetColumn> offset_column() const override { return schema_.offset; }
-  bool takes_sparse_rows() const override { return !options_.shap; }  // SHAP has a column for each feature
+  TileForm tile_form() const override { return form_; }
   int64_t apply(const Tile& rows, const Cells& subsets, std::span<const float> offsets,
                 std::vector<Cells>& columns) const override;
 
@@ -43,6 +43,7 @@ class ModelSet final : public RowTransform {
     Link link;
     std::vector<int> class_positions;  // among the label's
     size_t subset = 0;
+    std::shared_ptr<const Schema> schema;  // if the tiles are numbered
   };
 
   struct Label {
@@ -57,6 +58,7 @@ class ModelSet final : public RowTransform {
                std::span<const float> offsets, std::span<Cells> columns) const;
 
   Options options_;
+  TileForm form_;
   std::vector<Model> models_;  // kept only for the explainers
   Schema schema_;
   std::unordered_map<std::string, size_t> subset_of_value_;

@@ -124,8 +124,7 @@ class RankPredictor {
 
     lane.values.clear();
     table_.stream_features(
-        lane.slice, lane.buffers, [&](const Tile& tile) { lane.values.add(tile); },
-        models_.takes_sparse_rows() ? TileForm::as_stored : TileForm::dense);
+        lane.slice, lane.buffers, [&](const Tile& tile) { lane.values.add(tile); }, models_.tile_form());
     lane.slice_rows = rows_per_slice(models_, settings_, lane.values.bytes_per_row());
     lane.exact.resize(
         std::max(settings_.kept_columns, models_.subset_column() ? settings_.subset_column + 1 : 0));

@@ -8,6 +8,7 @@
 #include "base/schema.h"
 #include "io/source/row_source.h"
 #include "io/write/table_writer.h"
+#include "table/table.h"
 
 namespace coppice {
 
@@ -24,7 +25,7 @@ class RowTransform {
 
   virtual std::optional<OffsetColumn> offset_column() const = 0;
 
-  virtual bool takes_sparse_rows() const { return false; }
+  virtual TileForm tile_form() const = 0;
 
   // Adds the columns of some rows, and returns how many rows lack a model. `subsets` are
   // their cells of subset_column(), if there is one, and `offsets` are for their margins, or empty. Several

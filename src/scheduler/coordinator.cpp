@@ -16,11 +16,16 @@ void Coordinator::run(const StrategyMaker& make_strategy) {
     if (!winners_tasks_.empty()) observer_.on_scores();
   } else {
     const Params params = planned_.candidates->at(0).params;
-    for (size_t search = 0; search < state_.searches().size(); ++search) add_winners_tasks(search, 0, params);
+    for (size_t search = 0; search < state_.searches().size(); ++search)
+      add_winners_tasks(search, {{{0, params}}});
   }
   if (!fit_winners()) return;
-  winners_tasks_.insert(winners_tasks_.end(), refits_.begin(), refits_.end());
-  state_.close(winners_tasks_);
+  std::set<std::string> keys;
+  for (const auto* tasks : {&winners_tasks_, &refits_}) {
+    for (const FitTask& task : *tasks) keys.insert(state_.key_of(task));
+  }
+  for (const Search& search : searches_) keys.insert(search.kept.begin(), search.kept.end());
+  state_.close(keys);
 }
 
 // ---- The searches
@@ -33,31 +38,92 @@ bool Coordinator::run_searches(const StrategyMaker& make_strategy) {
   for (SearchResult& result : state_.searches()) {
     const Search& search = searches_.emplace_back(Search{make_strategy(job_, planned_.candidates)});
     result.cv.emplace(scorers_of(job_, result.schema.task), result.folds, job_.search->return_train_score,
-                      search.strategy->rungs());
+                      search.strategy->rungs(), scores_halves(job_));
+    search.strategy->begin(result.table);
     ask(searches_.size() - 1);
   }
   while (std::ranges::any_of(searches_, [](const Search& search) { return search.wave.has_value(); })) {
     const bool is_complete = run_waves();
+    if (job_.is_auto() && is_complete && state_.searches()[0].cv->size() == 1) state_.start_budget();
+    if (const TimeBudget* budget = state_.budget();
+        budget != nullptr && has_spent_budget(*budget, is_complete)) {
+      end_trials();
+      break;
+    }
     for (size_t index = 0; index < searches_.size(); ++index) {
       const Search& search = searches_[index];
       const CvResults& results = *state_.searches()[index].cv;
       if (!search.wave || results.has_pending()) continue;
       if (search.wave->wants_models && !(is_complete && hand_over_models(index))) return false;
+      if (job_.is_auto()) keep_best_trials(index, results.size() - search.wave->added->count);
       search.strategy->tell(results);
       ask(index);
     }
     if (!is_complete) return false;
   }
-  std::ranges::stable_sort(winners_tasks_, {}, &FitTask::search);
+  state_.end_budget(0);
+  for (size_t search = 0; search < searches_.size(); ++search) {
+    if (!pick_winner(search)) return false;
+  }
   return true;
 }
 
-// Starts the search's next wave, or picks its winner.
+bool Coordinator::has_spent_budget(const TimeBudget& budget, bool is_wave_complete) {
+  if (scheduler_.is_stopped_by_budget()) return true;
+  if (!is_wave_complete) return false;
+  return budget.is_up() || state_.searches()[0].cv->size() >= budget.known_end().value_or(INT64_MAX);
+}
+
+// The searches all end at the same trial, so that one n_iter repeats them.
+void Coordinator::end_trials() {
+  const TimeBudget& budget = *state_.budget();
+  const int64_t trials = budget.known_end().value_or(budget.trials_to_keep());
+  state_.end_budget(trials);
+  if (scheduler_.is_stopped_by_budget()) scheduler_.resume();
+  if (trials == 1)
+    log_.warn(
+        "search.time_budget had room for only the first trial, which is small; give it more time for a good "
+        "model");
+  for (size_t index = 0; index < searches_.size(); ++index) {
+    CvResults& results = *state_.searches()[index].cv;
+    const int64_t first_new = results.size() - searches_[index].wave->added->count;
+    std::set<std::string> unfinished;  // a rerun with more time goes on with them
+    for (int64_t trial = trials; trial < results.size(); ++trial)
+      unfinished.merge(saved_keys(index, trial, true));
+    results.keep_first(trials);
+    keep_best_trials(index, first_new);
+    searches_[index].kept.merge(unfinished);
+  }
+}
+
+std::set<std::string> Coordinator::saved_keys(size_t search, int64_t candidate, bool with_trees) const {
+  std::set<std::string> keys;
+  for (const FitTask& task : fold_tasks(search, candidate)) {
+    keys.insert(state_.held_out_key(search, candidate, task.fold));
+    if (with_trees) keys.insert(state_.key_of(task));
+  }
+  return keys;
+}
+
+void Coordinator::keep_best_trials(size_t index, int64_t first_new) {
+  const CvResults& results = *state_.searches()[index].cv;
+  std::set<std::string> earlier = std::exchange(searches_[index].kept, {});
+  for (int64_t trial = first_new; trial < results.size(); ++trial)
+    earlier.merge(saved_keys(index, trial, true));
+  const Shortlists lists(results);
+  for (const int64_t trial : lists.all())
+    searches_[index].kept.merge(saved_keys(index, trial, std::ranges::count(lists.whole, trial) > 0));
+  for (const std::string& key : earlier) {
+    if (!searches_[index].kept.contains(key)) state_.forget(key);
+  }
+}
+
+// Starts the search's next wave, if it has one.
 void Coordinator::ask(size_t index) {
   Search& search = searches_[index];
   CvResults& results = *state_.searches()[index].cv;
   search.wave = search.strategy->ask();
-  if (!search.wave) return pick_winner(index);
+  if (!search.wave) return;
 
   const Wave& wave = *search.wave;
   std::vector<bool> is_promoted(results.size());
@@ -66,10 +132,11 @@ void Coordinator::ask(size_t index) {
     results.promote(candidate);
   }
   for (const FitGroup& group : search.groups | std::views::join) {
-    const bool goes_on =
-        std::ranges::any_of(group.stops, [&](const Stop& stop) { return is_promoted[stop.candidate]; });
+    const bool goes_on = job_.is_auto() || std::ranges::any_of(group.stops, [&](const Stop& stop) {
+                           return is_promoted[stop.candidate];
+                         });
     for (int fold = 0; search.reaches(group) && !goes_on && fold < results.folds(); ++fold)
-      state_.forget_trees({&group, static_cast<uint32_t>(index), fold});
+      state_.forget(state_.key_of({&group, static_cast<uint32_t>(index), fold}));
   }
   search.is_in_wave = std::move(is_promoted);
   if (!wave.added) return;
@@ -87,7 +154,8 @@ bool Coordinator::run_waves() {
   JobState::Tally all;
   JobState::Tally done;
   std::string stage;
-  bool keeps_rounds = keeps_finalists();
+  bool keeps_rounds = job_.is_auto() || keeps_finalists();
+  const std::optional<int64_t> end = state_.budget() != nullptr ? state_.budget()->known_end() : std::nullopt;
   for (size_t index = 0; index < searches_.size(); ++index) {
     const Search& search = searches_[index];
     if (!search.wave) continue;
@@ -96,18 +164,24 @@ bool Coordinator::run_waves() {
     state_.recall(index);
     const CvResults& results = *state_.searches()[index].cv;
     for (const FitGroup& group : search.groups | std::views::join) {
-      if (!search.reaches(group)) continue;
+      if (!search.reaches(group) || group.stops[0].candidate >= end.value_or(INT64_MAX)) continue;
       int rounds = 0;
       for (const Stop& stop : group.stops)
         rounds = std::max(rounds, results.goal_trees(stop.candidate).value_or(stop.rounds));
       for (int fold = 0; fold < results.folds(); ++fold) {
-        const FitTask task{&group, static_cast<uint32_t>(index), fold};
+        const FitTask task{&group, static_cast<uint32_t>(index), fold, std::nullopt, job_.is_auto()};
         const std::vector<Stop> stops = state_.stops_of(task);
         all.add(group.round_cost * (stops.empty() ? rounds : stops.back().rounds));
         if (stops.empty()) done.add(group.round_cost * rounds);
         if (!stops.empty()) tasks[group.params.max_bin].push_back(task);
       }
     }
+  }
+  for (auto& [max_bin, own] : tasks) {  // in turn, because the time may end at any trial
+    if (job_.is_auto())
+      std::ranges::stable_sort(own, {}, [](const FitTask& task) {
+        return std::pair(task.search, task.group->stops[0].candidate);
+      });
   }
   if (done.fits > 0) {
     log_.note(fmt::format("{}the checkpoint has {} of the {}",
@@ -127,7 +201,8 @@ bool Coordinator::hand_over_models(size_t search) {
     const Params params = results.candidate(candidate).params;
     const std::vector<FitTask> tasks = fold_tasks(search, candidate);
     if (!scheduler_.use_table(params.max_bin)) return false;
-    Attempt<std::vector<Model>> models = scheduler_.fit_fold_models(search, params, orders_of(tasks));
+    Attempt<std::vector<Model>> models =
+        scheduler_.fit_fold_models(search, {{{candidate, params}}}, orders_of(tasks));
     if (models.value) searches_[search].strategy->receive(candidate, std::move(*models.value));
     if (!models.value && models.failure.empty()) return false;
   }
@@ -136,28 +211,71 @@ bool Coordinator::hand_over_models(size_t search) {
 
 // ---- The winners
 
-void Coordinator::pick_winner(size_t search) {
+// Returns false if the job must stop.
+bool Coordinator::pick_winner(size_t search) {
   SearchResult& result = state_.searches()[search];
-  const Verdict verdict = judge(result, log_);
+  const Verdict verdict = judge(job_, result, log_);
   result.cheaper = verdict.cheaper;
-  if (!verdict.winner) {
-    result.status = Status::failed;
-    result.failure = verdict.failure;
-  } else if (has_final_fit(job_) || has_oof_predictions(job_)) {
-    add_winners_tasks(search, *verdict.winner, result.cv->candidate(*verdict.winner).params);
-  } else {
-    result.status = Status::done;
+  if (!verdict.winner || (!has_final_fit(job_) && !has_oof_predictions(job_))) {
+    std::tie(result.status, result.failure) =
+        std::pair(verdict.winner ? Status::done : Status::failed, verdict.failure);
+    return true;
   }
+  if (job_.ensemble() == EnsembleKind::folds) result.ensemble = choose_folds(job_, result);
+  if (job_.ensemble() == EnsembleKind::greedy) {
+    const std::optional<HeldOutSamples> samples = held_out_samples(search);
+    if (!samples) return false;
+    result.ensemble = choose_greedily(job_, result, *samples, scheduler_.threads());
+  }
+  Recipe recipe{.trials = result.cv->size()};
+  for (const auto& [candidate, weight, folds] :
+       result.ensemble ? result.ensemble->members : std::vector{EnsembleMember{*verdict.winner}})
+    recipe.members.push_back({candidate, result.cv->candidate(candidate).params, weight, folds});
+  add_winners_tasks(search, std::move(recipe));
+  return true;
 }
 
-// The final fit comes first, because it is the longest.
-void Coordinator::add_winners_tasks(size_t search, int64_t winner, const Params& params) {
-  if (has_final_fit(job_)) {
-    winners_tasks_.push_back({&final_groups_.emplace_back(group_of(params, winner)),
-                              static_cast<uint32_t>(search), all_rows, winner});
+// Only `auto` saves them as it goes. The other strategies' best candidates are fitted again.
+std::optional<HeldOutSamples> Coordinator::held_out_samples(size_t search) {
+  HeldOutSamples samples;
+  for (const int64_t candidate : Shortlists(*state_.searches()[search].cv).all()) {
+    std::vector<FitTask> missing = fold_tasks(search, candidate);
+    std::erase_if(missing, [&](const FitTask& task) {
+      return state_.held_out(search, candidate, task.fold).has_value();
+    });
+    for (FitTask& task : missing) task.reports_held_out = true;
+    if (!missing.empty()) {
+      begin_stage("Ensemble", missing, false);
+      if (!train(missing[0].group->params.max_bin, missing, true, refit_seconds_)) return std::nullopt;
+    }
+    for (const FitTask& task : fold_tasks(search, candidate))
+      samples[candidate].push_back(state_.held_out(search, candidate, task.fold).value());
+    searches_[search].kept.merge(saved_keys(search, candidate, false));
   }
-  if (has_oof_predictions(job_))
-    std::ranges::copy(fold_tasks(search, winner), std::back_inserter(winners_tasks_));
+  return samples;
+}
+
+// A fit on all rows comes first, because it is the longest.
+void Coordinator::add_winners_tasks(size_t search, Recipe recipe) {
+  for (const Recipe::Member& member : recipe.members) {
+    const bool is_on_all_rows = recipe.is_ensemble() ? member.folds[0] == all_rows : has_final_fit(job_);
+    Params params = member.params;
+    if (is_on_all_rows && recipe.is_ensemble()) {
+      const std::span<const double> rounds = state_.searches()[search].cv->rounds(member.candidate);
+      params.n_estimators = static_cast<int>(std::max(rounds.back(), spread_of(rounds).mean));
+      params.early_stopping_rounds = 0;
+    }
+    if (is_on_all_rows) {
+      winners_tasks_.push_back({&final_groups_.emplace_back(group_of(params, member.candidate)),
+                                static_cast<uint32_t>(search), all_rows, member.candidate});
+    }
+    if (!job_.search) continue;
+    std::ranges::copy_if(fold_tasks(search, member.candidate), std::back_inserter(winners_tasks_),
+                         [&](const FitTask& task) {
+                           return needs_out_of_fold(job_) || std::ranges::count(member.folds, task.fold) > 0;
+                         });
+  }
+  recipes_[search] = std::move(recipe);
 }
 
 // In the candidate's own group, whose trees may have been kept.
@@ -177,19 +295,23 @@ bool Coordinator::fit_winners() {
   for (const int max_bin : bins_in_order(by_bins)) {
     const std::vector<FitTask>& tasks = by_bins[max_bin];
     std::vector<FitTask> to_grow = tasks;
-    if (keeps_finalists()) std::erase_if(to_grow, [](const FitTask& task) { return task.fold != all_rows; });
+    // Members may share a fit, which two teams must not grow at once.
+    if (keeps_finalists() || job_.is_auto() || job_.ensemble() == EnsembleKind::greedy)
+      std::erase_if(to_grow, [](const FitTask& task) { return task.fold != all_rows; });
 
     // All teams grow the trees, and rank 0's then only replays them.
     const bool is_shared_out = scheduler_.teams() > 1 && to_grow.size() > 1;
-    const char* const fitting = job_.search ? "Refit" : "Fit";
+    const char* const fitting = !job_.search                            ? "Fit"
+                                : job_.ensemble() == EnsembleKind::none ? "Refit"
+                                                                        : "Ensemble";
     if (is_shared_out && !grow_on_all_teams(fitting, max_bin, to_grow)) return false;
     begin_stage(is_shared_out ? "Predict" : fitting, tasks, true);
     for (auto first = tasks.begin(); first != tasks.end();) {
       const auto end = std::ranges::upper_bound(tasks, first->search, {}, &FitTask::search);
       if (!scheduler_.use_table(max_bin)) return false;
       SearchResult& result = state_.searches()[first->search];
-      const Params params = result.cv ? result.cv->candidate(*first->winner).params : first->group->params;
-      WinnerResult fits = scheduler_.fit_winner(first->search, params, orders_of({first, end}));
+      WinnerResult fits =
+          scheduler_.fit_winner(first->search, recipes_.at(first->search), orders_of({first, end}));
       std::tie(result.status, result.failure, result.final_scores) =
           std::tie(fits.status, fits.failure, fits.scores);
       result.final_fit = std::move(fits.final_fit);
@@ -244,7 +366,7 @@ std::vector<int> Coordinator::bins_in_order(const TasksByBins& tasks) const {
 
 // With few finalists, keeping their trees is cheaper than growing the winner's again for its predictions.
 bool Coordinator::keeps_finalists() const {
-  return has_oof_predictions(job_) &&
+  return (needs_out_of_fold(job_) || job_.ensemble() != EnsembleKind::none) &&
          (planned_.candidates->count == 1 || !state_.searches()[0].cv->rungs().empty());
 }
 
@@ -261,11 +383,23 @@ FitTask Coordinator::refit_of(FitTask task, int rounds) {
   return refits_.emplace_back(task);
 }
 
+// A trial watched its own fold, so it is the same fit without early stopping, up to the round that it found.
+FitOrder Coordinator::settled_order(const FitTask& task) {
+  FitOrder order = state_.order_for(task);
+  if (!job_.is_auto() || task.fold == all_rows) return order;
+  order.params.early_stopping_rounds = 0;
+  order.variants[0].n_estimators = order.stops[0].rounds =
+      static_cast<int>(state_.searches()[task.search].cv->rounds(*task.winner)[task.fold]);
+  return order;
+}
+
 // Of one search's tasks, of which the final fit is the first.
 OrderSource Coordinator::orders_of(std::span<const FitTask> tasks) {
-  return {
-      [this, tasks](int fold) { return state_.order_for(*std::ranges::find(tasks, fold, &FitTask::fold)); },
-      [this, tasks](int rounds) { return state_.order_for(refit_of(tasks[0], rounds)); }};
+  return {[this, tasks](int64_t candidate, int fold) {
+            return settled_order(*std::ranges::find_if(
+                tasks, [&](const FitTask& task) { return task.winner == candidate && task.fold == fold; }));
+          },
+          [this, tasks](int rounds) { return state_.order_for(refit_of(tasks[0], rounds)); }};
 }
 
 }  // namespace coppice

@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "scheduler/scheduler.h"
+#include "search/ensemble_choice.h"
 #include "search/strategy.h"
 
 namespace coppice {
@@ -35,6 +36,7 @@ class Coordinator {
     std::optional<Wave> wave;
     std::vector<bool> is_in_wave;  // by candidate
     std::vector<std::span<const FitGroup>> groups;
+    std::set<std::string> kept;  // for `auto`: the keys of what the best trials have saved
 
     bool reaches(const FitGroup& group) const;
   };
@@ -43,8 +45,14 @@ class Coordinator {
   void ask(size_t index);
   bool run_waves();
   bool hand_over_models(size_t search);
-  void pick_winner(size_t search);
-  void add_winners_tasks(size_t search, int64_t winner, const Params& params);
+  void keep_best_trials(size_t index, int64_t first_new);
+  bool has_spent_budget(const TimeBudget& budget, bool is_wave_complete);
+  void end_trials();
+  std::set<std::string> saved_keys(size_t search, int64_t candidate, bool with_trees) const;
+
+  bool pick_winner(size_t search);
+  std::optional<HeldOutSamples> held_out_samples(size_t search);
+  void add_winners_tasks(size_t search, Recipe recipe);
   std::vector<FitTask> fold_tasks(size_t search, int64_t candidate) const;
   bool fit_winners();
   bool grow_on_all_teams(const char* stage, int max_bin, const std::vector<FitTask>& tasks);
@@ -55,6 +63,7 @@ class Coordinator {
   bool keeps_finalists() const;
   bool is_followed_by_refit(const FitTask& task) const;
   FitTask refit_of(FitTask task, int rounds);
+  FitOrder settled_order(const FitTask& task);
   OrderSource orders_of(std::span<const FitTask> tasks);
 
   const Job& job_;
@@ -68,6 +77,7 @@ class Coordinator {
   std::deque<FitGroup> final_groups_;
   std::vector<FitTask> winners_tasks_;  // by search
   std::vector<FitTask> refits_;
+  std::map<size_t, Recipe> recipes_;  // by search
   double search_seconds_ = 0;
   double refit_seconds_ = 0;
 };

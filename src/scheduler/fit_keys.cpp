@@ -9,6 +9,7 @@
 #include "comm/bytes.h"
 #include "config/param_table.h"
 #include "fit/early_stopping.h"
+#include "fit/held_out.h"
 #include "kernels/api/random.h"
 
 namespace coppice {
@@ -162,16 +163,16 @@ Params essence_of(Params params, Task task) {
 }
 
 // A sum over rows, so that it does not matter which rank has which.
-uint64_t hash_labels(Comm& comm, const Dataset& data) {
+uint64_t hash_column(Comm& comm, const Dataset& data, std::span<const float> values) {
   uint64_t sum = 0;
   uint64_t part_key = 0;
   for (const Part* part : {&data.train, &data.validation, &data.test}) {
     part_key = mix64(part_key + 1);
     for (const RowRun& run : part->runs) {
       for (int32_t i = 0; i < run.rows; ++i) {
-        const float label = data.labels[run.local_begin + i];
-        if (std::isnan(label)) continue;
-        sum += derive_key(derive_key(part_key, run.global_begin + i), bits_as<uint32_t>(label + 0.0F));
+        const float value = values[run.local_begin + i];
+        if (std::isnan(value)) continue;
+        sum += derive_key(derive_key(part_key, run.global_begin + i), bits_as<uint32_t>(value + 0.0F));
       }
     }
   }
@@ -182,6 +183,7 @@ uint64_t hash_labels(Comm& comm, const Dataset& data) {
 std::string folds_text(const Job& job, Task task) {
   if (!job.search) return "none";
   const CvSpec& cv = job.search->cv;
+  if (cv.follows_rows) return "those that search.strategy: auto chooses";
   std::string text;
   switch (job.fold_kind(task)) {
     case FoldKind::validation:
@@ -225,21 +227,30 @@ FitKeys::FitKeys(Comm& comm, const Job& job, const BinnedTable& table, std::span
   const Dataset& data = table.data();
   const Schema& schema = data.schema;
   labels_key_ = KeyMaker().add("labels", schema.label_name, schema.subset, task_).key();
-  labels_digest_ = KeyMaker().add(hash_labels(comm, data)).key();
+  labels_digest_ = KeyMaker().add(hash_column(comm, data, data.labels)).key();
+  for (const std::vector<float>& numbers : data.value_numbers)
+    numbers_digest_ = static_cast<unsigned>(derive_key(hash_column(comm, data, numbers), numbers_digest_));
   search_digest_ =
       KeyMaker()
           .add(labels_key_, labels_digest_, schema.classes, schema.positive_class, job.fold_kind(task_))
           .add_unless_zero(job.start ? static_cast<unsigned>(job.start->trees.size()) : 0)
+          .add_unless_zero(job.is_auto() ? 1U << 31U : 0)
           .key();
 }
 
-std::string FitKeys::of_scores(const Job& job, const Params& params, int fold) const {
+std::string FitKeys::of_scores(const Job& job, const Params& params, int fold, double threshold) const {
   return KeyMaker(job.type)
       .add("scores", search_digest_, job.type, essence_of(params, task_), fold)
-      .add(scorers_of(job, task_), job.search.value().return_train_score, job.threshold)
+      .add(scorers_of(job, task_), job.search.value().return_train_score, threshold)
       .add_unless_zero(revisions_.of(params, fold))
       .add_scorers_shapes(job, task_)
+      .add_unless_zero(numbers_of(params))
+      .add_unless_zero(scores_halves(job) ? 1U << 31U : 0)
       .key();
+}
+
+std::string FitKeys::of_held_out(const Job& job, const Params& params, int fold) const {
+  return "held out " + of_scores(job, params, fold, 0.5);
 }
 
 std::string FitKeys::of_trees(const Job& job, const FitGroup& group, int fold) const {
@@ -252,7 +263,7 @@ std::string FitKeys::of_trees(const Job& job, const FitGroup& group, int fold) c
     params.eval_metrics.clear();
   }
   KeyMaker maker(job.type);
-  maker.add("trees", search_digest_, job.type, params, fold);
+  maker.add("trees", search_digest_, job.type, params, fold).add_unless_zero(numbers_of(params));
   if (!job.run.share_work) maker.add(group.stops.front().candidate);
   for (const Variant& variant : group.variants) maker.add(variant.max_depth, variant.min_samples_split);
   return maker.add_unless_zero(revisions_.of(group.params, fold) & ~unsigned{follows_scorer}).key();

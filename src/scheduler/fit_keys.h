@@ -22,13 +22,20 @@ class FitKeys {
   const std::string& labels_key() const { return labels_key_; }
   const std::string& labels_digest() const { return labels_digest_; }
 
-  std::string of_scores(const Job& job, const Params& params, int fold) const;
+  // Scores of probabilities are the same at any threshold, and go under that of 0.5.
+  std::string of_scores(const Job& job, const Params& params, int fold, double threshold) const;
+  std::string of_held_out(const Job& job, const Params& params, int fold) const;
   std::string of_trees(const Job& job, const FitGroup& group, int fold) const;
 
  private:
+  unsigned numbers_of(const Params& params) const {
+    return params.category_statistics == StatisticsLevel::none ? 0 : numbers_digest_;
+  }
+
   std::string labels_key_;
   std::string labels_digest_;
   std::string search_digest_;
+  unsigned numbers_digest_ = 0;  // the data's digest knows the codes of categories, and not their rare values
   Task task_;
   FitRevisions revisions_;
 };

@@ -21,7 +21,8 @@ std::string labels_text(const Schema& schema) {
 }  // namespace
 
 JobState::JobState(const Job& job, std::span<SearchResult> searches, std::vector<FitKeys> keys,
-                   Checkpoint checkpoint, size_t most_held_bytes, Observer& observer)
+                   Checkpoint checkpoint, size_t most_held_bytes, const Stopwatch& since_reading,
+                   Observer& observer)
     : job_(job),
       checkpoint_(std::move(checkpoint)),
       trees_(checkpoint_, most_held_bytes),
@@ -30,6 +31,7 @@ JobState::JobState(const Job& job, std::span<SearchResult> searches, std::vector
       observer_(observer),
       best_(keys_.size()),
       best_rounds_(keys_.size()) {
+  if (job.search && job.search->time_budget) budget_.emplace(job, searches, since_reading);
   for (size_t search = 0; search < keys_.size(); ++search) {
     const std::optional<Bytes> digest = checkpoint_.find(keys_[search].labels_key());
     labels_are_recorded_.push_back(digest.has_value());
@@ -51,8 +53,46 @@ void JobState::set(size_t search, int64_t candidate, int fold, const FoldScores&
   CvResults& results = searches_[search].cv.value();
   results.set(candidate, fold, scores);
   if (!results.is_finished(candidate)) return;
+  if (!budget_key_.empty()) budget_->update_reserve();
   const std::pair merit(results.rung(candidate), results.mean_score(candidate));
   if (!std::isnan(merit.second) && merit > best_[search]) best_[search] = merit;
+}
+
+std::string JobState::scores_key(size_t search, const Params& params, int fold) const {
+  const bool has_classes = std::ranges::any_of(searches_[search].cv->scorers(), scores_classes);
+  return keys_[search].of_scores(job_, params, fold, has_classes ? job_.threshold : 0.5);
+}
+
+std::string JobState::held_out_key(size_t search, int64_t candidate, int fold) const {
+  return keys_[search].of_held_out(job_, params_at_rung(search, candidate), fold);
+}
+
+std::optional<HeldOutSample> JobState::held_out(size_t search, int64_t candidate, int fold) {
+  const Bytes bytes = trees_.load(held_out_key(search, candidate, fold)).bytes;
+  return bytes.empty() ? std::nullopt : std::optional(unpack<HeldOutSample>(bytes));
+}
+
+void JobState::start_budget() {
+  if (!budget_) return;
+  budget_key_ = "time spent after " + scores_key(0, params_at_rung(0, 0), 0);
+  if (const std::optional<Bytes> earlier = checkpoint_.find(budget_key_))
+    budget_->resume(unpack<SpentTime>(*earlier));
+  budget_->update_reserve();
+}
+
+bool JobState::is_out_of_time() {
+  if (budget_key_.empty()) return false;
+  const std::scoped_lock lock(mutex_);
+  if (!budget_->known_end() && since_noted_.seconds() > std::max(1.0, budget_->spent().budget / 1000)) {
+    since_noted_.lap();
+    checkpoint_.record(budget_key_, pack(budget_->spent()));
+  }
+  return budget_->is_up();
+}
+
+void JobState::end_budget(int64_t trials) {
+  const std::string key = std::exchange(budget_key_, {});
+  if (!key.empty() && !budget_->known_end()) checkpoint_.record(key, pack(budget_->spent(trials)));
 }
 
 void JobState::recall(size_t search) {
@@ -61,7 +101,10 @@ void JobState::recall(size_t search) {
     if (!results.is_pending(candidate)) continue;
     const Params params = params_at_rung(search, candidate);
     for (int fold = 0; fold < results.folds(); ++fold) {
-      const std::optional<Bytes> record = checkpoint_.find(keys_[search].of_scores(job_, params, fold));
+      std::optional<Bytes> record = checkpoint_.find(scores_key(search, params, fold));
+      // Version 0.1.0 put all scores under the job's threshold.
+      if (!record && job_.threshold != 0.5)
+        record = checkpoint_.find(keys_[search].of_scores(job_, params, fold, job_.threshold));
       if (!record) continue;
       set(search, candidate, fold, unpack<FoldScores>(*record));
     }
@@ -87,14 +130,16 @@ std::string JobState::key_of(const FitTask& task) const {
 FitOrder JobState::order_for(const FitTask& task) {
   const std::scoped_lock lock(mutex_);
   const std::optional<CvResults>& results = searches_[task.search].cv;
-  FitOrder order{.search = task.search,
-                 .fold = task.fold,
-                 .params = task.group->params,
-                 .stops = stops_of(task),
-                 .is_scored = !task.winner,
-                 .keeps_rounds = task.winner.has_value(),
-                 .is_sure_to_be_refitted = has_final_fit(job_) && results && results->size() == 1,
-                 .round_cost = task.group->round_cost};
+  FitOrder order{
+      .search = task.search,
+      .fold = task.fold,
+      .params = task.group->params,
+      .stops = stops_of(task),
+      .is_scored = !task.winner || task.reports_held_out,
+      .keeps_rounds = task.winner.has_value(),
+      .is_sure_to_be_refitted = has_final_fit(job_) && !job_.is_auto() && results && results->size() == 1,
+      .reports_held_out = task.reports_held_out,
+      .round_cost = task.group->round_cost};
   // Only the variants that have a stop are grown.
   std::map<size_t, size_t> places;
   for (Stop& stop : order.stops) {
@@ -124,12 +169,15 @@ void JobState::enter(FitReport report) {
   if (!report.in_flight.empty() || !report.kept.empty()) record_labels(search);
   for (const RoundsPiece& piece : report.in_flight) trees_.write(piece);
   for (RoundsPiece& piece : report.kept) trees_.hold(std::move(piece));
-  for (const FoldResult& news : report.scores) {
+  for (FoldResult& news : report.scores) {
     set(search, news.candidate, news.fold, news.scores);
     if (!news.is_lasting) continue;
     record_labels(search);
-    checkpoint_.record(keys_[search].of_scores(job_, params_at_rung(search, news.candidate), news.fold),
+    checkpoint_.record(scores_key(search, params_at_rung(search, news.candidate), news.fold),
                        pack(news.scores));
+    if (!news.held_out.empty())
+      trees_.hold({held_out_key(search, news.candidate, news.fold), 0, news.scores.fit_seconds,
+                   std::move(news.held_out)});
   }
   for (const std::string& key : report.spent) trees_.forget(key);
   checkpoint_seconds_ += watch.seconds();
@@ -138,6 +186,7 @@ void JobState::enter(FitReport report) {
 
   progress_.fits_done += report.fits_done;
   progress_.fraction = std::min(1.0, progress_.fraction + report.work / stage_work_);
+  if (!budget_key_.empty()) progress_.fraction = budget_->fraction();
   progress_.search = search;
   progress_.best_score = best_[search] ? std::optional(best_[search]->second) : std::nullopt;
   observer_.on_progress(progress_);
@@ -174,10 +223,8 @@ void JobState::sync() {
 }
 
 // Without a sync: the results are safe by themselves, and a torn checkpoint only costs a rerun time.
-void JobState::close(std::span<const FitTask> tasks) {
+void JobState::close(const std::set<std::string>& keys) {
   const Stopwatch watch;
-  std::set<std::string> keys;
-  for (const FitTask& task : tasks) keys.insert(key_of(task));
   trees_.forget_all_but(keys);
   trees_.write_costliest(keys.size());
   checkpoint_seconds_ += watch.seconds();

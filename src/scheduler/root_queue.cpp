@@ -45,6 +45,7 @@ void RootQueue::serve() {
       if (!team.is_dismissed) write_to(team);
     }
   }
+  if (state_.is_out_of_time()) raise(StopCause::time_budget);
   state_.sync_if_due();
 }
 

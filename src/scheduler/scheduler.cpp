@@ -1,6 +1,7 @@
 #include "scheduler/scheduler.h"
 
 #include "comm/bytes.h"
+#include "fit/decision.h"
 #include "scheduler/remote_queue.h"
 #include "scheduler/team_worker.h"
 
@@ -22,6 +23,8 @@ void Scheduler::follow() {
         break;
       case Step::Kind::load:
         loader_.load(static_cast<int>(step.number));
+        break;
+      case Step::Kind::resume:
         break;
       case Step::Kind::end:
         stop_ = static_cast<StopCause>(step.number);
@@ -57,10 +60,11 @@ auto Scheduler::on_own_team(const Step& step, bool by_fold, const Run& run) {
   BinnedTable& table = loader_.table();
   Log unheard;
   table.prepare_search(team_.comm, team_.job, step.number, unheard);
-  const FitGroup group = group_of(step.params, 0);
+  std::vector<FitGroup> groups;
+  for (const Recipe::Member& member : step.recipe.members) groups.push_back(group_of(member.params, 0));
   WorkspacePool pool(
       team_, table,
-      plan_resources(team_, table, {&group, 1}, by_fold ? table.folds().count : 1, Fitting::results));
+      plan_resources(team_, table, groups, by_fold ? table.folds().count : 1, Fitting::results));
   histogram_pool_bytes_ = std::max(histogram_pool_bytes_, pool.plan().pool_bytes());
   auto attempt = run(Worker{pool, pool.whole_rank(), queue_.get(), 0, pool.plan().fits_together});
   winner_seconds_ += watch.seconds();
@@ -72,11 +76,16 @@ WinnerResult Scheduler::fit_winner_together(const Step& step) {
     return WinnerResult{failure.empty() ? Status::stopped : Status::failed, failure};
   };
   WinnerResult result{Status::done};
-  if (has_oof_predictions(team_.job)) {
-    auto rows = on_own_team(step, true,
-                            [&](const Worker& worker) { return predict_out_of_fold(worker, order_for_); });
+  Decision decision{team_.job.threshold};
+  if (needs_out_of_fold(team_.job)) {
+    auto rows = on_own_team(step, true, [&](const Worker& worker) {
+      return predict_out_of_fold(worker, step.recipe, order_for_);
+    });
     if (!rows.value) return unfinished(rows.failure);
-    if (!observer_.take_out_of_fold(team_.comm, step.number, *rows.value))
+    decision = fit_decision(team_.comm, team_.job, loader_.table(), *rows.value);
+    for (Link& link : rows.value->links)
+      std::tie(link.threshold, link.calibration) = std::tie(decision.threshold, decision.calibration);
+    if (has_oof_predictions(team_.job) && !observer_.take_out_of_fold(team_.comm, step.number, *rows.value))
       result.out_of_fold = gather_rows(team_.comm, *rows.value);
   }
   if (!has_final_fit(team_.job)) return result;
@@ -84,8 +93,9 @@ WinnerResult Scheduler::fit_winner_together(const Step& step) {
   const std::string opening = in_search(loader_.table().data().search_names().at(step.number));
   Log own_log([&](Log::Level, const std::string& text) { log_.warn(opening + text); });
   const auto inspect = [&](const FittedRows& rows) { observer_.on_fitted_rows(rows); };
-  auto fit = on_own_team(
-      step, false, [&](const Worker& worker) { return run_final_fit(worker, order_for_, inspect, own_log); });
+  auto fit = on_own_team(step, false, [&](const Worker& worker) {
+    return run_final_fit(worker, {step.recipe, order_for_, decision, inspect, own_log});
+  });
   if (!fit.value) return unfinished(fit.failure);
   result.scores = fit.value->scores;
   if (observer_.take_final_fit(team_.comm, step.number, *fit.value)) return result;
@@ -95,7 +105,9 @@ WinnerResult Scheduler::fit_winner_together(const Step& step) {
 }
 
 Attempt<std::vector<Model>> Scheduler::fit_fold_models_together(const Step& step) {
-  return on_own_team(step, true, [&](const Worker& worker) { return fold_models(worker, order_for_); });
+  return on_own_team(step, true, [&](const Worker& worker) {
+    return fold_models(worker, step.recipe.members[0].candidate, order_for_);
+  });
 }
 
 void Scheduler::start(JobState& state) {
@@ -127,16 +139,22 @@ bool Scheduler::train(std::vector<FitTask> tasks, bool keeps_rounds) {
   return queue_->is_over();
 }
 
-WinnerResult Scheduler::fit_winner(size_t search, const Params& params, OrderSource order_for) {
-  order_for_ = std::move(order_for);
-  return fit_winner_together(announce({Step::Kind::fit_winner, static_cast<int64_t>(search), params}));
+void Scheduler::resume() {
+  queue_->dismiss();
+  announce({Step::Kind::resume});
+  start(*state_);
 }
 
-Attempt<std::vector<Model>> Scheduler::fit_fold_models(size_t search, const Params& params,
+WinnerResult Scheduler::fit_winner(size_t search, const Recipe& recipe, OrderSource order_for) {
+  order_for_ = std::move(order_for);
+  return fit_winner_together(announce({Step::Kind::fit_winner, static_cast<int64_t>(search), recipe}));
+}
+
+Attempt<std::vector<Model>> Scheduler::fit_fold_models(size_t search, const Recipe& recipe,
                                                        OrderSource order_for) {
   order_for_ = std::move(order_for);
   return fit_fold_models_together(
-      announce({Step::Kind::fit_fold_models, static_cast<int64_t>(search), params}));
+      announce({Step::Kind::fit_fold_models, static_cast<int64_t>(search), recipe}));
 }
 
 void Scheduler::finish(bool is_unfinished) {

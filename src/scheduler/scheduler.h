@@ -37,9 +37,12 @@ class Scheduler {
   bool use_table(int wanted_bins);
   bool train(std::vector<FitTask> tasks, bool keeps_rounds);
 
+  bool is_stopped_by_budget() const { return queue_->stop() == StopCause::time_budget; }
+  void resume();  // after that, it calls the teams back
+  int threads() const { return team_.placement.threads; }
   // Rank 0's team runs these, from the saved trees where there are any.
-  WinnerResult fit_winner(size_t search, const Params& params, OrderSource order_for);
-  Attempt<std::vector<Model>> fit_fold_models(size_t search, const Params& params, OrderSource order_for);
+  WinnerResult fit_winner(size_t search, const Recipe& recipe, OrderSource order_for);
+  Attempt<std::vector<Model>> fit_fold_models(size_t search, const Recipe& recipe, OrderSource order_for);
 
   // Returns once every team has reported, and they have all learnt whether the job is unfinished.
   void finish(bool is_unfinished);
@@ -48,14 +51,14 @@ class Scheduler {
 
  private:
   struct Step {
-    enum class Kind : uint8_t { train, fit_winner, fit_fold_models, load, end };
+    enum class Kind : uint8_t { train, fit_winner, fit_fold_models, load, resume, end };
 
     Kind kind = Kind::end;
     int64_t number = 0;  // the search, the max_bin or the StopCause
-    Params params;
+    Recipe recipe;
 
-    bool is_for_all_teams() const { return kind == Kind::load || kind == Kind::end; }
-    void serialize(auto& archive) { archive(kind, number, params); }
+    bool is_for_all_teams() const { return kind >= Kind::load; }
+    void serialize(auto& archive) { archive(kind, number, recipe); }
   };
 
   Step announce(Step step);

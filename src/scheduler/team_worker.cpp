@@ -100,7 +100,11 @@ void TeamWorker::open(size_t search) {
   pool_.reset();
   Log unheard;  // all that there is to say of the search was said before training
   table_.prepare_search(context_.comm, context_.job, search, unheard);
-  const int64_t fits = std::ssize(groups_) * std::max(1, table_.folds().count);
+  const int folds = std::max(1, table_.folds().count);
+  // Trials of one split are long and ever longer, so all threads take each in turn.
+  const int64_t fits = folds * (!context_.job.is_auto() ? std::ssize(groups_)
+                                : folds > 1             ? largest_auto_wave
+                                                        : 1);
   pool_.emplace(context_, table_, plan_resources(context_, table_, groups_, fits, Fitting::search));
   search_ = search;
   pool_bytes_ = std::max(pool_bytes_, pool_->plan().pool_bytes());

@@ -23,10 +23,12 @@ Spread spread_of(std::span<const double> values) {
   return {mean, std::sqrt(squares / count)};
 }
 
-CvResults::CvResults(std::vector<Scorer> scorers, int folds, bool with_train, std::vector<Rung> rungs)
+CvResults::CvResults(std::vector<Scorer> scorers, int folds, bool with_train, std::vector<Rung> rungs,
+                     bool with_halves)
     : scorers_(std::move(scorers)),
       folds_(folds),
-      fields_(first_score_field + scorers_.size() * (with_train ? 2 : 1)),
+      test_fields_(scorers_.size() + (with_halves ? 2 : 0)),
+      fields_(first_score_field + test_fields_ + (with_train ? scorers_.size() : 0)),
       rungs_(std::move(rungs)) {}
 
 void CvResults::add(std::shared_ptr<const Candidates> candidates) {
@@ -34,6 +36,13 @@ void CvResults::add(std::shared_ptr<const Candidates> candidates) {
   standings_.resize(first + candidates->count);
   cells_.resize(offset(size(), 0), unknown);
   candidates_[first] = std::move(candidates);
+}
+
+void CvResults::keep_first(int64_t candidates) {
+  standings_.resize(candidates);
+  cells_.resize(offset(candidates, 0));
+  candidates_.erase(candidates_.lower_bound(candidates), candidates_.end());
+  failures_.erase(failures_.lower_bound(candidates), failures_.end());
 }
 
 Candidate CvResults::candidate(int64_t index) const {
@@ -63,7 +72,7 @@ void CvResults::write(int64_t candidate, int fold, const FoldScores& scores) {
   cell(score_seconds_field) = scores.score_seconds;
   for (size_t i = 0; i < scores.test.size(); ++i) cell(first_score_field + i) = scores.test[i];
   for (size_t i = 0; i < scores.train.size(); ++i)
-    cell(first_score_field + scorers_.size() + i) = scores.train[i];
+    cell(first_score_field + test_fields_ + i) = scores.train[i];
   if (scores.failure.empty()) return;
   const auto [known, is_new] = failures_.try_emplace(candidate, fold, scores.failure);
   if (fold < known->second.first) known->second = {fold, scores.failure};
@@ -102,7 +111,7 @@ std::span<const double> CvResults::test_scores(int64_t candidate, size_t scorer)
 }
 
 std::span<const double> CvResults::train_scores(int64_t candidate, size_t scorer) const {
-  return cells(candidate, first_score_field + scorers_.size() + scorer);
+  return cells(candidate, first_score_field + test_fields_ + scorer);
 }
 
 std::span<const double> CvResults::rounds(int64_t candidate) const { return cells(candidate, rounds_field); }
@@ -148,10 +157,10 @@ std::vector<int64_t> CvResults::ranks(size_t scorer) const {
   return places;
 }
 
-std::optional<int64_t> CvResults::best() const {
+std::optional<int64_t> CvResults::best_of_first(int64_t candidates) const {
   std::optional<int64_t> winner;
   std::pair<int, double> merit;
-  for (int64_t candidate = 0; candidate < size(); ++candidate) {
+  for (int64_t candidate = 0; candidate < candidates; ++candidate) {
     const std::pair own(rung(candidate), mean_score(candidate));
     if (std::isnan(own.second) || (winner && own <= merit)) continue;
     winner = candidate;

@@ -28,7 +28,8 @@ struct Rung {
 
 class CvResults {
  public:
-  CvResults(std::vector<Scorer> scorers, int folds, bool with_train, std::vector<Rung> rungs = {});
+  CvResults(std::vector<Scorer> scorers, int folds, bool with_train, std::vector<Rung> rungs = {},
+            bool with_halves = false);
 
   const std::vector<Scorer>& scorers() const { return scorers_; }  // the first picks the winner
   int folds() const { return folds_; }
@@ -40,6 +41,7 @@ class CvResults {
   void add(std::shared_ptr<const Candidates> candidates);
   void set(int64_t candidate, int fold, const FoldScores& scores);
 
+  void keep_first(int64_t candidates);
   void promote(int64_t candidate);  // to its next rung. It keeps its scores until it has all folds there
 
   // What is still to do.
@@ -57,6 +59,9 @@ class CvResults {
   // By fold, and NaN where it is not known.
   std::span<const double> test_scores(int64_t candidate, size_t scorer) const;
   std::span<const double> train_scores(int64_t candidate, size_t scorer) const;
+  std::span<const double> half_scores(int64_t candidate, int half) const {
+    return test_scores(candidate, scorers_.size() + half);
+  }
   std::span<const double> rounds(int64_t candidate) const;
   std::span<const double> fit_seconds(int64_t candidate) const;
   std::span<const double> score_seconds(int64_t candidate) const;
@@ -67,7 +72,9 @@ class CvResults {
 
   // From 1, and 0 for the unfinished. A higher rung comes first, ties share the lowest rank, and NaN is last.
   std::vector<int64_t> ranks(size_t scorer) const;
-  std::optional<int64_t> best() const;  // the first of rank 1, if it has a score
+  // The first of rank 1, if it has a score.
+  std::optional<int64_t> best() const { return best_of_first(size()); }
+  std::optional<int64_t> best_of_first(int64_t candidates) const;
 
  private:
   struct Standing {
@@ -84,6 +91,7 @@ class CvResults {
 
   std::vector<Scorer> scorers_;
   int folds_;
+  size_t test_fields_;
   size_t fields_;
   std::vector<Rung> rungs_;
   std::map<int64_t, std::shared_ptr<const Candidates>> candidates_;  // by the number of their first

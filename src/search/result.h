@@ -11,6 +11,7 @@
 #include "metrics/scores.h"
 #include "model/model.h"
 #include "search/cv_results.h"
+#include "search/strategy.h"
 
 namespace coppice {
 
@@ -26,6 +27,18 @@ struct Baseline {
   double accuracy = 0;
 };
 
+struct EnsembleMember {
+  int64_t candidate = 0;
+  double weight = 1;
+  std::vector<int32_t> folds;  // as in Recipe
+};
+
+struct EnsembleResult {
+  std::vector<EnsembleMember> members;
+  double score = 0;  // where each half of the held-out rows judges the members that the other chose
+  double score_where_chosen = 0;
+};
+
 enum class Status : uint8_t { done, stopped, failed };
 
 inline std::string_view name_of(Status status) {
@@ -39,17 +52,20 @@ struct SearchResult {
   Schema schema;     // without its features, which all searches share
   RowCounts rows;
   int folds = 0;
+  SearchedTable table;  // for `auto`
   Status status = Status::stopped;
   std::string failure;
   int64_t trees_grown = 0;
-  std::optional<CvResults> cv;              // none for a job without a search
-  std::optional<Baseline> baseline;         // if accuracy picks the winner
-  std::vector<CheaperCandidate> cheaper;    // the cheapest first
+  std::optional<CvResults> cv;            // none for a job without a search
+  std::optional<Baseline> baseline;       // if accuracy picks the winner
+  std::vector<CheaperCandidate> cheaper;  // the cheapest first
+  std::optional<EnsembleResult> ensemble;
   std::optional<FinalScores> final_scores;  // none without a final fit
   std::optional<FinalFit> final_fit;        // these two are left out if the observer has taken them
   std::optional<PredictedRows> out_of_fold;
 
   std::optional<int64_t> winner() const { return cv ? cv->best() : std::nullopt; }  // so far
+  double best_score() const { return ensemble ? ensemble->score : cv.value().mean_score(winner().value()); }
 };
 
 // What one rank read of data.train.

@@ -1,4 +1,5 @@
 #include "search/strategy.h"
+#include "search/trial_space.h"
 
 namespace coppice {
 namespace {
@@ -14,11 +15,16 @@ const StrategyRow& strategy_row(const Job& job) {
       {combinations, try_all},       // grid
       {random_candidates, try_all},  // random
       {combinations, halve},         // halving
+      {largest_trials, tune},        // auto
   }};
   return table.at(static_cast<size_t>(job.search ? job.search->strategy : StrategyKind::grid));
 }
 
 }  // namespace
+
+std::vector<std::string> varied_names(const Job& job) {
+  return job.is_auto() ? TrialSpace(job, {}).names() : job.grid_names();
+}
 
 Candidates planned_candidates(const Job& job, const Log& log) {
   return strategy_row(job).candidates(job, log);

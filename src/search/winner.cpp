@@ -51,7 +51,7 @@ void warn_of_useless_winner(const SearchResult& result, double accuracy, Log& lo
 
 }  // namespace
 
-Verdict judge(const SearchResult& result, Log& log) {
+Verdict judge(const Job& job, const SearchResult& result, Log& log) {
   const CvResults& results = result.cv.value();
   const std::vector<int64_t> failed = results.failed();
   const std::string reason = failed.empty() ? "its folds' scores have no mean" : results.failure(failed[0]);
@@ -63,6 +63,7 @@ Verdict judge(const SearchResult& result, Log& log) {
                     in_search(result.name), failed.size(), reason));
   }
   warn_of_useless_winner(result, results.mean_score(*winner), log);
+  if (job.is_auto()) return {.winner = winner};
   return {.winner = winner, .cheaper = find_cheaper_candidates(results, *winner)};
 }
 

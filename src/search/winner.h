@@ -11,6 +11,6 @@ struct Verdict {
   std::vector<CheaperCandidate> cheaper;
 };
 
-Verdict judge(const SearchResult& result, Log& log);
+Verdict judge(const Job& job, const SearchResult& result, Log& log);
 
 }  // namespace coppice

@@ -52,7 +52,7 @@ std::string category_spelling(const std::string& word, bool is_text, std::span<c
 Dictionaries::Dictionaries(std::vector<Categories> categories, std::vector<double> missing)
     : categories_(std::move(categories)), missing_(std::move(missing)), indices_(categories_.size()) {}
 
-std::optional<float> Dictionaries::code_of(size_t dictionary, const std::string& word) const {
+std::optional<float> Dictionaries::number_of(size_t dictionary, const std::string& word) const {
   const Categories& categories = categories_[dictionary];
   // The dictionaries of formats 1 and 2 have text with its blanks, and all fractions as float32.
   std::optional<size_t> position = categories.are_text ? position_of(categories, word) : std::nullopt;
@@ -69,7 +69,7 @@ std::optional<float> Dictionaries::code_of(size_t dictionary, const std::string&
       position = index.spellings->find(value);
     }
   }
-  return position ? std::optional<float>(categories.codes[*position]) : std::nullopt;
+  return position ? std::optional(static_cast<float>(*position)) : std::nullopt;
 }
 
 void Dictionaries::count_unseen(int32_t feature, const UnseenWords& words) const {
@@ -98,19 +98,24 @@ Tile CategoryCoder::recode(const Tile& tile) {
     const std::vector<std::string>& words = *tile.words[feature];
     std::vector<Known>& known = known_[dictionary];
     known.resize(std::max(known.size(), std::min(max_known_words, std::bit_ceil(words.size()))));
+    const auto code_of = [&](const std::string& word) -> std::optional<float> {
+      const std::optional<float> number = dictionaries_.number_of(dictionary, word);
+      if (gives_numbers_ || !number || std::isnan(*number)) return number;
+      return all[dictionary].codes[static_cast<size_t>(*number)];
+    };
+    const float if_unseen = gives_numbers_ ? static_cast<float>(all[dictionary].codes.size()) : no_code;
     UnseenWords unseen;
     for (size_t cell = feature; cell < values_.size(); cell += width) {
       if (std::isnan(values_[cell])) continue;
       const auto position = static_cast<size_t>(values_[cell]);
       Known& slot = known[position & (known.size() - 1)];
       if (slot.tile != tiles_ || slot.position != position) {  // the list may have changed between tiles
-        if (slot.word != words[position])
-          slot = {words[position], dictionaries_.code_of(dictionary, words[position])};
+        if (slot.word != words[position]) slot = {words[position], code_of(words[position])};
         slot.tile = tiles_;
         slot.position = position;
       }
       if (!slot.code) unseen.include(1, slot.word);
-      values_[cell] = slot.code.value_or(no_code);
+      values_[cell] = slot.code.value_or(if_unseen);
     }
     if (unseen.cells > 0) dictionaries_.count_unseen(feature, unseen);
   }

@@ -39,8 +39,9 @@ class Dictionaries {
 
   const std::vector<Categories>& categories() const { return categories_; }
 
-  // NaN for a word that means missing, and none for one that training never saw in any spelling.
-  std::optional<float> code_of(size_t dictionary, const std::string& word) const;
+  // A word's place in the dictionary. NaN if it means missing, and none for one that training never saw in
+  // any spelling.
+  std::optional<float> number_of(size_t dictionary, const std::string& word) const;
 
   void count_unseen(int32_t feature, const UnseenWords& words) const;
   std::map<int32_t, UnseenWords> take_unseen() const;  // by feature, since the last call
@@ -61,7 +62,8 @@ class Dictionaries {
 // For one thread. It remembers the latest words, so most cells cost no search.
 class CategoryCoder {
  public:
-  explicit CategoryCoder(const Dictionaries& dictionaries) : dictionaries_(dictionaries) {}
+  CategoryCoder(const Dictionaries& dictionaries, bool gives_numbers)
+      : dictionaries_(dictionaries), gives_numbers_(gives_numbers) {}
 
   // The tile with codes in place of its words, valid until the next call. A feature without a dictionary is
   // missing.
@@ -76,6 +78,7 @@ class CategoryCoder {
   };
 
   const Dictionaries& dictionaries_;
+  bool gives_numbers_;                     // in place of codes
   std::vector<std::vector<Known>> known_;  // by dictionary, then by the low bits of a position
   std::vector<float> values_;
   int64_t tiles_ = 0;

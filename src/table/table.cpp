@@ -212,7 +212,7 @@ void Table::stream_uncoded(RowRange rows, ReadBuffers& buffers, const TileSink& 
 }
 
 void Table::stream_features(RowRange rows, ReadBuffers& buffers, const TileSink& sink, TileForm form) const {
-  CategoryCoder coder(*dictionaries_);
+  CategoryCoder coder(*dictionaries_, form == TileForm::numbered);
   stream_uncoded(rows, buffers, [&](const Tile& tile) {
     if (!tile.words.empty()) return sink(coder.recode(tile));
     if (form == TileForm::as_stored) return sink(tile);

@@ -55,7 +55,12 @@ struct ReadRun {
   int rank = 0;
 };
 
-enum class TileForm : uint8_t { dense, as_stored };  // as_stored tiles may be sparse
+enum class TileForm : uint8_t {
+  dense,
+  as_stored,  // it may be sparse
+  numbered,   // dense, with a category's place in its dictionary for its code; one past the last if it has
+              // none
+};
 
 struct TableFile {
   std::string name;

@@ -51,6 +51,18 @@ std::string model_digest(const Model& model, int threads) {
   parts[0] = XXH3_128bits(model.intercept.data(), model.intercept.size() * sizeof(float));
   parallel_for(threads, std::ssize(model.trees),
                [&](int64_t tree, int) { parts[1 + tree] = hash_tree(model.trees[tree]); });
+  const auto add = [&](const auto& values) {
+    parts.push_back(XXH3_128bits(values.data(), std::span(values).size_bytes()));
+  };
+  for (size_t table = 0; model.schema.statistics && table < model.schema.statistics->tables.size(); ++table) {
+    add(model.schema.statistics->tables[table].keys);
+    add(model.schema.statistics->tables[table].values);
+  }
+  if (const auto& calibration = model.calibration) {
+    add(std::array{calibration->slope, calibration->shift});
+    add(calibration->scores);
+    add(calibration->probabilities);
+  }
   const XXH128_hash_t whole = XXH3_128bits(parts.data(), parts.size() * sizeof(XXH128_hash_t));
   return fmt::format("{:016x}{:016x}", whole.high64, whole.low64);
 }

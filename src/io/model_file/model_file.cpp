@@ -12,6 +12,7 @@
 #include "io/model_file/digest.h"
 #include "io/model_file/input_arrays.h"
 #include "io/model_file/tree_arrays.h"
+#include "io/model_file/tuned_parts.h"
 
 namespace coppice {
 namespace {
@@ -181,6 +182,7 @@ Model read_contents(const Handle& file, int threads) {
                             : InputRecord{.knows_quantities = false};
 
   read_trees(file, model, threads);
+  read_tuned_parts(file, model);
   if (model.type == ModelType::forest && model.trees.empty())
     throw InputError("it is a forest without trees");
   if (model_digest(model, threads) != hdf5::read_text_attribute(file, "model_digest")) {
@@ -221,6 +223,7 @@ std::string write_model(const fs::path& path, const Model& model, int threads) {
     };
     for_each_tree_array(arrays, write);
     for_each_category_array(arrays, categories, write);
+    write_tuned_parts(file, model, threads);
     file.close();
   } catch (const hdf5::Error& error) {
     throw std::runtime_error(fmt::format("{}: {}", path.string(), error.what()));

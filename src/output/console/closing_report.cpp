@@ -14,6 +14,9 @@
 namespace coppice {
 namespace {
 
+constexpr std::array shown_of_trials = {"category_statistics", "learning_rate", "max_depth", "max_features",
+                                        "min_samples_leaf"};
+
 void append_values(std::vector<std::string>& row, const Candidate& candidate,
                    const std::vector<std::string>& names) {
   for (const std::string& name : names) {
@@ -26,7 +29,13 @@ std::string top_candidates(const Job& job, const CvResults& search, int64_t winn
   constexpr int64_t most_shown = 5;
   const std::vector<int64_t> ranks = search.ranks(0);
   const std::vector<int64_t> top = best_first(ranks, most_shown);
-  const std::vector<std::string> names = job.grid_names();
+  std::vector<std::string> names = varied_names(job);
+  if (job.is_auto()) {  // all would not fit a line
+    const std::vector<std::string> stated = job.grid_names();
+    std::erase_if(names, [&](const std::string& name) {
+      return std::ranges::count(stated, name) == 0 && std::ranges::count(shown_of_trials, name) == 0;
+    });
+  }
   const double best = search.mean_score(winner);
   const bool with_trees =
       !search.rungs().empty() || search.candidate(winner).params.early_stopping_rounds > 0;
@@ -67,7 +76,7 @@ std::string advice_section(const Job& job, const SearchResult& outcome, int64_t 
     text +=
         fmt::format("\nThe winner is on the edge of the grid, so a wider one may do better: {}.\n", edges);
   if (outcome.cheaper.empty()) return text;
-  const std::vector<std::string> names = job.grid_names();
+  const std::vector<std::string> names = varied_names(job);
   TextTable table = {{"work", "mean"}};
   table[0].insert(table[0].end(), names.begin(), names.end());
   for (const CheaperCandidate& other :
@@ -78,6 +87,15 @@ std::string advice_section(const Job& job, const SearchResult& outcome, int64_t 
     table.push_back(std::move(row));
   }
   return text + "\nCheaper, and within one standard error of the winner\n" + table_text(table, 0);
+}
+
+std::string ensemble_section(const SearchResult& outcome, const EnsembleResult& ensemble) {
+  TextTable table = {{"candidate", "weight", "models", "mean"}};
+  for (const auto& [candidate, weight, folds] : ensemble.members)
+    table.push_back({std::to_string(candidate), fmt::format("{:.2f}", weight), std::to_string(folds.size()),
+                     score_text(outcome.cv->mean_score(candidate), ensemble.score)});
+  return fmt::format("\nThe model is an ensemble, with an estimated {} of {}\n{}",
+                     name_of(outcome.cv->scorers()[0]), score_text(ensemble.score), table_text(table, 0));
 }
 
 std::string scores_section(std::string_view side, int64_t rows, const NamedScores& scores) {
@@ -132,6 +150,10 @@ std::string one_search(const Job& job, const SearchResult& outcome) {
     text += top_candidates(job, *outcome.cv, *winner);
     if (outcome.status != Status::stopped) text += advice_section(job, outcome, *winner);
   }
+  if (outcome.ensemble) text += ensemble_section(outcome, *outcome.ensemble);
+  if (outcome.final_scores && job.threshold_scorer)
+    text += fmt::format("\nThe threshold that maximises {} out of fold is {:.4g}\n",
+                        name_of(*job.threshold_scorer), outcome.final_scores->threshold);
   if (outcome.final_scores) text += final_fit_sections(outcome, *outcome.final_scores);
   return text;
 }
@@ -142,9 +164,9 @@ std::vector<std::string> search_row(const Job& job, const SearchResult& outcome,
                                   count_text(outcome.rows.train)};
   if (job.search) {
     const std::optional<int64_t> winner = outcome.winner();
-    row.push_back(winner ? score_text(outcome.cv->mean_score(*winner)) : "-");
+    row.push_back(winner ? score_text(outcome.best_score()) : "-");
     const Candidate candidate = winner ? outcome.cv->candidate(*winner) : Candidate();
-    append_values(row, candidate, job.grid_names());
+    append_values(row, candidate, varied_names(job));
   }
   for (const Scorer scorer : scorers) {
     const double score = test_score(outcome, scorer);
@@ -161,7 +183,7 @@ std::string many_searches(const Job& job, const JobResult& outcome) {
   TextTable table = {{"search", "status", "rows"}};
   if (job.search) {
     table[0].emplace_back("best score");
-    std::ranges::copy(job.grid_names(), std::back_inserter(table[0]));
+    std::ranges::copy(varied_names(job), std::back_inserter(table[0]));
   }
   for (const Scorer scorer : scorers) table[0].push_back(fmt::format("test {}", name_of(scorer)));
 

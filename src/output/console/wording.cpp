@@ -53,4 +53,11 @@ std::string table_text(const TextTable& rows, size_t text_columns) {
   return text;
 }
 
+std::string trials_text(const SearchSpec& search) {
+  if (!search.time_budget) return count_text(search.n_iter, "trial");
+  return fmt::format("{} for {}",
+                     search.n_iter > 0 ? "up to " + count_text(search.n_iter, "trial") : "trials",
+                     duration_text(*search.time_budget));
+}
+
 }  // namespace coppice

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "config/job.h"
 
 namespace coppice {
 
@@ -19,5 +20,8 @@ inline std::string score_text(double score) { return score_text(score, score); }
 // Indented, with the first `text_columns` aligned left and the others right. Cells are made printable.
 using TextTable = std::vector<std::vector<std::string>>;
 std::string table_text(const TextTable& rows, std::size_t text_columns);
+
+// What ends a search of `auto`.
+std::string trials_text(const SearchSpec& search);
 
 }  // namespace coppice

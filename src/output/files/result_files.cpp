@@ -20,7 +20,9 @@ constexpr std::string_view history_name = "history.csv";
 constexpr std::string_view importance_name = "feature_importance.csv";
 constexpr std::string_view summary_name = "summary.json";
 
-bool has_history(const Job& job) { return has_final_fit(job) && job.type == ModelType::boosting; }
+bool has_history(const Job& job) {
+  return has_final_fit(job) && job.type == ModelType::boosting && job.ensemble() == EnsembleKind::none;
+}
 
 bool has_test_predictions(const Job& job) {
   return has_final_fit(job) && job.run.predictions && (!job.data.test.empty() || job.data.test_size);
@@ -164,7 +166,9 @@ void ResultFiles::publish(const JobResult& outcome, RunFacts& facts, const Stopw
   std::erase_if(staged_,
                 [&](const std::string& name) { return !std::filesystem::exists(folder_->staged(name)); });
   stage_scores();
-  write_atomically(stage(std::string(job_file_name)), to_yaml(job_, common_task(outcome)));
+  const bool is_cut = job_.is_auto() && outcome.status() == Status::done;
+  write_atomically(stage(std::string(job_file_name)),
+                   to_yaml(is_cut ? cut_after(job_, searches_[0].cv->size()) : job_, common_task(outcome)));
   facts.write_seconds = seconds_ + watch.seconds();
   facts.total_seconds = since_start.seconds();
   const Stopwatch drawing;

@@ -31,7 +31,7 @@ void append_spread(std::string& line, std::span<const double> values) {
 
 // In the order that the candidates first use them, which for a list of grids is not the sorted one.
 std::vector<std::string> parameter_columns(const Job& job, const CvResults& results) {
-  const size_t count = job.grid_names().size();
+  const size_t count = varied_names(job).size();
   std::vector<std::string> names;
   for (int64_t index = 0; index < results.size() && names.size() < count; ++index) {
     const Candidate candidate = results.candidate(index);
@@ -186,7 +186,7 @@ void write_searches(const std::filesystem::path& path, const JobResult& outcome,
                         own.schema.subset ? text_cell(own.schema.subset->value) : "", name_of(own.status),
                         own.rows.train, own.cv ? name_of(own.cv->scorers().at(0)) : "");
     if (const std::optional<int64_t> winner = own.winner()) {
-      append_numbers(text, std::array{own.cv->mean_score(*winner)});
+      append_numbers(text, std::array{own.best_score()});
       text += text_cell(params_text(own.cv->candidate(*winner))) + ',';
     } else {
       text += ",,";

@@ -1,4 +1,5 @@
 #include "output/files/summary.h"
+#include "fit/early_stopping.h"
 
 #include <nlohmann/json.hpp>
 
@@ -63,8 +64,14 @@ void add_winner(Json& json, const SearchResult& outcome) {
   const std::optional<int64_t> winner = outcome.winner();
   json["scoring"] = outcome.cv ? Json(name_of(outcome.cv->scorers().at(0))) : Json();
   json["best_params"] = winner ? params_json(outcome.cv->candidate(*winner)) : Json();
-  json["best_score"] = winner ? Json(outcome.cv->mean_score(*winner)) : Json();
+  json["best_score"] = winner ? Json(outcome.best_score()) : Json();
   json["best_index"] = or_null(winner);
+  Json& ensemble = json["ensemble"];
+  if (!outcome.ensemble) return;
+  ensemble["score_where_chosen"] = outcome.ensemble->score_where_chosen;
+  for (const auto& [candidate, weight, folds] : outcome.ensemble->members)
+    ensemble["members"].push_back(
+        {{"index", candidate}, {"weight", weight}, {"folds", folds[0] == all_rows ? Json() : Json(folds)}});
 }
 
 void add_advice(Json& json, const Job& job, const SearchResult& outcome) {
@@ -102,6 +109,8 @@ void add_final_scores(Json& json, const SearchResult& outcome) {
       scores.report ? report_json(*scores.report, outcome.schema.classes) : Json();
   json["best_iteration"] = or_null(scores.best_iteration);
   json["oob_score"] = or_null(scores.oob_score);
+  json["threshold"] =
+      outcome.final_scores && outcome.schema.task == Task::binary ? Json(scores.threshold) : Json();
 }
 
 Json by_rank(const RunFacts& facts, int64_t RankFacts::* field) {

@@ -32,6 +32,9 @@ struct Span {
   double middle_of(int cell, int cells) const { return low + (cell + 0.5) / cells * (high - low); }
 };
 
+// Thresholds lie evenly in log odds, since the probabilities of a rare class crowd near zero.
+constexpr Span log_odds{-20, 20};
+
 class TestRows {
  public:
   TestRows(Comm& comm, int threads, const ScoredRows& rows) : comm_(comm), threads_(threads), rows_(rows) {
@@ -93,8 +96,6 @@ class TestRows {
   }
 
   std::vector<ClassCurve> curves(const std::vector<int>& classes) const {
-    // Thresholds lie evenly in log odds, since the probabilities of a rare class crowd near zero.
-    constexpr Span log_odds{-20, 20};
     const std::vector<int64_t> all =
         sums(std::ssize(classes) * thresholds * 2, [&](int64_t row, Worker& worker) {
           const double* const shares = probabilities(row, worker);
@@ -173,9 +174,10 @@ class TestRows {
       negatives += static_cast<double>(cells[end - 2]);
       positives += static_cast<double>(cells[end - 1]);
       const std::array point{negatives / totals[0], positives / totals[1],
-                             positives / (positives + negatives)};
-      if (curve.points.empty()) curve.points.push_back({0, 0, point[2]});
-      const std::array<double, 3>& last = curve.points.back();
+                             positives / (positives + negatives),
+                             sigmoid(log_odds.middle_of(static_cast<int>(end / 2) - 1, thresholds))};
+      if (curve.points.empty()) curve.points.push_back({0, 0, point[2], 1});
+      const std::array<double, 4>& last = curve.points.back();
       const double step = point[0] - last[0] + point[1] - last[1] + std::abs(point[2] - last[2]);
       if (step >= least_curve_step || negatives + positives >= totals[0] + totals[1])
         curve.points.push_back(point);

@@ -12,7 +12,7 @@ namespace coppice {
 // One class against the rest, at some hundreds of thresholds.
 struct ClassCurve {
   int class_index = 0;
-  std::vector<std::array<double, 3>> points;  // false positive rate, recall, precision
+  std::vector<std::array<double, 4>> points;  // false positive rate, recall, precision, threshold
 };
 
 struct Confusion {

@@ -149,7 +149,11 @@ Json final_fit_data(const FinalFit& fit, const Insights& insights) {
                         {"shap", rounded_all(feature.shap, 3)},
                         {"levels", feature.levels}});
   }
+  Json by_threshold = Json::array();
+  for (const auto& point : fit.decision.curve) by_threshold.push_back(rounded_all(point));
   return {{"history", history_data(fit.history)},
+          {"by_threshold", by_threshold},
+          {"threshold", fit.decision.threshold},
           {"test", test_data(insights.test_views)},
           {"features", features},
           {"shap_unit", shap_unit(fit.model)}};
@@ -178,6 +182,12 @@ Json search_data(const Job& job, const SearchResult& outcome) {
                {"scorers", Json::array()}};
   if (!outcome.cv) return data;
   const CvResults& results = *outcome.cv;
+  if (const auto& ensemble = outcome.ensemble) {
+    data["ensemble"]["score"] = ensemble->score;
+    for (const auto& [candidate, weight, folds] : ensemble->members)
+      data["ensemble"]["members"].push_back(
+          {{"index", candidate}, {"weight", weight}, {"models", folds.size()}});
+  }
   for (const Scorer scorer : results.scorers()) data["scorers"].push_back(name_of(scorer));
   data["finished"] = results.size() - std::ranges::count(results.ranks(0), 0);
   return data;
@@ -186,7 +196,7 @@ Json search_data(const Job& job, const SearchResult& outcome) {
 void for_each_candidate(const Job& job, const CvResults& results, int64_t most,
                         const std::function<void(const Json&)>& take) {
   const std::vector<int64_t> ranks = results.ranks(0);
-  const std::vector<std::string> names = job.grid_names();
+  const std::vector<std::string> names = varied_names(job);
   for (const int64_t index : best_first(ranks, most)) {
     Json candidate = candidate_data(job, names, results, index);
     candidate["rank"] = ranks[index];

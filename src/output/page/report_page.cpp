@@ -45,6 +45,10 @@ void append_with_list(std::string& page, const Json& object, std::string_view ke
   page += "]}";
 }
 
+int64_t trials_in(std::span<const SearchResult> searches) {
+  return searches.empty() || !searches[0].cv ? 0 : searches[0].cv->size();
+}
+
 Json ranks_data(const std::vector<RankPlace>& places, const RunFacts& facts) {
   Json ranks = Json::array();
   for (size_t rank = 0; rank < places.size(); ++rank) {
@@ -115,8 +119,8 @@ std::string ReportPage::text_of(const State& state, const RunFacts& facts) const
                {"model_type", name_of(job_.type)},
                {"strategy",
                 job_.search ? Json(strategy_names.at(static_cast<size_t>(job_.search->strategy))) : Json()},
-               {"candidates", candidates_},
-               {"parameters", job_.grid_names()},
+               {"candidates", job_.is_auto() ? trials_in(state.searches) : candidates_},
+               {"parameters", varied_names(job_)},
                {"rank_count", facts.rank_count},
                {"threads", facts.threads},
                {"warnings", facts.warnings},

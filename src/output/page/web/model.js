@@ -1,6 +1,6 @@
 // The final model: how it learned, how it does on the test rows, and what it goes by.
 /* global html, svg, card, section, legend, series, shorten, count, decimal, extent, numberAxis, plot, curve, dots, heatMap */
-/* exported modelSection, featureSection */
+/* exported featurePlot, modelSection, featureSection */
 
 function historyCard(history, metric) {
   const sides = [["training", metric.train, series(1)], ["validation", metric.validation, series(0)]]
@@ -16,7 +16,7 @@ function historyCard(history, metric) {
 const shareAxis = name => numberAxis(name, [0, 1], {margin: 0.02});
 const diagonal = (x, y, low, high) => svg("line", {class: "guide", x1: x(low), y1: y(low), x2: x(high), y2: y(high)});
 
-// A curve's points are [false positive rate, recall, precision].
+// A curve's points are [false positive rate, recall, precision, threshold].
 function curveCards(search, curves) {
   if (curves.length === 0) return [];
   const names = () => legend(curves.map((each, i) => [`class ${search.classes[each.class]}`, series(i)]));
@@ -26,6 +26,20 @@ function curveCards(search, curves) {
       (x, y) => [diagonal(x, y, 0, 1), lines(x, y, point => point)]), names()),
     card("Precision and recall", plot(shareAxis("recall"), shareAxis("precision"),
       (x, y) => lines(x, y, point => point.slice(1))), names())];
+}
+
+// A point is [threshold, precision, recall].
+function thresholdCard(search) {
+  if (search.task !== "binary") return null;
+  const isOutOfFold = search.by_threshold.length > 0;
+  const points = isOutOfFold ? search.by_threshold
+    : search.test.curves.flatMap(each => each.points.map(([, recall, precision, threshold]) => [threshold, precision, recall]));
+  if (points.length === 0) return null;
+  return card(`By threshold, ${isOutOfFold ? "out of fold" : "on the test rows"}`,
+    plot(shareAxis("threshold"), shareAxis(""), (x, y) => [
+      svg("line", {class: "guide", x1: x(search.threshold), x2: x(search.threshold), y1: y(0), y2: y(1)}),
+      [1, 2].map(side => curve(points.map(point => [point[0], point[side]]), x, y, series(side - 1)))]),
+    legend([["precision", series(0)], ["recall", series(1)]]));
 }
 
 function confusionCard(search, {classes, weights}) {
@@ -63,7 +77,8 @@ function objectiveCard(chart) {
 function modelSection(search) {
   const {history, test} = search;
   return section("model", "The final model", [
-    objectiveCard(test.chart), ...curveCards(search, test.curves), confusionCard(search, test.confusion), densityCard(test.density),
+    objectiveCard(test.chart), ...curveCards(search, test.curves), thresholdCard(search),
+    confusionCard(search, test.confusion), densityCard(test.density),
     ...history.metrics.map(metric => historyCard(history, metric))]);
 }
 

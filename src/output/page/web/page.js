@@ -1,6 +1,6 @@
 // The job's state, its searches and its ranks; and the page as a whole.
 /* global html, card, section, tile, meter, legend, series, isNumber, count, decimal, duration, bytes, table, recall, remember */
-/* global winnerSection, leaderboardSection, parameterSection, modelSection, featureSection */
+/* global tuningSection, winnerSection, leaderboardSection, parameterSection, modelSection, featureSection */
 
 const report = JSON.parse(document.getElementById("data").textContent);
 const isRunning = report.status === "running";
@@ -80,8 +80,8 @@ function draw() {
   const search = report.searches[recall("search", active)] || report.searches[0];
   const parts = [header(), searchesSection(search)];
   if (search) {
-    parts.push(winnerSection(report, search), leaderboardSection(report, search), parameterSection(report, search),
-      modelSection(search), featureSection(search));
+    parts.push(winnerSection(report, search), tuningSection(report, search), leaderboardSection(report, search),
+      parameterSection(report, search), modelSection(search), featureSection(search));
   }
   document.getElementById("page").replaceChildren(...[...parts, rankSection()].filter(Boolean));
 }

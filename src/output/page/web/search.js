@@ -1,7 +1,7 @@
 // The winner, the leaderboard, and scores against parameters.
 /* global html, svg, card, section, tile, legend, series, isNumber, count, decimal, duration, table, recall, remember */
 /* global extent, numberAxis, labelAxis, plot, curve, dots, heatMap */
-/* exported winnerSection, leaderboardSection, parameterSection */
+/* exported parameterScale, winnerSection, leaderboardSection, parameterSection */
 
 const valueText = value => (value === null ? "–" : value);
 const valueKey = value => (value !== null && value !== "" && isNumber(Number(value)) ? Number(value) : value);
@@ -140,7 +140,7 @@ function pairCard(candidates, scales) {
 function parameterSection(report, search) {
   const candidates = search.candidates.filter(candidate => isNumber(candidate.means[0]));
   const scales = report.parameters.map((_, index) => parameterScale(report, candidates, index))
-    .filter(scale => scale.labels.length > 1);
+    .filter(scale => scale.labels.length > 1 && !(report.strategy === "auto" && scale.name === "random_state"));
   return section("parameters", "Parameters",
     [...scales.map(scale => parameterCard(search, candidates, scale)), pairCard(candidates, scales)]);
 }
