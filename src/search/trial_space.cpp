@@ -33,20 +33,21 @@ std::span<const Dimension> dimensions_of(ModelType type) {
   using enum Dimension::Kind;
   // clang-format off
   static constexpr auto boosting = std::to_array<Dimension>({
-      {"max_depth",           whole,      2,    14,   {4,  6,   8,   4,   10,  6,   3,   8,   12}},
-      {"min_child_weight",    rows,       0.2,  300,  {5,  5,   10,  2,   5,   30,  5,   1,   20}},
-      {"reg_lambda",          rows,       0.5,  500,  {5,  10,  30,  5,   10,  100, 10,  3,   50}},
-      {"subsample",           share,      0.4,  1,    {1,  0.8, 0.7, 0.9, 0.8, 0.6, 0.7, 0.9, 0.6}},
-      {"colsample_bytree",    share,      0.25, 1,    {1,  0.8, 0.6, 0.6, 1,   1,   1,   0.5, 0.8}},
-      {"colsample_bynode",    share,      0.15, 1,    {1,  0.6, 0.5, 1,   0.4, 0.3, 0.5, 0.7, 0.3}},
-      {"max_cat_to_onehot",   cut,        1,    4,    {1,  3,   3,   3,   1,   3,   1,   3,   3}},
-      {"category_statistics", statistics, 1,    8,    {1,  3,   6,   1,   3,   6,   3,   1,   6}},
+      {"max_leaves",          whole,      4,    512,  {16, 28,  64,  12,  96,  24,  8,   48,  200}},
+      {"max_depth",           whole,      2,    16,   {4,  10,  6,   8,   14,  5,   4,   9,   12}},
+      {"min_child_weight",    rows,       0.2,  100,  {5,  2,   2,   2,   8,   1,   5,   20,  2}},
+      {"reg_lambda",          rows,       0.1,  100,  {5,  2,   1,   0.5, 4,   0.5, 2,   10,  10}},
+      {"subsample",           share,      0.5,  1,    {1,  1,   0.85, 0.9, 0.9, 0.8, 1,  0.7, 0.8}},
+      {"colsample_bytree",    share,      0.2,  1,    {1,  0.8, 0.6, 1,   0.9, 1,   0.5, 1,   0.7}},
+      {"colsample_bynode",    share,      0.15, 1,    {1,  0.8, 0.9, 0.6, 0.5, 0.4, 1,   0.7, 0.3}},
+      {"max_cat_to_onehot",   cut,        1,    10,   {1,  6,   6,   6,   6,   2,   6,   2,   6}},
+      {"category_statistics", statistics, 1,    10,   {1,  3,   3,   5,   3,   1,   8,   1.5, 5}},
   });
   static constexpr auto forest = std::to_array<Dimension>({
       {"max_features",        share,      0.02, 1,    {0.2, 0.3, 0.1, 0.6, 0.3, 0.05, 1,   0.15, 0.5}},
       {"min_samples_leaf",    whole,      1,    64,   {32,  3,   1,   8,   1,   2,    16,  5,    2}},
       {"max_samples",         share,      0.2,  1,    {0.2, 1,   1,   0.7, 1,   1,    0.5, 1,    0.5}},
-      {"category_statistics", statistics, 1,    8,    {1,   3,   1,   6,   1,   6,    3,   6,    3}},
+      {"category_statistics", statistics, 1,    10,   {1,   3,   1,   5,   3,   8,    3,   5,    1.5}},
   });
   // clang-format on
   return type == ModelType::boosting ? std::span<const Dimension>(boosting) : forest;
@@ -77,11 +78,12 @@ std::string value_of(const Dimension& dimension, double share, const SearchedTab
     case Dimension::Kind::cut:
       return share < 0.5 || table.most_categories == 0 ? "4" : "256";
     case Dimension::Kind::statistics: {
-      constexpr int64_t few_categories = 12;
+      if (table.statistic_features[1] == 0) return "none";
+      // They are likelier to pay where the trees see rare values as one.
+      const bool is_pooled = table.most_categories >= max_codes;
+      if (share < (is_pooled ? 0.1 : 0.6)) return "none";
       const bool has_pairs = table.statistic_features[2] > table.statistic_features[1];
-      if (share < 1.0 / 3 || table.statistic_features[1] == 0 || table.most_categories <= few_categories)
-        return "none";
-      return share < 2.0 / 3 || !has_pairs ? "single" : "pairs";
+      return share < (is_pooled ? 0.3 : 0.8) || !has_pairs ? "single" : "pairs";
     }
     default:
       return real_text(value);
@@ -174,6 +176,7 @@ Candidate TrialSpace::candidate(const TrialPoint& point, const TrialLength& leng
       continue;
     settings.offer(dimension.name, value_of(dimension, point.shares.at(std::string(dimension.name)), table_));
   }
+  settings.offer("grow_policy", "lossguide");
   settings.offer("learning_rate", real_text(length.learning_rate));
   settings.offer("n_estimators", std::to_string(length.n_estimators));
   settings.offer("early_stopping_rounds", std::to_string(length.patience));
@@ -199,7 +202,8 @@ Candidates largest_trials(const Job& job, const Log& /*log*/) {
     settings.offer("n_estimators", "500");
     settings.offer("early_stopping_rounds", "1");
     settings.offer("max_features", "1.0");
-    if (job.type == ModelType::boosting) settings.offer("max_depth", "14");
+    if (job.type == ModelType::boosting) settings.offer("max_depth", "16");
+    settings.offer("max_leaves", "512");
     Candidate candidate = std::move(settings).sorted();
     if (setting != nullptr) setting->set(candidate.params);
     for (const StatisticsLevel level : std::set{StatisticsLevel::none, job.task_hint.statistics})

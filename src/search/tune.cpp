@@ -8,11 +8,17 @@
 #include "fit/fit_plan.h"
 #include "kernels/api/random.h"
 #include "search/trial_space.h"
+#include "statistics/statistic_columns.h"
 
 namespace coppice {
 namespace {
 
 constexpr int64_t most_trials = 100'000;
+
+double levels_of(const Params& params) {
+  const double depth = params.max_depth == 0 ? 16 : params.max_depth;
+  return params.max_leaves == 0 ? depth : std::min(depth, 1.7 * portable_log(1.0 + params.max_leaves));
+}
 
 // Of one round on one fold, in about the nanoseconds of one core.
 double round_work(const SearchedTable& table, const Params& params, ModelType type) {
@@ -25,15 +31,17 @@ double round_work(const SearchedTable& table, const Params& params, ModelType ty
                                                                 : std::sqrt(features);
     return table.rows * 12 * (4 + std::min(scanned, 3 * table.entries_per_row));
   }
-  const double depth = params.max_depth == 0 ? 12 : params.max_depth;
+  const double levels = levels_of(params);
   const double rows = table.rows * params.subsample;
   const double by_rows =
-      table.rows * (3 + 0.3 * depth) + rows * (table.entries_per_row + added) * (0.3 + 0.09 * depth);
-  const double most_nodes = std::sqrt(rows) * depth / 4;
-  const double nodes = 1 / (portable_exp(-depth * std::numbers::ln2) + 1 / most_nodes);
-  const double by_nodes =
-      nodes * (table.slots + 64 * added) * (0.25 + 0.8 * params.colsample_bytree * params.colsample_bynode);
-  return table.outputs * (by_rows + by_nodes + 10'000);
+      table.rows * (5 + levels) + rows * (table.entries_per_row + added) * (0.2 + 0.09 * levels);
+  const double most_nodes =
+      std::min(std::sqrt(rows) * levels / 4, params.max_leaves == 0 ? 1e9 : 1.5 * params.max_leaves);
+  const double nodes = 1 / (portable_exp(-levels * std::numbers::ln2) + 1 / most_nodes);
+  const double slots = table.slots + statistic_bins * added;
+  return table.outputs *
+         (by_rows + nodes * (1500 + slots * (0.6 + 0.8 * params.colsample_bytree * params.colsample_bynode)) +
+          10'000);
 }
 
 class Tuner final : public Strategy {
@@ -80,7 +88,7 @@ class Tuner final : public Strategy {
   // Of a trial's fit on one fold. On a large table a few trials take the whole budget, so they grow faster.
   double allowance(int64_t trial, double work) const {
     const auto number = static_cast<double>(trial);
-    const double usual = 1e9 / table_.folds * (1 + number / 4);
+    const double usual = 1e9 / table_.folds * (1 + number / 6);
     return std::max(
         usual, work * (is_large() ? 70 * portable_exp(0.6 * std::min(number - 1, 10.0)) : 50 + 5 * number));
   }
@@ -94,15 +102,16 @@ class Tuner final : public Strategy {
     if (trial == 0 || like == nullptr) return {0.4, 20, 5};
 
     // The learning rate times the best round is nearly constant, and shallower trees need more of it.
-    const auto depth_of = [](const Params& any) { return any.max_depth == 0 ? 12.0 : any.max_depth; };
     const bool was_cut_short = like->rounds > 0.85 * like->params.n_estimators;
-    const double distance = like->rounds * like->params.learning_rate * (was_cut_short ? 2 : 1) *
-                            depth_of(like->params) / depth_of(params);
-    const double rounds = std::min(allowance(trial, work) / work, 4000.0);
-    const double rate = std::clamp(distance / rounds, trial < 16 ? 0.015 : 0.01, is_large() ? 0.3 : 0.25);
+    const double distance = like->rounds * like->params.learning_rate * (was_cut_short ? 2.5 : 1) *
+                            levels_of(like->params) / levels_of(params);
+    const double rounds = std::min(allowance(trial, work) / work, 3000.0);
+    const double rate =
+        std::clamp(distance / rounds, std::max(0.01, 0.045 / (1 + static_cast<double>(trial) / 12)),
+                   is_large() ? 0.3 : 0.25);
     // The job may have fixed the rate.
     const double used = space_->candidate(trials_.back().point, {rate, 1, 1}, trial).params.learning_rate;
-    const double patience = std::clamp(1.5 / std::max(used, 1e-3), 10.0, 200.0);
+    const double patience = std::clamp(2 / std::max(used, 1e-3), 10.0, 200.0);
     return {rate,
             static_cast<int>(std::max((is_large() ? 1.3 : 2) * rounds,
                                       used < rate / 1.2 ? std::min(2 * distance / used, 1e4) : 0) +

@@ -28,6 +28,7 @@ LabelParts::LabelParts(Comm& comm, const Dataset& data, std::span<const uint8_t>
     ends.push_back(quantiles_of(comm, times, 1, 1.0 * span / spans_)[0]);
 
   for_each_row(data.slab, [&](int32_t row, int64_t global_row) {
+    (trained[row] == 0 ? others_ : fitted_).push_back(row);
     if (trained[row] == 0) return;
     const int64_t span =
         is_timed ? std::ranges::lower_bound(ends, time_of(row, global_row)) - ends.begin() : 0;

@@ -15,12 +15,16 @@ class LabelParts {
 
   int parts() const { return parts_; }
   int spans() const { return spans_; }  // one without times
+  std::span<const int32_t> fitted() const { return fitted_; }
+  std::span<const int32_t> others() const { return others_; }  // which see all labels of the fit
   std::span<const int32_t> rows(int span, int part) const { return cells_[span * parts_ + part]; }
 
  private:
   int parts_;
   int spans_;
   std::vector<std::vector<int32_t>> cells_;
+  std::vector<int32_t> fitted_;
+  std::vector<int32_t> others_;
 };
 
 }  // namespace coppice

@@ -19,10 +19,13 @@ constexpr double prior_rows = 2;  // a mean is drawn towards that of all labels 
 
 using Edges = std::array<float, statistic_bins>;
 
-uint8_t bin_in(const Edges& edges, float value) {
-  size_t bin = 0;
-  for (size_t step = statistic_bins / 2; step > 0; step /= 2) bin += edges[bin + step - 1] < value ? step : 0;
-  return static_cast<uint8_t>(bin);
+// A step of the search at a time, so that many values' steps overlap.
+void bin_values(const Edges& edges, std::span<const float> values, std::span<uint32_t> bins) {
+  std::ranges::fill(bins, 0);
+  for (uint32_t step = statistic_bins / 2; step > 0; step /= 2) {
+    for (size_t at = 0; at < values.size(); ++at)
+      bins[at] += step * static_cast<uint32_t>(edges[bins[at] + step - 1] < values[at]);
+  }
 }
 
 template <class Edge>
@@ -84,9 +87,10 @@ class Terms {
            std::span<int64_t> sums) const {
     std::vector<int64_t> own(comm.size() > 1 ? sums.size() : 0);
     int64_t* const to = own.empty() ? sums.data() : own.data();
+    const size_t lanes = lanes_;
     for (const int32_t row : rows) {
-      for (size_t lane = 0; lane < lanes_; ++lane)
-        to[column.entries[row] * lanes_ + lane] += sign * terms_[row * lanes_ + lane];
+      for (size_t lane = 0; lane < lanes; ++lane)
+        to[column.entries[row] * lanes + lane] += sign * terms_[row * lanes + lane];
     }
     if (own.empty()) return;
     comm.sum(std::span(own));
@@ -122,7 +126,6 @@ class Terms {
 struct ColumnWork {
   const Terms& terms;
   const LabelParts& parts;
-  std::span<const uint8_t> trained;
   // If set, a row's count is of all these but itself. A count has no label in it, so it need not skip parts,
   // and is then on the scale that new rows meet.
   std::optional<std::span<const uint8_t>> counted;
@@ -131,29 +134,31 @@ struct ColumnWork {
 // Collective. Writes the rows' `codes` as [value][row], and returns the values of a StatisticTable.
 std::vector<float> code_column(Comm& comm, const ColumnWork& work, const IndexedColumn& column,
                                std::span<uint8_t> codes) {
-  const auto& [terms, parts, trained, counted] = work;
+  const auto& [terms, parts, counted] = work;
   const size_t width = terms.edges.size();
-  const auto code_row = [&](int32_t row, std::span<const int64_t> sums) {
-    const int32_t entry = column.entries[row];
+  std::vector<float> own;
+  std::vector<uint32_t> bins;
+  const auto code_rows = [&](std::span<const int32_t> rows, std::span<const int64_t> sums) {
+    own.resize(rows.size());
+    bins.resize(rows.size());
     for (size_t index = 0; index < width; ++index) {
-      const float value = index == 0 && work.counted
-                              ? static_cast<float>(column.counts[entry] - (*work.counted)[row])
-                              : work.terms.value(&sums[entry * work.terms.lanes()], index);
-      codes[index * work.trained.size() + row] = bin_in(work.terms.edges[index], value);
+      for (size_t at = 0; at < rows.size(); ++at) {
+        const int32_t entry = column.entries[rows[at]];
+        own[at] = index == 0 && work.counted
+                      ? static_cast<float>(column.counts[entry] - (*work.counted)[rows[at]])
+                      : work.terms.value(&sums[entry * work.terms.lanes()], index);
+      }
+      bin_values(work.terms.edges[index], own, bins);
+      uint8_t* const to = codes.data() + index * column.entries.size();
+      for (size_t at = 0; at < rows.size(); ++at) to[rows[at]] = static_cast<uint8_t>(bins[at]);
     }
   };
 
   std::vector<int64_t> total(column.counts.size() * terms.lanes());
-  std::vector<int32_t> rows;
-  for (int span = 0; span < parts.spans(); ++span) {
-    for (int part = 0; part < parts.parts(); ++part)
-      std::ranges::copy(parts.rows(span, part), std::back_inserter(rows));
-  }
-  terms.add(comm, column, rows, 1, total);
-  for (int32_t row = 0; row < std::ssize(trained); ++row) {
-    if (trained[row] == 0) code_row(row, total);
-  }
+  terms.add(comm, column, parts.fitted(), 1, total);
+  code_rows(parts.others(), total);
 
+  std::vector<int32_t> rows;
   std::vector<int64_t> seen;
   for (int part = 0; part < parts.parts(); ++part) {
     if (parts.spans() == 1) {
@@ -163,7 +168,7 @@ std::vector<float> code_column(Comm& comm, const ColumnWork& work, const Indexed
       seen.assign(total.size(), 0);
     }
     for (int span = 0; span < parts.spans(); ++span) {
-      for (const int32_t row : parts.rows(span, part)) code_row(row, seen);
+      code_rows(parts.rows(span, part), seen);
       if (span + 1 == parts.spans()) break;
       rows.clear();
       for (int other = 0; other < parts.parts(); ++other) {
@@ -256,8 +261,7 @@ StatisticRows::StatisticRows(Comm& comm, int threads, const StatisticInputs& inp
   const LabelParts parts(comm, inputs.data, trained, data.group.has_value(), is_timed, data.time.has_value(),
                          derive_key(random_state, Purpose::label_parts));
   const Terms terms(comm, inputs.rows, trained, columns.width - 1);
-  const ColumnWork work{terms, parts, trained,
-                        is_timed || data.group ? std::nullopt : std::optional(inputs.train)};
+  const ColumnWork work{terms, parts, is_timed || data.group ? std::nullopt : std::optional(inputs.train)};
 
   CategoryStatistics statistics{columns.width, std::vector<StatisticTable>(columns.pairs.size())};
   const size_t column_size = columns.width * trained.size();

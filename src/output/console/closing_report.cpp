@@ -14,8 +14,8 @@
 namespace coppice {
 namespace {
 
-constexpr std::array shown_of_trials = {"category_statistics", "learning_rate", "max_depth", "max_features",
-                                        "min_samples_leaf"};
+constexpr std::array shown_of_trials = {"category_statistics", "learning_rate", "max_depth",
+                                        "max_features",        "max_leaves",    "min_samples_leaf"};
 
 void append_values(std::vector<std::string>& row, const Candidate& candidate,
                    const std::vector<std::string>& names) {
