@@ -4,6 +4,7 @@
 #include "comm/placement.h"
 #include "io/xgboost/xgboost_features.h"
 #include "model/shap.h"
+#include "model/statistic_features.h"
 #include "predict/model_inputs.h"
 #include "table/offsets.h"
 #include "table/table_pass.h"
@@ -33,9 +34,15 @@ void FittedModel::for_each_tile(const Call& call, const TileUse& use) const {
     if (column) offsets = offsets_in(table, rows, table.read_cells(0, rows, buffers), *column, {});
     const auto take = [&](const Tile& tile) {
       if (reading.stop_cause() != StopCause::none) return;
-      use.take(tile, std::span(offsets).subspan(column ? tile.rows.begin - rows.begin : 0), threads);
+      const std::vector<float> widened =
+          model_.schema.statistics
+              ? features_from_numbered(model_.schema,
+                                       {tile.values, tile.rows.size() * table.feature_names().size()})
+              : std::vector<float>();
+      use.take(widened.empty() ? tile : Tile{tile.rows, widened.data()},
+               std::span(offsets).subspan(column ? tile.rows.begin - rows.begin : 0), threads);
     };
-    table.stream_features(rows, buffers, take, use.form);
+    table.stream_features(rows, buffers, take, model_.schema.statistics ? TileForm::numbered : use.form);
   };
   run_pass(reading, table, {.rows = {{0, table.rows()}}, .take_step = take_step});
   table.report_unseen(alone, "X", call.log);

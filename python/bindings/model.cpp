@@ -5,6 +5,7 @@
 #include "fitted_model.h"
 #include "io/model_file/digest.h"
 #include "io/model_file/model_file.h"
+#include "io/xgboost/xgboost_calibration.h"
 #include "io/xgboost/xgboost_features.h"
 #include "io/xgboost/xgboost_json.h"
 #include "metrics/local_rows.h"
@@ -63,9 +64,22 @@ double score_margins(const FittedModel& fitted, const Job& job, const Values<flo
                     job.stated_params());
 }
 
-nb::bytes exported(const FittedModel& fitted) {
+std::vector<std::vector<int32_t>> statistic_sources(const FittedModel& fitted) {
+  const Schema& schema = fitted.model().schema;
+  std::vector<std::vector<int32_t>> sources;
+  for (size_t table = 0; schema.statistics && table < schema.statistics->tables.size(); ++table) {
+    const CategoryPair pair = schema.statistics->tables[table].of;
+    std::vector<int32_t> own = {schema.categories[pair.first].feature};
+    if (pair.second >= 0) own.push_back(schema.categories[pair.second].feature);
+    sources.insert(sources.end(), schema.statistics->width, own);
+  }
+  return sources;
+}
+
+nb::bytes exported(const FittedModel& fitted, bool uncalibrated) {
   std::string json;
-  write_xgboost_json(fitted.model(), true, [&](std::string_view text) { json += text; });
+  write_xgboost_json(without_calibration(fitted.model(), uncalibrated, "pass uncalibrated=True for those"),
+                     true, [&](std::string_view text) { json += text; });
   return nb::bytes(json.data(), json.size());
 }
 
@@ -105,6 +119,8 @@ void bind_model(nb::module_& module) {
       .def_prop_ro("threshold", [](Self self) { return self.model().threshold; })
       .def_prop_ro("is_from_sql", [](Self self) { return self.model().schema.inputs.is_from_sql; })
       .def_prop_ro("feature_names", of_schema(&Schema::feature_names))
+      .def_prop_ro("inputs", [](Self self) { return self.model().schema.input_names().size(); })
+      .def_prop_ro("statistic_sources", &statistic_sources)
       .def_prop_ro("numbered_columns", of_schema(&Schema::numbered_columns))
       .def_prop_ro("classes", of_schema(&Schema::classes))
       .def_prop_ro("positive_class", of_schema(&Schema::positive_class));

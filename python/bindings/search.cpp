@@ -38,11 +38,15 @@ struct CandidateScores {
   ByFold fit_seconds;
   ByFold score_seconds;
   std::string failure;
+  std::map<std::string, std::string> params;  // as JSON
 };
 
 struct RunResult {
   std::vector<CandidateScores> candidates;
   std::optional<int64_t> winner;
+  std::string scoring;
+  std::optional<double> best_score;
+  std::vector<std::tuple<int64_t, double>> ensemble;  // candidates and their weights
   std::shared_ptr<FittedModel> model;
   History history;
   std::optional<int> best_iteration;
@@ -60,6 +64,8 @@ std::vector<CandidateScores> scores_in(const CvResults& results, bool with_train
     all.push_back({.fit_seconds = copied(results.fit_seconds(index)),
                    .score_seconds = copied(results.score_seconds(index)),
                    .failure = results.failure(index)});
+    for (const GridValue& value : results.candidate(index).grid_values)
+      all.back().params[value.name] = value.json;
     for (size_t scorer = 0; scorer < results.scorers().size(); ++scorer) {
       all.back().test.push_back(copied(results.test_scores(index, scorer)));
       if (with_train) all.back().train.push_back(copied(results.train_scores(index, scorer)));
@@ -101,6 +107,10 @@ class Run {
     SearchResult& search = found.searches.at(0);
     if (search.cv) result.candidates = scores_in(*search.cv, job.search->return_train_score);
     result.winner = search.winner();
+    if (search.cv) result.scoring = name_of(search.cv->scorers()[0]);
+    if (result.winner) result.best_score = search.best_score();
+    for (const EnsembleMember& member : search.ensemble.value_or(EnsembleResult()).members)
+      result.ensemble.emplace_back(member.candidate, member.weight);
     if (!search.final_fit) return result;
     result.model = std::make_shared<FittedModel>(std::move(search.final_fit->model));
     result.history = std::move(search.final_fit->history);
@@ -160,6 +170,7 @@ void bind_search(nb::module_& module) {
       .def_ro("train", &CandidateScores::train)
       .def_ro("fit_seconds", &CandidateScores::fit_seconds)
       .def_ro("score_seconds", &CandidateScores::score_seconds)
+      .def_ro("params", &CandidateScores::params)
       .def_ro("failure", &CandidateScores::failure);
   nb::class_<History>(module, "History")
       .def_ro("metrics", &History::metrics)
@@ -168,6 +179,9 @@ void bind_search(nb::module_& module) {
   nb::class_<RunResult>(module, "Result")
       .def_ro("candidates", &RunResult::candidates)
       .def_ro("winner", &RunResult::winner)
+      .def_ro("scoring", &RunResult::scoring)
+      .def_ro("best_score", &RunResult::best_score)
+      .def_ro("ensemble", &RunResult::ensemble)
       .def_ro("model", &RunResult::model)
       .def_ro("history", &RunResult::history)
       .def_ro("best_iteration", &RunResult::best_iteration)

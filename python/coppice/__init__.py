@@ -1,5 +1,6 @@
 """Tunes and trains boosted trees and random forests, with scikit-learn's interface."""
 
+from ._auto import AutoSearchCV
 from ._engine import version as __version__
 from ._estimators import (
     BoostingClassifier,
@@ -13,6 +14,7 @@ from ._launchers import Mpirun, Slurm
 from ._searches import GridSearchCV, HalvingGridSearchCV, HalvingRandomSearchCV, RandomizedSearchCV
 
 __all__ = [
+    "AutoSearchCV",
     "BoostingClassifier",
     "BoostingRanker",
     "BoostingRegressor",

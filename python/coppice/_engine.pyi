@@ -64,6 +64,8 @@ class Model:
     threshold: float
     is_from_sql: bool
     feature_names: list[str]
+    inputs: int  # the first features; the others are category statistics
+    statistic_sources: list[list[int]]  # the inputs behind each of those
     numbered_columns: int
     classes: list[str]
     positive_class: int
@@ -79,7 +81,7 @@ class Model:
     def digest(self) -> str: ...
     def feature_use(self) -> list[tuple[float, int, float]]: ...  # gain, splits and cover
     def gain_shares(self) -> list[float]: ...
-    def xgboost_json(self) -> bytes: ...
+    def xgboost_json(self, uncalibrated: bool, /) -> bytes: ...
     def score(
         self,
         job: Job,
@@ -99,6 +101,7 @@ class CandidateScores:
     train: list[list[float]]
     fit_seconds: list[float]
     score_seconds: list[float]
+    params: dict[str, str]  # as JSON
     failure: str
 
 class History:
@@ -109,6 +112,9 @@ class History:
 class Result:
     candidates: list[CandidateScores]
     winner: int | None
+    scoring: str
+    best_score: float | None
+    ensemble: list[tuple[int, float]]  # candidates and their weights
     model: Model | None
     history: History
     best_iteration: int | None

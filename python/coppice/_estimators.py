@@ -100,7 +100,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self, outcome: Outcome, data: FitData, run: Callable[[Work], Outcome]
     ) -> dict[str, Curves]:
         """The engine follows the training rows and one set more. For any other it grows the trees again."""
-        if not data.eval_sets:
+        if not data.eval_sets or not outcome.history:
             return outcome.history
         rounds = len(next(iter(outcome.history["train"].values())))
         history = {}
@@ -118,7 +118,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         for name in ("feature_names_in_", "oob_score_", "_best_iteration"):  # of an earlier fit
             self.__dict__.pop(name, None)
         self._model, self._history = model, {}
-        names = model.feature_names
+        names = model.feature_names[: model.inputs]
         self._names = None if model.numbered_columns else names
         self.n_features_in_ = model.numbered_columns or len(names)
         if has_text_names:
@@ -187,6 +187,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         floats = (np.ascontiguousarray(values, np.float32) for values in (margins.T, labels, weights))
         return self._model.score(job, next(floats), next(floats), next(floats), queries)
 
+    def _by_input(self, by_feature: Any) -> Array:
+        """A category statistic counts for its column, or by halves for its two."""
+        values, model = np.array(by_feature, float), self._model
+        for feature, sources in enumerate(model.statistic_sources, model.inputs):
+            values[sources] += values[feature] / len(sources)
+        return values[: model.inputs]
+
     def _per_output(self) -> tuple[int, ...]:
         outputs = self._fitted().outputs
         return () if outputs == 1 else (outputs,)
@@ -207,11 +214,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """Equal for models that predict the same bits, wherever they were trained."""
         return self._fitted().digest()
 
-    def to_xgboost(self) -> Any:
+    def to_xgboost(self, uncalibrated: bool = False) -> Any:
         """The model as an `xgboost.Booster`. Give it rows from `encode`."""
         import xgboost
 
-        return xgboost.Booster(model_file=bytearray(self._fitted().xgboost_json()))
+        return xgboost.Booster(model_file=bytearray(self._fitted().xgboost_json(uncalibrated)))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a model.h5, which `coppice.load` and the program's `predict` read."""
@@ -284,8 +291,8 @@ class Boosting(BoostingParameters, Estimator):
     @property
     def feature_importances_(self) -> Array:
         """Shares of the mean gain of a split, or of what XGBoost's `importance_type` names."""
-        gain, splits, cover = np.array(self._fitted().feature_use()).T
-        means = {"gain": gain / np.maximum(splits, 1), "cover": cover / np.maximum(splits, 1)}
+        gain, splits, cover = self._by_input(self._fitted().feature_use()).T
+        means = {"gain": gain / np.maximum(splits, 0.5), "cover": cover / np.maximum(splits, 0.5)}
         kinds = means | {"weight": splits, "total_gain": gain, "total_cover": cover}
         if (kind := self._aliases.get("importance_type") or "gain") not in kinds:
             raise ValueError(f"importance_type is {kind!r}; it takes {', '.join(kinds)}")
@@ -305,7 +312,7 @@ class Forest(ForestParameters, Estimator):
     @property
     def feature_importances_(self) -> Array:
         """Shares of the mean decrease of impurity."""
-        return np.array(self._fitted().gain_shares())
+        return self._by_input(self._fitted().gain_shares())
 
 
 class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]

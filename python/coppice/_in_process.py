@@ -1,6 +1,7 @@
 """Calls the engine in this process, so that Ctrl-C stops it."""
 
 import concurrent.futures
+import json
 import threading
 from collections.abc import Callable
 from typing import TypeVar
@@ -63,10 +64,14 @@ def run_here(work: Work, progress: Progress) -> Outcome:
                 np.array(own.fit_seconds),
                 np.array(own.score_seconds),
                 own.failure,
+                {name: json.loads(text) for name, text in own.params.items()},
             )
             for own in result.candidates
         ],
         winner=result.winner,
+        scoring=result.scoring,
+        best_score=result.best_score,
+        ensemble=dict(result.ensemble),
         model=result.model,
         history={
             side: dict(zip(result.history.metrics, np.transpose(rounds).tolist(), strict=True))

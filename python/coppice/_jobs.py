@@ -27,6 +27,7 @@ class Rows:
     weights: Array | None = None
     roles: Mapping[str, Array] = field(default_factory=dict)  # by their keys in a job's `data`
     folds: Array | None = None  # -1 always trains
+    groups: Array | None = None  # that the engine's own folds keep whole
 
     def only(self, used: Array) -> Self:
         """The engine leaves out rows that have no label, so the features need no copy."""
@@ -70,12 +71,16 @@ class Scores:
     fit_seconds: Array  # by fold
     score_seconds: Array
     failure: str = ""
+    params: Params = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Outcome:
     candidates: list[Scores] = field(default_factory=list)
     winner: int | None = None
+    scoring: str = ""  # that chose it
+    best_score: float | None = None
+    ensemble: dict[int, float] = field(default_factory=dict)  # weights by candidate
     model: _engine.Model | None = None
     history: dict[str, Curves] = field(default_factory=dict)  # for train, and perhaps validation
     best_iteration: int | None = None
@@ -142,7 +147,7 @@ def make_work(
 ) -> Work:
     """`params` may have those that a job file has elsewhere: device and missing."""
     taken = set(train[0].features.names or ())
-    label, weight, fold = (_unused(name, taken) for name in ("y", "weight", "fold"))
+    label, weight, fold, group = (_unused(name, taken) for name in ("y", "weight", "fold", "group"))
     parts = dict(zip(("X", "held-out rows of X"), train, strict=False))
     data: Params = {"train": list(parts), "label": label}
     if validation is not None:
@@ -152,7 +157,7 @@ def make_work(
     if has_weights:
         data["weight"] = weight
     columns = {key: _unused(ROLE_COLUMNS[key], taken) for key in train[0].roles}
-    data |= columns
+    data |= columns | ({} if train[0].groups is None else {"group": group})
     if search is not None and train[0].folds is not None:
         search = search | {"cv": {"column": fold}}
 
@@ -176,6 +181,8 @@ def make_work(
             roles[weight] = Column(np.ones(rows.features.rows) if rows.weights is None else rows.weights)
         if rows.folds is not None:
             roles[fold] = Column(rows.folds)
+        if rows.groups is not None:
+            roles[group] = Column(rows.groups)
         return Table(rows.features, roles)
 
     job = {

@@ -47,7 +47,7 @@ OUR_PARAMETERS = """
     """
 
 
-class _Runs:
+class Runs:
     """The calls of the engine that one search makes."""
 
     def __init__(self, search: "Search", progress: Progress) -> None:
@@ -107,7 +107,7 @@ class Search(BaseSearchCV):  # type: ignore[misc]
         self._check_input_parameters(X=X, y=y, split_params=routed.splitter.split)
 
         with Progress(self.verbose) as progress:
-            runs = _Runs(self, progress)
+            runs = Runs(self, progress)
             scoring = Scoring(asked, scorers, deciding, dict(routed.scorer.score), self.error_score)
             validation = CrossValidation(
                 X,
@@ -144,7 +144,7 @@ class Search(BaseSearchCV):  # type: ignore[misc]
         theirs.scoring = with_own_scorers(self.scoring)
         BaseSearchCV._validate_params(theirs)
 
-    def _score_candidates(self, validation: CrossValidation, runs: _Runs) -> Params:
+    def _score_candidates(self, validation: CrossValidation, runs: Runs) -> Params:
         tried: list[Params] = []
         cells: list[Cell] = []
         extras: dict[str, list[Any]] = defaultdict(list)
@@ -203,7 +203,7 @@ class Search(BaseSearchCV):  # type: ignore[misc]
             if np.isnan(self.best_score_):
                 raise ValueError("no candidate has a score on every split; the warnings say why")
 
-    def _refit(self, validation: CrossValidation, runs: _Runs) -> None:
+    def _refit(self, validation: CrossValidation, runs: Runs) -> None:
         [setting] = settings_of(self.estimator, [self.best_params_])
         trees = clone(setting.trees).set_params(**setting.candidates[0])
         started = time.perf_counter()

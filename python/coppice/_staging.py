@@ -1,5 +1,6 @@
 """The files between a launcher and the program: the job and its tables go out, and the results come back."""
 
+import ast
 import csv
 import hashlib
 import json
@@ -122,7 +123,8 @@ def read_outcome(work: Work, results: Path) -> Outcome:
     search = work.job["search"]
     history: dict[str, dict[str, list[float]]] = {}
     has_model = summary["model_digest"] is not None
-    for row in _rows_of(results / "history.csv") if has_model and summary["model_type"] == "boosting" else ():
+    has_history = has_model and summary["model_type"] == "boosting" and not summary["ensemble"]
+    for row in _rows_of(results / "history.csv") if has_history else ():
         del row["round"]
         for name, cell in row.items():
             side, _, metric = name.partition("_")
@@ -132,6 +134,11 @@ def read_outcome(work: Work, results: Path) -> Outcome:
         if search
         else [],
         winner=summary["best_index"],
+        scoring=summary["scoring"],
+        best_score=summary["best_score"],
+        ensemble={
+            member["index"]: member["weight"] for member in (summary["ensemble"] or {}).get("members", ())
+        },
         model=_engine.Model.read(results / "model.h5") if has_model else None,
         history=history,
         best_iteration=summary["best_iteration"],
@@ -147,9 +154,9 @@ def _rows_of(path: Path) -> list[dict[str, str]]:
         return list(csv.DictReader(file))
 
 
-def _scores_in(row: dict[str, str], scoring: str | list[str]) -> Scores:
+def _scores_in(row: dict[str, str], scoring: str | list[str] | None) -> Scores:
     def side(which: str) -> Array:
-        endings = [f"_{which}_{name}" for name in (["score"] if isinstance(scoring, str) else scoring)]
+        endings = [f"_{which}_{name}" for name in (scoring if isinstance(scoring, list) else ["score"])]
         folds = [(name, float(cell or "nan")) for name, cell in row.items() if name.startswith("split")]
         return np.array([[score for name, score in folds if name.endswith(ending)] for ending in endings])
 
@@ -157,4 +164,6 @@ def _scores_in(row: dict[str, str], scoring: str | list[str]) -> Scores:
     fit_seconds, score_seconds = (
         np.full(test.shape[1], float(row[f"mean_{part}_time"] or "nan")) for part in ("fit", "score")
     )
-    return Scores(test, side("train"), fit_seconds, score_seconds, row.get("error", ""))
+    return Scores(
+        test, side("train"), fit_seconds, score_seconds, row.get("error", ""), ast.literal_eval(row["params"])
+    )

@@ -247,9 +247,13 @@ void assign_folds(Comm& comm, const Job& job, const Dataset& data, Folds& folds)
 // Collective. Scores on few rows are noisy, and on many rows one split is enough.
 void assign_folds_by_rows(Comm& comm, Job job, const Dataset& data, Folds& folds) {
   const int64_t rows = folds.rows.train;
-  const bool is_large = rows >= 200'000 || (rows >= 20'000 && rows * data.schema.outputs() >= 300'000);
+  constexpr int64_t usual_width = 40;
+  const int64_t width =
+      data.slab.sparse ? usual_width : std::max<int64_t>(data.slab.feature_count(), usual_width);
+  const int64_t size = rows * data.schema.outputs() * width / usual_width;
+  const bool is_large = rows >= 20'000 && size >= 200'000;
   CvSpec& cv = job.search.value().cv;
-  cv.repeats = rows < 500 ? 4 : rows < 2000 ? 2 : 1;
+  cv.repeats = size < 500 ? 4 : size < 2000 ? 2 : 1;
   if (is_large) cv.folds = rows >= 2'000'000 ? 20 : 10;
   assign_folds(comm, job, data, folds);
   if (!is_large) return;

@@ -17,6 +17,7 @@ constexpr size_t start_count = 9;
 struct Dimension {
   enum class Kind : uint8_t {
     share,
+    columns,
     whole,
     rows,
     cut,
@@ -33,12 +34,12 @@ std::span<const Dimension> dimensions_of(ModelType type) {
   using enum Dimension::Kind;
   // clang-format off
   static constexpr auto boosting = std::to_array<Dimension>({
-      {"max_leaves",          whole,      4,    512,  {16, 28,  64,  12,  96,  24,  8,   48,  200}},
+      {"max_leaves",          whole,      4,    1024, {16, 28,  64,  12,  96,  24,  8,   48,  200}},
       {"max_depth",           whole,      2,    16,   {4,  10,  6,   8,   14,  5,   4,   9,   12}},
       {"min_child_weight",    rows,       0.2,  100,  {5,  2,   2,   2,   8,   1,   5,   20,  2}},
       {"reg_lambda",          rows,       0.1,  100,  {5,  2,   1,   0.5, 4,   0.5, 2,   10,  10}},
       {"subsample",           share,      0.5,  1,    {1,  1,   0.85, 0.9, 0.9, 0.8, 1,  0.7, 0.8}},
-      {"colsample_bytree",    share,      0.2,  1,    {1,  0.8, 0.6, 1,   0.9, 1,   0.5, 1,   0.7}},
+      {"colsample_bytree",    columns,    0.2,  1,    {0.7, 0.8, 0.6, 1,  0.9, 1,   0.5, 1,   0.7}},
       {"colsample_bynode",    share,      0.15, 1,    {1,  0.8, 0.9, 0.6, 0.5, 0.4, 1,   0.7, 0.3}},
       {"max_cat_to_onehot",   cut,        1,    10,   {1,  6,   6,   6,   6,   2,   6,   2,   6}},
       {"category_statistics", statistics, 1,    10,   {1,  3,   3,   5,   3,   1,   8,   1.5, 5}},
@@ -75,6 +76,8 @@ std::string value_of(const Dimension& dimension, double share, const SearchedTab
       return std::to_string(std::lround(value));
     case Dimension::Kind::rows:
       return real_text(value * table.hessian);
+    case Dimension::Kind::columns:  // a wide table is searched a part at a time
+      return real_text(value * std::min(1.0, std::sqrt(150 / table.entries_per_row)));
     case Dimension::Kind::cut:
       return share < 0.5 || table.most_categories == 0 ? "4" : "256";
     case Dimension::Kind::statistics: {
@@ -150,6 +153,19 @@ TrialPoint TrialSpace::start(int64_t trial, uint64_t key) const {
         unit_draw(key_for(job_.seed, axis.name())) + 0.6180339887498949 * static_cast<double>(trial);
     point.shares["grid." + axis.name()] = trial == 0 ? 0 : turns - std::floor(turns);
   }
+  constexpr double usual_rows = 20'000;
+  return trial == 0 || table_.rows <= usual_rows ? point : larger(point, std::sqrt(table_.rows / usual_rows));
+}
+
+TrialPoint TrialSpace::larger(TrialPoint point, double factor) const {
+  if (job_.type == ModelType::forest) return point;
+  const auto move = [&](const char* name, double by) {
+    const Dimension& dimension = *std::ranges::find(dimensions_of(job_.type), name, &Dimension::name);
+    point.shares[name] =
+        within_unit(point.shares[name] + portable_log(by) / portable_log(dimension.high / dimension.low));
+  };
+  move("max_leaves", factor);
+  move("max_depth", std::sqrt(factor));
   return point;
 }
 
@@ -159,8 +175,8 @@ TrialPoint TrialSpace::near(TrialPoint point, uint64_t key) const {
     const double kind = unit_draw(derive_key(own, 0));
     if (kind < 0.07) {
       share = unit_draw(derive_key(own, 1));
-    } else if (kind < 0.6) {
-      share = within_unit(share + 0.3 * (unit_draw(derive_key(own, 1)) - unit_draw(derive_key(own, 2))));
+    } else if (kind < 0.7) {
+      share = within_unit(share + 0.4 * (unit_draw(derive_key(own, 1)) - unit_draw(derive_key(own, 2))));
     }
   }
   return point;
@@ -203,7 +219,7 @@ Candidates largest_trials(const Job& job, const Log& /*log*/) {
     settings.offer("early_stopping_rounds", "1");
     settings.offer("max_features", "1.0");
     if (job.type == ModelType::boosting) settings.offer("max_depth", "16");
-    settings.offer("max_leaves", "512");
+    settings.offer("max_leaves", "1024");
     Candidate candidate = std::move(settings).sorted();
     if (setting != nullptr) setting->set(candidate.params);
     for (const StatisticsLevel level : std::set{StatisticsLevel::none, job.task_hint.statistics})

@@ -29,6 +29,7 @@ class TrialSpace {
   // Points that do well on many tables; after those, any. The first is small.
   TrialPoint start(int64_t trial, uint64_t key) const;
   int64_t starts() const;
+  TrialPoint larger(TrialPoint point, double factor) const;  // with so many times the leaves
   TrialPoint near(TrialPoint point, uint64_t key) const;
 
   Candidate candidate(const TrialPoint& point, const TrialLength& length, int64_t trial) const;

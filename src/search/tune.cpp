@@ -33,15 +33,17 @@ double round_work(const SearchedTable& table, const Params& params, ModelType ty
   }
   const double levels = levels_of(params);
   const double rows = table.rows * params.subsample;
+  const double drawn = params.colsample_bytree * params.colsample_bynode;
+  const bool sums_drawn_alone = table.entries_per_row == table.features && 6 * drawn <= 1;
   const double by_rows =
-      table.rows * (5 + levels) + rows * (table.entries_per_row + added) * (0.2 + 0.09 * levels);
+      table.rows * (5 + levels) + rows * (table.entries_per_row + added) *
+                                      (sums_drawn_alone ? 0.6 * drawn * levels : 0.2 + 0.09 * levels);
   const double most_nodes =
       std::min(std::sqrt(rows) * levels / 4, params.max_leaves == 0 ? 1e9 : 1.5 * params.max_leaves);
   const double nodes = 1 / (portable_exp(-levels * std::numbers::ln2) + 1 / most_nodes);
   const double slots = table.slots + statistic_bins * added;
   return table.outputs *
-         (by_rows + nodes * (1500 + slots * (0.6 + 0.8 * params.colsample_bytree * params.colsample_bynode)) +
-          10'000);
+         (by_rows + nodes * (1500 + slots * (sums_drawn_alone ? 1.4 * drawn : 0.6 + 0.8 * drawn)) + 10'000);
 }
 
 class Tuner final : public Strategy {
@@ -81,6 +83,8 @@ class Tuner final : public Strategy {
     TrialPoint point;
     Params params;
     double rounds = 0;  // that early stopping kept
+
+    bool was_cut_short() const { return rounds > 0.85 * params.n_estimators; }
   };
 
   bool is_large() const { return table_.folds == 1; }
@@ -90,7 +94,7 @@ class Tuner final : public Strategy {
     const auto number = static_cast<double>(trial);
     const double usual = 1e9 / table_.folds * (1 + number / 6);
     return std::max(
-        usual, work * (is_large() ? 70 * portable_exp(0.6 * std::min(number - 1, 10.0)) : 50 + 5 * number));
+        usual, work * (is_large() ? 70 * portable_exp(0.6 * std::min(number - 1, 10.0)) : 80 + 10 * number));
   }
 
   TrialLength length_for(int64_t trial, const Params& params, const Trial* like) const {
@@ -102,13 +106,12 @@ class Tuner final : public Strategy {
     if (trial == 0 || like == nullptr) return {0.4, 20, 5};
 
     // The learning rate times the best round is nearly constant, and shallower trees need more of it.
-    const bool was_cut_short = like->rounds > 0.85 * like->params.n_estimators;
-    const double distance = like->rounds * like->params.learning_rate * (was_cut_short ? 2.5 : 1) *
+    const double distance = like->rounds * like->params.learning_rate * (like->was_cut_short() ? 2.5 : 1) *
                             levels_of(like->params) / levels_of(params);
     const double rounds = std::min(allowance(trial, work) / work, 3000.0);
     const double rate =
         std::clamp(distance / rounds, std::max(0.01, 0.045 / (1 + static_cast<double>(trial) / 12)),
-                   is_large() ? 0.3 : 0.25);
+                   table_.outputs > 1 ? 0.5 : 0.3);
     // The job may have fixed the rate.
     const double used = space_->candidate(trials_.back().point, {rate, 1, 1}, trial).params.learning_rate;
     const double patience = std::clamp(2 / std::max(used, 1e-3), 10.0, 200.0);
@@ -130,6 +133,9 @@ class Tuner final : public Strategy {
       ++place;
     const std::optional<Trial> like = ranked_.empty() ? std::nullopt : std::optional(trials_[ranked_[place]]);
     TrialPoint point = explores ? space_->start(started_++, key) : space_->near(like->point, key);
+    // Where long steps were still too few, the trees are too small.
+    if (like && ranked_[place] > 0 && like->was_cut_short() && like->params.learning_rate >= 0.1)
+      point = space_->larger(explores ? point : like->point, 3);
     const Params rough =
         space_->candidate(trials_.emplace_back(Trial{std::move(point)}).point, {1, 1, 1}, trial).params;
     Candidate candidate =
