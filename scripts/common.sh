@@ -28,8 +28,11 @@ configure() {
 }
 
 configure_for_checks() {
+  # CMake before 3.26 cannot find Python's stable ABI, so scikit-build-core brings a newer FindPython.
+  local find_python=("$PWD"/.deps/wheel/lib/python*/site-packages/scikit_build_core/resources/find_python)
   configure -DCOPPICE_TESTS=ON -DCOPPICE_BENCHMARKS=ON -DCOPPICE_WERROR=ON -DCOPPICE_CUDA_RELEASE=OFF \
-    -DCOPPICE_ARROW=ON -DCOPPICE_PCH=OFF -DCOPPICE_PYTHON=ON -DPython_EXECUTABLE="$PWD/.deps/wheel/bin/python"
+    -DCOPPICE_ARROW=ON -DCOPPICE_PCH=OFF -DCOPPICE_PYTHON=ON -DPython_EXECUTABLE="$PWD/.deps/wheel/bin/python" \
+    -DCMAKE_MODULE_PATH="${find_python[0]}"
 }
 
 build() { cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(cores)}" "$@"; }

@@ -64,6 +64,8 @@ output: out/here
   EXPECT_EQ(job.threshold, 0.25);
   EXPECT_EQ(job.search, (SearchSpec{StrategyKind::grid,
                                     10,
+                                    std::nullopt,
+                                    EnsembleKind::none,
                                     3,
                                     {3, FoldKind::kfold, true},
                                     {Scorer::f1, Scorer::roc_auc},
@@ -180,11 +182,14 @@ TEST(Params, EachBoostingParameterHasItsOwnField) {
       "6, "
       "subsample: 0.1, colsample_bytree: 0.2, colsample_bylevel: 0.3, colsample_bynode: 0.4, "
       "scale_pos_weight: balanced, base_score: 0.6, eval_metric: [error, auc], max_cat_to_onehot: 10, "
-      "max_cat_threshold: 11, early_stopping_rounds: 12, validation_fraction: 0.7}");
+      "max_cat_threshold: 11, early_stopping_rounds: 12, validation_fraction: 0.7, category_statistics: "
+      "pairs, min_child_samples: 13, bagging_freq: 14, tweedie_variance_power: 1.25, huber_slope: 15, "
+      "quantile_alpha: 0.75, aft_loss_distribution: extreme, aft_loss_distribution_scale: 16}");
   const Params expected{7,
                         0,
                         2,
                         9,
+                        StatisticsLevel::pairs,
                         std::nullopt,
                         0.5,
                         8,
@@ -204,7 +209,14 @@ TEST(Params, EachBoostingParameterHasItsOwnField) {
                         10,
                         11,
                         12,
-                        0.7};
+                        0.7,
+                        13,
+                        14,
+                        1.25,
+                        15,
+                        {0.75},
+                        AftNoise::extreme,
+                        16};
   EXPECT_EQ(read, expected);
 }
 

@@ -67,8 +67,8 @@ Dataset from_memory(Comm& comm, const std::vector<Floats>& inputs, const Floats&
     const size_t width = inputs[input].size() / labels.size();
     for (size_t feature = 0; feature < width; ++feature) {
       const auto* first = reinterpret_cast<const std::byte*>(&inputs[input][feature]);
-      table.columns.push_back(
-          {"X_" + std::to_string(feature), {NumberType::f32, first, width * sizeof(float), labels.size()}});
+      table.columns.push_back(number_column("X_" + std::to_string(feature),
+                                            {NumberType::f32, first, width * sizeof(float), labels.size()}));
     }
   }
   Log log;

@@ -226,7 +226,7 @@ TEST_F(Categorical, AnIdGivesAWarning) {
 TEST(CategoryCoder, FollowsAListThatChangesBetweenTiles) {
   const std::vector<Categories> categories = {{1, true, {"a", "b"}, {0, 1}, 2}};
   const Dictionaries dictionaries(categories, {});
-  CategoryCoder recoder(dictionaries);
+  CategoryCoder recoder(dictionaries, /*gives_numbers=*/false);
   Names words = {"b", "a"};
   const std::vector<const Names*> lists = {nullptr, &words};
   const auto recode = [&](const Floats& values) {

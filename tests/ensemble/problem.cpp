@@ -93,7 +93,7 @@ Training::Training(Comm& comm, const Problem& problem, ModelType type, const std
   std::vector<FitRequest> requests;
   for (const Params& params : candidates) {
     if (type == ModelType::boosting || requests.empty())
-      requests.push_back({params, {}, trained_, {}, true, schedule.model_bytes, true});
+      requests.push_back({params, {}, trained_, {}, true, true, schedule.model_bytes, true});
     requests.back().variants.push_back(Variant::of(params));
   }
   requests[0].saved_rounds = saved;

@@ -210,6 +210,22 @@ def test_rows_must_have_been_through_the_models_sql():
     ):
         coppice("predict", model.folder, *source, "--output", "p.csv")
         np.testing.assert_allclose(pd.read_csv("p.csv").prediction, steps(3), atol=1e-3)
+    other = ["job.yaml", "--set", "data.sql_per_file=SELECT ln(v) AS v, y FROM part"]
+    assert "not the one that the model learnt through" in refusal(model, *other)
+
+
+def test_a_number_in_other_stated_units_is_refused():
+    for path, units in (("metres.h5", "m"), ("feet.h5", "ft")):
+        with h5py.File(path, "w") as file:
+            file["v"], file["y"] = np.tile([1.0, 2, 3], 5), np.tile(steps(3), 5)
+            file["v"].attrs["units"] = units
+    assert "units" in refusal(run(job_on("metres.h5")), "feet.h5")
+    assert "units" in refuse(job_on(["metres.h5", "feet.h5"]))
+
+
+def test_files_that_were_joined_with_their_headers_are_refused():
+    Path("joined.csv").write_text("v,y\na,no\nb,yes\n" * 2)
+    assert "repeats the header" in refuse(job_on("joined.csv"))
 
 
 def test_kept_columns_come_back_as_they_went_in():

@@ -123,8 +123,6 @@ def test_the_same_bits_on_any_ranks_and_the_emulated_gpu_and_in_the_export(objec
     encoded = pd.read_parquet("x.parquet")
     booster = xgboost.Booster(model_file="m.json")
     offsets = encoded.pop("base_margin") if "base_margin" in encoded else None
-    if offsets is not None:
-        offsets += json.loads(booster.attr("coppice"))["intercept"]
     theirs = booster.inplace_predict(
         encoded.to_numpy("float32"), base_margin=offsets, validate_features=False
     )

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from program import ROOT, Results, coppice, launch
+from program import ROOT, Results, coppice, launch, run
 
 
 def text_of(page):
@@ -56,7 +56,9 @@ def test_the_tutorial_works_as_written():
     assert pd.read_parquet("encoded.parquet").shape == (42, 10)
 
 
-@pytest.mark.parametrize("page", ["search.md", "scoring.md", "training.md", "output.md", "migrating.md"])
+@pytest.mark.parametrize(
+    "page", ["tuning.md", "search.md", "scoring.md", "training.md", "output.md", "migrating.md"]
+)
 def test_a_page_opens_with_an_example_that_runs(page):
     Path("inputs").symlink_to(ROOT / "inputs")
     follow(text_of(page).split("\n## ")[0])
@@ -115,3 +117,29 @@ def test_a_train_and_test_pair_becomes_a_submission():
     assert submission.id.equals(test.id)
     true_log_odds = 1.5 * (test.plan == "basic") - 0.07 * test.months + 0.7 * test.calls
     assert submission.churned.corr(true_log_odds, method="spearman") > 0.9
+
+
+def example_scores(name):
+    """Of the job in inputs/ that tunes on a recipe's table."""
+    return run(ROOT / f"inputs/{name}.yaml", "--set", "search.n_iter=2").summary["test_scores"]
+
+
+def test_the_recipe_for_claims_gives_yearly_rates_that_rise_with_the_level():
+    follow_recipe("Claim frequency")
+    rates = pd.read_csv("rates.csv")
+    assert rates.prediction.is_monotonic_increasing
+    np.testing.assert_allclose(rates.prediction, 0.1 * np.exp(0.06 * rates.bonus_level), rtol=0.35)
+    scorer = "neg_mean_poisson_deviance"
+    assert example_scores("claims")[scorer] > 1.02 * results_of("claims").summary["test_scores"][scorer]
+
+
+def test_the_recipe_for_intervals_covers_four_prices_in_five():
+    assert float(follow_recipe("Price intervals").split()[-1]) == pytest.approx(0.8, abs=0.04)
+    scorer = "neg_mean_pinball_loss"
+    assert example_scores("intervals")[scorer] > 1.1 * results_of("intervals").summary["test_scores"][scorer]
+
+
+def test_the_recipe_for_ranking_puts_the_best_results_first():
+    follow_recipe("Ranking")
+    assert results_of("ranking").summary["test_scores"]["ndcg@5"] > 0.8
+    assert example_scores("ranking")["ndcg@5"] > 0.8

@@ -10,9 +10,9 @@ namespace coppice {
 namespace {
 
 // A forest of one tree: its margins are the probabilities.
-constexpr Link probabilities{.type = ModelType::forest, .task = Task::binary, .classes = 2};
-constexpr Link logistic{.task = Task::binary, .classes = 2};
-constexpr Link of_values{.task = Task::regression};
+const Link probabilities{.type = ModelType::forest, .task = Task::binary, .classes = 2};
+const Link logistic{.task = Task::binary, .classes = 2};
+const Link of_values{.task = Task::regression};
 
 double scored(const Table& table, Scorer scorer) {
   Comm comm = world_comm();
