@@ -164,7 +164,10 @@ TEST(Params, DefaultsAreXgboostsAndScikitLearns) {
                         .scale_pos_weight = 1,
                         .max_cat_to_onehot = 4,
                         .max_cat_threshold = 64,
-                        .validation_fraction = 0.1};
+                        .validation_fraction = 0.1,
+                        .huber_slope = 1,
+                        .quantile_alpha = {0.5},
+                        .aft_loss_distribution_scale = 1};
   const Params forest{.n_estimators = 100,
                       .max_bin = 256,
                       .scale_pos_weight = 1,

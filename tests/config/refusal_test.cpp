@@ -123,7 +123,7 @@ TEST(Refusal, WhatIsNotBuiltIsRefusedByName) {
   const std::vector<Refusal> cases = {
       {"model.params.tree_method=exact", {"tree_method", "hist"}},
       {"model.params.missing=-999", {"data.missing"}},
-      {"model.params.objective=reg:logistic", {"reg:logistic", "not supported"}},
+      {"model.params.objective=survival:cox", {"survival:cox", "not supported"}},
       {"search.grid.booster=[gbtree, dart]", {"booster", "not supported"}},
   };
   expect_refusals(as_override, cases);
@@ -139,7 +139,7 @@ TEST(Refusal, WrongValuesAreShownWithWhatIsAllowed) {
                       {"data.weight=y", {"label"}},
                       {"data.missing=[NA]", {"a number", "'NA'"}},
                       {"model.type=forrest", {"boosting or forest", "'forrest'"}},
-                      {"model.task=classification", {"binary, multiclass or regression"}},
+                      {"model.task=classification", {"binary, multiclass, regression, ranking or survival"}},
                       {"model.params=3", {"a map"}},
                       {"model.params.max_depth=2.5", {"whole number", "2.5"}},
                       {"model.params.max_depth=[2, 3]", {"search.grid"}},

@@ -47,11 +47,15 @@ Table random_table(int seed, size_t rows) {
                .positive_class = draws.below(2),
                .threshold = 0.3,
                .trees = 3}};
+  // Amounts, for the losses that are defined on positive numbers alone.
+  const bool is_positive = any_target && table.link.type == ModelType::boosting && ties == Ties::none;
+  if (is_positive) table.link.objective = id_of<Gamma>;
   table.margins.resize(rows * table.link.outputs(), std::nanf(""));
   for (size_t row = 0; row < rows; ++row) {
     const bool selected = draws.below(4) > 0;
     const int label = draws.below(classes);
-    const float target = any_target ? draws.unit() * 9 - 2 : static_cast<float>(label);
+    const float target =
+        any_target ? draws.unit() * 9 + (is_positive ? 0.25F : -2) : static_cast<float>(label);
     table.selected.push_back(selected ? 1 : 0);
     table.labels.push_back(selected ? target : std::nanf(""));
     if (weighted) table.weights.push_back(draws.below(5) == 0 ? 0 : std::ldexp(draws.unit(), draws.below(8)));
@@ -66,25 +70,31 @@ Table random_table(int seed, size_t rows) {
 constexpr int table_kinds = 72;
 
 template <class Measure>
-std::vector<Measure> measures_for(const Table& table, size_t count) {
+std::vector<Measure> measures_for(const Table& table, const auto& names,
+                                  std::optional<Measure> (*find)(std::string_view)) {
   const bool can_rank =
       std::ranges::none_of(table.labels, [](float label) { return label - std::floor(label) > 0; });
   std::vector<Measure> measures;
-  for (size_t index = 0; index < count; ++index) {
-    const auto measure = static_cast<Measure>(index);
-    if (tasks_of(measure).has(table.link.task) && (can_rank || !is_ranking(measure)))
+  for (const std::string_view listed : names) {
+    std::string name(listed);
+    if (name.ends_with("@K")) name.back() = '7';
+    if (name.ends_with("@P")) name.replace(name.size() - 1, 1, "1.4");
+    const Measure measure = find(name).value();
+    const bool needs_amounts = name.ends_with("deviance") || name.find("nloglik") != std::string::npos;
+    if (tasks_of(measure).has(table.link.task) && (can_rank || !is_ranking(measure)) &&
+        (!needs_amounts || table.link.objective == id_of<Gamma>))
       measures.push_back(measure);
   }
   return measures;
 }
 
 std::vector<Scorer> scorers_for(const Table& table) {
-  return measures_for<Scorer>(table, scorer_names().size());
+  return measures_for(table, scorer_names(), find_scorer);
 }
 
 std::vector<EvalMetric> metrics_for(const Table& table) {
-  return measures_for<EvalMetric>(table,
-                                  table.link.type == ModelType::boosting ? eval_metric_names().size() : 0);
+  if (table.link.type == ModelType::forest) return {};
+  return measures_for(table, eval_metric_names(), find_eval_metric);
 }
 
 // Every score, then every metric.

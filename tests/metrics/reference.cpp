@@ -147,13 +147,42 @@ double brier(const Row& row) {
 
 double class_score(const Rows& rows, const Link& link, Scorer scorer) {
   const auto equally = [](const Rows&, int) { return 1; };
-  const std::string_view name = name_of(scorer);
+  const std::string name = name_of(scorer);
   ClassFunction value = f1;
   if (name.starts_with("precision")) value = precision;
   if (name.starts_with("recall")) value = recall;
   if (name.ends_with("_macro")) return average(rows, value, equally);
   if (name.ends_with("_weighted")) return average(rows, value, support);
   return value(rows, link.positive_class);
+}
+
+double tweedie_deviance(const Row& row, double power) {
+  const double y = row.label;
+  const double mean = row.results[0];
+  if (power == 1) return 2 * (y * std::log(y / mean) - y + mean);
+  if (power == 2) return 2 * (std::log(mean / y) + y / mean - 1);
+  return 2 * (std::pow(y, 2 - power) / ((1 - power) * (2 - power)) -
+              y * std::pow(mean, 1 - power) / (1 - power) + std::pow(mean, 2 - power) / (2 - power));
+}
+
+double pinball(const Row& row) {
+  const double alpha = loss_params.quantile_alpha[0];
+  return std::max(alpha * (row.label - row.results[0]), (1 - alpha) * (row.results[0] - row.label));
+}
+
+// Rows that tie for the last places share them.
+double top_score(const Rows& rows, int positive, Scorer scorer) {
+  const auto count = [&](const RowFunction& holds) {
+    return static_cast<double>(
+        std::ranges::count_if(rows, [&](const Row& row) { return row.weight > 0 && holds(row) != 0; }));
+  };
+  const auto taken = [&](const Row& own) {
+    const double above = count([&](const Row& row) { return row.results[positive] > own.results[positive]; });
+    const double tied = count([&](const Row& row) { return row.results[positive] == own.results[positive]; });
+    return std::clamp((cutoff_of(scorer).number - above) / tied, 0.0, 1.0);
+  };
+  const double hits = total(rows, [&](const Row& row) { return row.label == positive ? taken(row) : 0; });
+  return hits / (kind_of(scorer) == Scorer::precision_at ? total(rows, taken) : support(rows, positive));
 }
 
 int ranked_column(const Link& link) { return link.task == Task::binary ? link.positive_class : 0; }
@@ -182,7 +211,21 @@ double reference_score(const Table& table, Scorer scorer) {
   const auto squared_error = [&] {
     return mean(rows, [](const Row& row) { return row.error() * row.error(); });
   };
-  switch (scorer) {
+  const auto deviance = [&](double power) {
+    return mean(rows, [&](const Row& row) { return tweedie_deviance(row, power); });
+  };
+  switch (kind_of(scorer)) {
+    case Scorer::neg_mean_poisson_deviance:
+      return -deviance(1);
+    case Scorer::neg_mean_gamma_deviance:
+      return -deviance(2);
+    case Scorer::neg_mean_tweedie_deviance:
+      return -deviance(loss_params.tweedie_variance_power);
+    case Scorer::neg_mean_pinball_loss:
+      return -mean(rows, pinball);
+    case Scorer::precision_at:
+    case Scorer::recall_at:
+      return top_score(rows, link.positive_class, scorer);
     case Scorer::neg_log_loss:
       return mean(rows, [](const Row& row) {
         return std::log(std::clamp(row.own_probability(), epsilon, 1 - epsilon));
@@ -227,7 +270,25 @@ double reference_metric(const Table& table, EvalMetric metric) {
   Link link = table.link;
   link.threshold = 0.5;
   const Rows rows = rows_of(table, link);
-  switch (metric) {
+  const double power = cutoff_of(metric).number;
+  switch (kind_of(metric)) {
+    case EvalMetric::poisson_nloglik:
+      return mean(rows, [](const Row& row) {
+        return std::lgamma(row.label + 1) + row.results[0] - row.label * std::log(row.results[0]);
+      });
+    case EvalMetric::gamma_deviance:
+      return -reference_score(table, Scorer::neg_mean_gamma_deviance);
+    case EvalMetric::tweedie_nloglik:
+      return mean(rows, [&](const Row& row) {
+        return std::pow(row.results[0], 2 - power) / (2 - power) -
+               row.label * std::pow(row.results[0], 1 - power) / (1 - power);
+      });
+    case EvalMetric::mphe:
+      return mean(rows, [slope = loss_params.huber_slope](const Row& row) {
+        return slope * slope * (std::hypot(1, row.error() / slope) - 1);
+      });
+    case EvalMetric::quantile:
+      return mean(rows, pinball);
     case EvalMetric::logloss:
     case EvalMetric::mlogloss:
       return -mean(rows, [](const Row& row) { return std::log(std::max(row.own_probability(), 1e-16)); });

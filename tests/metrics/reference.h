@@ -7,6 +7,8 @@
 
 namespace coppice {
 
+inline const Params loss_params{.tweedie_variance_power = 1.3, .huber_slope = 2, .quantile_alpha = {0.8}};
+
 struct Table {
   Link link;
   std::vector<float> margins;  // [output][row]
@@ -14,7 +16,7 @@ struct Table {
   std::vector<float> weights;
   RowMask selected = RowMask(labels.size(), 1);
 
-  ScoredRows view() const { return {link, margins, labels, weights, selected}; }
+  ScoredRows view() const { return {link, margins, labels, weights, selected, &loss_params, &loss_params}; }
 
   // This rank's rows, scattered over the table. Of three or more ranks, rank 1 has none.
   Table share(const Comm& comm) const;
