@@ -16,7 +16,7 @@ include(Layers)
 # A layer sees the headers of those that it USES, and of theirs. docs/architecture.md says what each is for.
 
 # ---- The engine. It links neither MPI nor any file format's library.
-coppice_layer(kernels/api USES OpenMP::OpenMP_CXX)
+coppice_layer(kernels/api USES Threads::Threads)
 coppice_layer(kernels/cpu HOT USES api LINKS hwy::hwy)
 coppice_layer(src/base HOT USES api fmt::fmt cereal::cereal LINKS hwy::hwy utf8proc::utf8proc)
 coppice_layer(src/objective USES base)

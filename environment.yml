@@ -25,4 +25,5 @@ dependencies:
   # - cuda-nvcc
   # - cuda-cudart-dev
   # - cuda-cudart-static
+  # - cuda-nvtx-dev
   # - nccl

@@ -7,3 +7,7 @@ if(TARGET coppice_cuda)
   target_link_libraries(bench_kernels PRIVATE coppice_cuda)
   target_compile_definitions(bench_kernels PRIVATE COPPICE_WITH_CUDA)
 endif()
+
+add_executable(coppice-replay replay.cpp)
+target_link_libraries(coppice-replay PRIVATE coppice_cli coppice_gpu)
+target_link_options(coppice-replay PRIVATE LINKER:--wrap=nanosleep,--wrap=pthread_mutex_lock,--wrap=sched_getaffinity)

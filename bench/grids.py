@@ -22,6 +22,14 @@ def boosting_job(table: Table, trees: float, scratch: Path) -> Json:
     }
 
 
+def dense_job(table: Table, trees: float, scratch: Path) -> Json:
+    job = boosting_job(table, trees, scratch)
+    lengths = [scaled(50, trees), scaled(100, trees)]
+    job["search"]["grid"] = {"n_estimators": lengths, "learning_rate": [0.05, 0.2], "max_depth": [3, 6]}
+    del job["model"]["params"]["learning_rate"]
+    return job
+
+
 def forest_job(table: Table, trees: float, scratch: Path) -> Json:
     """The search of inputs/forest.yaml, refit included."""
     grid = {"max_depth": [15, 20], "n_estimators": [scaled(100, trees), scaled(200, trees)]}

@@ -39,7 +39,13 @@ def scaled(count: int, factor: float) -> int:
 
 
 def run_job(
-    job: Json, *, ranks: int = 1, threads: int | None = None, device: str = "cpu", output: Path | None = None
+    job: Json,
+    *,
+    ranks: int = 1,
+    threads: int | None = None,
+    device: str = "cpu",
+    output: Path | None = None,
+    program: Path = PROGRAM,
 ) -> Finished:
     """Without `output`, the results are thrown away."""
     launcher = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", str(ranks)] if ranks > 1 else []
@@ -48,7 +54,7 @@ def run_job(
     with tempfile.TemporaryDirectory() as scratch:
         job_file, output = Path(scratch, "job.yaml"), output or Path(scratch, "out")
         job_file.write_text(json.dumps(job))  # JSON is YAML
-        command = [*launcher, str(PROGRAM), "run", str(job_file), "--output", str(output), *flags]
+        command = [*launcher, str(program), "run", str(job_file), "--output", str(output), *flags]
         start = time.perf_counter()
         done = subprocess.run(
             command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True

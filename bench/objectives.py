@@ -175,9 +175,8 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("only", nargs="*", help="the names of cases")
     flags = parser.parse_args()
-    print(
-        "| case | peer | times as fast | loss over the peer's | the peer's range over seeds |\n|---|---|---|---|---|"
-    )
+    print("| case | peer | times as fast | loss over the peer's | the peer's range over seeds |")
+    print("|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         for case in real_cases(flags.real) if flags.real else made_up_cases(flags.rows):
             if not flags.only or case.name in flags.only:

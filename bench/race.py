@@ -1,8 +1,8 @@
 """Races whole coppice jobs against other libraries, one after another, on the same data and cores.
 
 coppice is timed as a process, from its start through reading HDF5 to its last output file. The others are
-timed from arrays in memory to their score. Higher scores are better. The forest race includes oneDAL if
-scikit-learn-intelex is installed.
+timed from arrays in memory to their score. Higher scores are better. CatBoost, oneDAL and YDF race too if
+the packages catboost, scikit-learn-intelex and ydf are installed.
 """
 
 import argparse
@@ -72,7 +72,15 @@ def single_fit(
         "LightGBM (cpu)": light(),
         "LightGBM, quantized (cpu)": light(use_quantized_grad=True, num_grad_quant_bins=16),
     }
+    if importlib.util.find_spec("catboost"):
+        models["CatBoost (cpu)"] = importlib.import_module("catboost").CatBoostClassifier(
+            **params, thread_count=options.threads, verbose=False, allow_writing_files=False
+        )
     train_x, test_x = for_peers(train), for_peers(test)
+    if importlib.util.find_spec("daal4py") and isinstance(train_x, np.ndarray):
+        models["oneDAL (cpu)"] = importlib.import_module("daal4py.sklearn.ensemble").GBTDAALClassifier(
+            max_iterations=trees, max_tree_depth=depth, shrinkage=0.1, n_jobs=options.threads
+        )
 
     def test_score(model: Any) -> float:
         model.fit(train_x, train.y)
@@ -105,12 +113,12 @@ def fits_and_threads(options: argparse.Namespace) -> tuple[int, int]:
 
 
 def share_trees_by_hand(x: Any, y: Any, params: Json, grid: Json, fits: int) -> float:
-    """One long fit for each depth and fold, scored on both sides on the way, as an expert would write it."""
+    """One long fit for each fold and kind of tree, scored on both sides on the way, as an expert would write it."""
     lengths = grid["n_estimators"]
 
-    def held_out_scores(depth: int, fold: tuple[Any, Any]) -> list[float]:
+    def held_out_scores(kind: Json, fold: tuple[Any, Any]) -> list[float]:
         sides = [xgboost.DMatrix(x[rows], y[rows], nthread=params["nthread"]) for rows in fold]
-        booster = xgboost.Booster(params | {"objective": "binary:logistic", "max_depth": depth}, cache=sides)
+        booster = xgboost.Booster(params | kind | {"objective": "binary:logistic"}, cache=sides)
         scores = []
         for grown in range(max(lengths)):
             booster.update(sides[0], grown)
@@ -118,7 +126,10 @@ def share_trees_by_hand(x: Any, y: Any, params: Json, grid: Json, fits: int) -> 
                 scores.append([average_precision_score(s.get_label(), booster.predict(s)) for s in sides][1])
         return scores
 
-    tasks = product(grid["max_depth"], StratifiedKFold(4).split(x, y))
+    tasks = product(
+        ParameterGrid({key: grid[key] for key in grid if key != "n_estimators"}),
+        StratifiedKFold(4).split(x, y),
+    )
     with ThreadPoolExecutor(fits) as pool:
         scores = list(pool.map(lambda task: held_out_scores(*task), tasks))
     return float(np.reshape(scores, (-1, 4, len(lengths))).mean(axis=1).max())
@@ -126,7 +137,15 @@ def share_trees_by_hand(x: Any, y: Any, params: Json, grid: Json, fits: int) -> 
 
 def boosting_grid(options: argparse.Namespace, scratch: Path) -> Race:
     table = synthetic.fingerprints(scaled(40_000, options.rows), options.bits)
-    job = grids.boosting_job(table, options.trees, scratch)
+    return against_xgboost(table, grids.boosting_job(table, options.trees, scratch), options)
+
+
+def dense_grid(options: argparse.Namespace, scratch: Path) -> Race:
+    table = synthetic.dense(scaled(400_000, options.rows), options.features)
+    return against_xgboost(table, grids.dense_job(table, options.trees, scratch), options)
+
+
+def against_xgboost(table: synthetic.Table, job: Json, options: argparse.Namespace) -> Race:
     params, grid = job["model"]["params"], job["search"]["grid"]
     fits, threads = fits_and_threads(options)
     model = xgboost.XGBClassifier(**params, n_jobs=threads, device=options.device)
@@ -135,7 +154,7 @@ def boosting_grid(options: argparse.Namespace, scratch: Path) -> Race:
     candidates = len(ParameterGrid(grid))
     on_device = params | {"nthread": threads, "device": options.device}
     return Race(
-        f"{candidates} candidates, 4 folds, {len(table.y):,} x {options.bits} bits; average_precision",
+        f"{candidates} candidates, 4 folds, {len(table.y):,} x {x.shape[1]:,}; average_precision",
         job,
         lambda summary: summary["best_score"],
         {
@@ -145,6 +164,33 @@ def boosting_grid(options: argparse.Namespace, scratch: Path) -> Race:
             ),
         },
     )
+
+
+def search_with_ydf(table: synthetic.Table, search: Json, threads: int) -> float:
+    """What GridSearchCV would do, if YDF had scikit-learn's interface."""
+    ydf = importlib.import_module("ydf")
+    ydf.verbose(0)
+
+    def fit(candidate: Json, rows: Any) -> Any:
+        return ydf.RandomForestLearner(
+            label="y",
+            num_trees=candidate["n_estimators"],
+            max_depth=candidate["max_depth"] + 1,
+            min_examples=1,
+            winner_take_all=False,
+            compute_oob_performances=False,
+            discretize_numerical_columns=True,
+            num_threads=threads,
+        ).train({"x": table.x[rows], "y": table.y[rows].astype(int)})
+
+    def score(candidate: Json) -> float:
+        folds = StratifiedKFold(search["cv"]).split(table.x, table.y)
+        errors = [fit(candidate, rows).predict({"x": table.x[held]}) - table.y[held] for rows, held in folds]
+        return -float(np.mean(np.concatenate(errors) ** 2))
+
+    best, winner = max(((score(one), one) for one in ParameterGrid(search["grid"])), key=lambda pair: pair[0])
+    fit(winner, slice(None))
+    return best
 
 
 def forest_grid(options: argparse.Namespace, scratch: Path) -> Race:
@@ -159,11 +205,14 @@ def forest_grid(options: argparse.Namespace, scratch: Path) -> Race:
         )
         for name, forest in forests.items()
     }
+    peers = {name: partial(best_score, peer, table.x, table.y) for name, peer in searches.items()}
+    if importlib.util.find_spec("ydf"):
+        peers["a loop over YDF (cpu)"] = partial(search_with_ydf, table, job["search"], options.threads)
     return Race(
         f"4 candidates, 3 folds and a refit, on {len(table.y):,} x {options.features}; neg_brier_score",
         job,
         lambda summary: summary["best_score"],
-        {name: partial(best_score, peer, table.x, table.y) for name, peer in searches.items()},
+        peers,
     )
 
 
@@ -205,6 +254,7 @@ MakeRace = Callable[[argparse.Namespace, Path], Race]
 USUAL_RACES: dict[str, MakeRace] = {
     **{f"fit-{depth}": partial(dense_fit, depth) for depth in (3, 6, 8, 11)},
     "boosting-grid": boosting_grid,
+    "dense-grid": dense_grid,
     "forest-grid": forest_grid,
 }
 RACES: dict[str, MakeRace] = USUAL_RACES | {

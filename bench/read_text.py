@@ -61,7 +61,8 @@ def main() -> None:
     print(f"{'file':16}{'MB':>8}{'coppice s':>12}{'peer s':>10}{'ratio':>8}")
     with tempfile.TemporaryDirectory() as scratch:
         dense = synthetic.dense(options.rows, options.features)
-        for path in (Path(scratch, "dense.csv"), Path(scratch, "dense.csv.zst")):
+        for suffix in ("", ".zst", ".gz"):
+            path = Path(scratch, f"dense.csv{suffix}")
             write_csv(dense, path)
             compare(path, read_csv, options.rows, options.threads)
 

@@ -1,7 +1,7 @@
 # The libraries that the program needs, under the target names that the build uses.
-find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
 set(HDF5_PREFER_PARALLEL ${COPPICE_MPI})
-find_package(HDF5 REQUIRED COMPONENTS C)
+find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
 if(COPPICE_MPI AND NOT HDF5_IS_PARALLEL)
   message(FATAL_ERROR "The HDF5 in ${HDF5_INCLUDE_DIRS} is serial; set HDF5_ROOT to one built with MPI")
 endif()

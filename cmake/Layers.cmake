@@ -4,7 +4,7 @@ option(COPPICE_PCH "Parse the common headers once. A compiler cache does better 
 if(COPPICE_PCH)
   file(CONFIGURE OUTPUT generated/headers.cpp CONTENT "")
   add_library(coppice_headers OBJECT "${PROJECT_BINARY_DIR}/generated/headers.cpp")
-  target_link_libraries(coppice_headers PRIVATE OpenMP::OpenMP_CXX fmt::fmt cereal::cereal)
+  target_link_libraries(coppice_headers PRIVATE Threads::Threads fmt::fmt cereal::cereal)
   target_precompile_headers(coppice_headers PRIVATE <algorithm> <atomic> <chrono> <cmath> <filesystem> <functional> <map>
                             <memory> <mutex> <numeric> <optional> <set> <span> <unordered_map> <variant> <fmt/ranges.h>
                             <cereal/cereal.hpp>)

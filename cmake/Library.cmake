@@ -6,11 +6,9 @@ foreach(folder IN LISTS folders)
   install(DIRECTORY "${folder}/" DESTINATION "include/coppice/${prefix}" FILES_MATCHING PATTERN "*.h")
   coppice_target_of(layer "${folder}")
   target_link_libraries(coppice_library PRIVATE ${layer})
-  if(NOT folder STREQUAL "kernels/api")
-    target_sources(coppice_library PRIVATE $<TARGET_OBJECTS:${layer}>)
-  endif()
+  target_sources(coppice_library PRIVATE $<TARGET_OBJECTS:${layer}>)
 endforeach()
-target_link_libraries(coppice_library PRIVATE coppice_gpu PUBLIC fmt::fmt cereal::cereal OpenMP::OpenMP_CXX
+target_link_libraries(coppice_library PRIVATE coppice_gpu PUBLIC fmt::fmt cereal::cereal
                                                                  $<$<BOOL:${COPPICE_MPI}>:MPI::MPI_CXX>)
 target_link_options(coppice_library PRIVATE LINKER:--no-undefined)
 target_compile_features(coppice_library PUBLIC cxx_std_20)

@@ -13,7 +13,6 @@ import re
 import shlex
 import subprocess
 import sys
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -113,23 +112,9 @@ def verdict_file(unit: Unit, inputs: list[Path], build: Path) -> Path:
 
 def findings(unit: Unit) -> str:
     """Empty if the unit is clean."""
-    with tempfile.TemporaryDirectory() as extra_headers:
-        # Clang may lack omp.h. It can read that one header of GCC's, less one attribute.
-        Path(extra_headers, "omp.h").symlink_to(
-            output_of(unit.compiler, "-print-file-name=include/omp.h").strip()
-        )
-        for_clang = [f"-idirafter{extra_headers}", "-D__malloc__(...)=", "-w"]
-        command = [
-            TIDY,
-            "--quiet",
-            f"--config-file={CONFIG}",
-            f"--checks={unit.checks}",
-            str(unit.source),
-            "--",
-            *unit.flags,
-            *for_clang,
-        ]
-        done = subprocess.run(command, cwd=unit.folder, capture_output=True, text=True, check=False)
+    options = ["--quiet", f"--config-file={CONFIG}", f"--checks={unit.checks}"]
+    command = [TIDY, *options, str(unit.source), "--", *unit.flags, "-w"]
+    done = subprocess.run(command, cwd=unit.folder, capture_output=True, text=True, check=False)
     return "" if done.returncode == 0 else f"{done.stdout}{done.stderr}{unit.source}: failed"
 
 

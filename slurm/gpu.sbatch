@@ -1,6 +1,6 @@
 #!/bin/bash
 # One rank per GPU, on any number of nodes:   sbatch slurm/gpu.sbatch JOB.yaml [coppice flags]
-# Set COPPICE to the program, LAUNCHER=mpirun if `srun --mpi=list` lacks pmix, or MAX_REQUEUES.
+# Set COPPICE to the program, LAUNCHER=mpirun if srun cannot start your MPI, or MAX_REQUEUES.
 #SBATCH --job-name=coppice
 #SBATCH --time=01:00:00
 #SBATCH --nodes=2
@@ -17,7 +17,12 @@ set -euo pipefail
 
 # Load the modules that coppice was built with here: MPI, HDF5, and NCCL for libnccl.so.2.
 
-launcher=(srun --mpi=pmix --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit=1)
+# The MPI plug-in: the one that SLURM_MPI_TYPE names, or a Cray's own, or else the best that Slurm has.
+if [[ -z ${SLURM_MPI_TYPE-} && $(scontrol show config) != *cray_shasta* ]]; then
+  export SLURM_MPI_TYPE=pmi2
+  if [[ $(srun --mpi=list 2>&1) == *pmix* ]]; then SLURM_MPI_TYPE=pmix; fi
+fi
+launcher=(srun --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit=1)
 if [[ ${LAUNCHER:-srun} == mpirun ]]; then
   launcher=(mpirun -n "$SLURM_NTASKS" --map-by "ppr:$SLURM_NTASKS_PER_NODE:node" --bind-to none)
 fi
@@ -29,12 +34,21 @@ for word; do [[ $word == --fresh && $restarts -gt 0 ]] || words+=("$word"); done
 # A requeued job numbers its steps from 0 again, and PMIx may fail on what the last step of that number left on a node.
 for ((step = 0; step < restarts; ++step)); do srun --mpi=none --nodes=1 --ntasks=1 --ntasks-per-node=1 true; done
 
+errors=$(mktemp)
+exec 3> >(trap '' USR1 TERM && tee "$errors" >&2)
+copier=$!
+
 # In the background, because a shell that waits for a command in the foreground passes on no signal.
-"${launcher[@]}" "${COPPICE:-build/coppice}" run "${words[@]}" &
+"${launcher[@]}" "${COPPICE:-build/coppice}" run "${words[@]}" 2>&3 &
 launched=$! status=0
 trap 'kill -USR1 "$launched" || true' USR1 TERM
 while kill -0 "$launched" 2>/dev/null; do wait "$launched" || true; done
 wait "$launched" || status=$?
+exec 3>&-
+wait "$copier" || true
+# When one rank has stopped, Slurm may kill the others, and then gives their status in place of its own.
+if ((status == 137)) && grep -q '^stopped' "$errors"; then status=75; fi
+rm "$errors"
 
 # 75 means "saved, but not finished", and 138 that USR1 came while the ranks were starting. A job that was
 # cancelled or pre-empted is no longer RUNNING, and is left to Slurm.

@@ -17,10 +17,16 @@ set -euo pipefail
 folder=$1 rows=${ROWS:-2000000} strong_parts=${STRONG_PARTS:-8}
 shift
 
+# The MPI plug-in: the one that SLURM_MPI_TYPE names, or a Cray's own, or else the best that Slurm has.
+if [[ -z ${SLURM_MPI_TYPE-} && $(scontrol show config) != *cray_shasta* ]]; then
+  export SLURM_MPI_TYPE=pmi2
+  if [[ $(srun --mpi=list 2>&1) == *pmix* ]]; then SLURM_MPI_TYPE=pmix; fi
+fi
+
 # Fills one node before it takes the next.
 coppice_on() {
   local ranks=$1 per_node=$SLURM_NTASKS_PER_NODE
-  local launcher=(srun --mpi=pmix --kill-on-bad-exit=1 --cpus-per-task="$SLURM_CPUS_PER_TASK" --ntasks="$ranks"
+  local launcher=(srun --kill-on-bad-exit=1 --cpus-per-task="$SLURM_CPUS_PER_TASK" --ntasks="$ranks"
     --nodes=$(((ranks + per_node - 1) / per_node)) --ntasks-per-node=$((ranks < per_node ? ranks : per_node)))
   if [[ ${LAUNCHER:-srun} == mpirun ]]; then launcher=(mpirun -n "$ranks" --map-by "ppr:$per_node:node" --bind-to none); fi
   "${launcher[@]}" "${COPPICE:-build/coppice}" "${@:2}" --threads "$SLURM_CPUS_PER_TASK" --quiet

@@ -5,8 +5,7 @@ coppice_layer(tests/support USES comm/mpi GTest::gtest GTest::gmock)
 # Open MPI on shared memory and loopback only, with more ranks than cores allowed.
 set(COPPICE_TEST_ENVIRONMENT
     OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader
-    OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_oob_tcp_if_include=lo
-    OMP_WAIT_POLICY=passive)
+    OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_oob_tcp_if_include=lo)
 
 # coppice_test(tree LINK ... RANKS 1 3) makes test_tree from the calling folder's .cpp files, and runs all of
 # it on each number of ranks.

@@ -82,6 +82,10 @@ class LossSummer {
   // Waits for the device.
   virtual std::vector<std::vector<double>> sum_losses(FitSlot slot, LossRows rows,
                                                       std::span<const Loss> losses) = 0;
+
+  // Copies the slot's margins where they are. The second call gives that copy, as Backend::margins would.
+  virtual void remember_margins(FitSlot slot) = 0;
+  virtual std::span<const float> remembered_margins(FitSlot slot) = 0;
 };
 
 }  // namespace coppice

@@ -48,6 +48,9 @@ struct SlabView {
   const int64_t* row_starts = nullptr;
   const uint16_t* short_slots = nullptr;
   const uint32_t* long_slots = nullptr;
+  // For `code` alone, which may read a dense slab that is stored by columns.
+  int64_t row_stride = feature_count;
+  int64_t feature_stride = 1;
 
   COPPICE_SHARED bool has_short_slots() const { return slots <= 1 << 16; }
 
@@ -56,7 +59,7 @@ struct SlabView {
   }
 
   COPPICE_SHARED int code(int32_t row, int32_t feature) const {
-    if (!sparse) return codes[static_cast<int64_t>(row) * feature_count + feature];
+    if (!sparse) return codes[row * row_stride + feature * feature_stride];
     const FeatureBins bins = features[feature];
     const int64_t end = row_starts[row + 1];
     int64_t low = row_starts[row];

@@ -185,8 +185,8 @@ void walk_rows(const Slab& slab, const Walk<AnyCut>& walk, const FitRows& fit, i
 
 // ---- Small trees over columns: from the leaves up, each split chooses between its children's answers.
 
-constexpr int32_t blend_rows = 512;
-using Answers = std::array<int8_t, blend_rows>;
+constexpr int32_t blend_rows = 512;  // of columns of bytes, which then stay in L1
+using Answers = std::array<int8_t, block_rows>;
 
 // low(i) and high(i) give a vector of the children's answers. `rows` is a multiple of 64, as columns are.
 template <class AnyCut, class Low, class High>
@@ -268,7 +268,7 @@ void add_blended(const Slab& slab, const Walk<AnyCut>& walk, FitRows& fit, int32
   alignas(64) Answers answers;
   const float* __restrict values = walk.view.values.data();
   for (int32_t rows = 0; begin < end; begin += rows) {
-    rows = std::min(blend_rows, end - begin);
+    rows = std::min(walk.columns.empty() ? block_rows : blend_rows, end - begin);
     NextRows next{walk.columns, begin + rows};
     blend(slab, walk, 0, begin, divide_up(rows, 64) * 64, answers.data(), next);
     while (!next.columns.empty()) next.fetch_a_column();
@@ -356,6 +356,12 @@ void walk_sets(const Slab& slab, const Walk<AnyCut>& walk, const FitRows& fit, i
 }
 
 template <class AnyCut>
+void walk_block(const Slab& slab, const Walk<AnyCut>& walk, const FitRows& fit, int32_t begin, int32_t end,
+                Reached& reached) {
+  (slab.sparse ? walk_sets<AnyCut> : walk_rows<AnyCut>)(slab, walk, fit, begin, end, reached);
+}
+
+template <class AnyCut>
 void add_tree(const Slab& slab, const Walk<AnyCut>& walk, FitRows& fit, int64_t first_row, int64_t last_row) {
   Reached reached;
   for (int64_t row = first_row; row < last_row; row += block_rows) {
@@ -365,8 +371,39 @@ void add_tree(const Slab& slab, const Walk<AnyCut>& walk, FitRows& fit, int64_t 
       add_blended(slab, walk, fit, begin, end);
       continue;
     }
-    (slab.sparse ? walk_sets<AnyCut> : walk_rows<AnyCut>)(slab, walk, fit, begin, end, reached);
+    walk_block(slab, walk, fit, begin, end, reached);
     add_values(walk.view, reached, fit);
+  }
+}
+
+// Many threads on few rows would each load every tree. So each takes whole trees and notes the rows' leaves,
+// and the values are then added in the trees' order.
+void add_tree_by_tree(const Slab& slab, std::span<const AnyWalk> walks, std::span<FitRows> fits,
+                      int threads) {
+  const int64_t blocks = divide_up<int64_t>(slab.rows, block_rows);
+  const int64_t together = std::min<int64_t>(threads, std::ssize(walks));
+  const Buffer<Reached> reached(together * blocks);
+  for (; !walks.empty(); walks = walks.subspan(std::min<size_t>(together, walks.size()))) {
+    const int64_t trees = std::min(together, std::ssize(walks));
+    parallel_for(threads, trees, [&](int64_t tree, int) {
+      for (int32_t begin = 0; begin < slab.rows; begin += block_rows) {
+        std::visit(
+            [&](const auto& walk) {
+              walk_block(slab, walk, fits[walk.view.fit], begin, std::min(slab.rows, begin + block_rows),
+                         reached.data()[tree * blocks + begin / block_rows]);
+            },
+            walks[tree]);
+      }
+    });
+    parallel_for(threads, blocks, [&](int64_t block, int) {
+      for (int64_t tree = 0; tree < trees; ++tree) {
+        std::visit(
+            [&](const auto& walk) {
+              add_values(walk.view, reached.data()[tree * blocks + block], fits[walk.view.fit]);
+            },
+            walks[tree]);
+      }
+    });
   }
 }
 
@@ -379,6 +416,10 @@ void add_trees_for_target(const Slab& slab, std::span<const TreeView> trees, std
     const TreeView& tree = trees[index];
     walks[index] = (tree.sets.empty() ? plan_walk<Cut> : plan_walk<SetCut>)(slab, tree, fits[tree.fit]);
   });
+  constexpr size_t large_tree_nodes = 1024;
+  if (threads >= 8 && std::ssize(trees) >= threads / 2 && trees[0].nodes.size() >= large_tree_nodes &&
+      slab.rows <= std::min(4 * threads, 128) * block_rows)
+    return add_tree_by_tree(slab, walks, fits, threads);
   // Long stretches keep a large tree in the cache, and several to a thread even out the load.
   const int64_t blocks = std::clamp<int64_t>(slab.rows / (int64_t{block_rows} * 4 * threads), 1, 16);
   parallel_blocks(threads, slab.rows, blocks * block_rows, [&](int64_t begin, int64_t end, int) {

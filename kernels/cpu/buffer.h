@@ -18,13 +18,18 @@ class Buffer {
   explicit Buffer(int64_t size) { reserve(size); }
 
   // Makes room for `size` elements. Growing loses the contents.
-  void reserve(int64_t size) {
+  void reserve(int64_t size) { reserve(size, size * sizeof(T) >= 2 * huge_page ? huge_page : cache_line); }
+  void reserve_in_huge_pages(int64_t size) { reserve(size, huge_page); }
+
+  T* data() const { return data_.get(); }
+
+ private:
+  static constexpr size_t cache_line = 64;
+  static constexpr size_t huge_page = size_t{2} << 20U;
+
+  void reserve(int64_t size, size_t alignment) {
     if (size <= capacity_) return;
-    constexpr size_t cache_line = 64;
-    constexpr size_t huge_page = size_t{2} << 20U;
-    const size_t wanted = static_cast<size_t>(size) * sizeof(T);
-    const size_t alignment = wanted >= 2 * huge_page ? huge_page : cache_line;
-    const size_t bytes = divide_up(wanted, alignment) * alignment;
+    const size_t bytes = divide_up(static_cast<size_t>(size) * sizeof(T), alignment) * alignment;
     data_.reset();
     capacity_ = 0;
     data_.reset(static_cast<T*>(std::aligned_alloc(alignment, bytes)));
@@ -33,9 +38,6 @@ class Buffer {
     capacity_ = size;
   }
 
-  T* data() const { return data_.get(); }
-
- private:
   struct Free {
     void operator()(T* memory) const { std::free(memory); }
   };

@@ -5,6 +5,7 @@
 #include "kernels/api/parallel.h"
 #include "kernels/cpu/add_trees.h"
 #include "kernels/cpu/histogram_builder.h"
+#include "kernels/cpu/packed_table.h"
 #include "kernels/cpu/row_lists.h"
 #include "kernels/cpu/scan.h"
 #include "kernels/cpu/statistics.h"
@@ -43,9 +44,11 @@ class CpuBackend final : public Backend {
     fit.weights = spec.weights;
     fit.tracked = spec.tracked;
     fit.margins.reserve(fit.rows * fit.outputs);
-    for (int output = 0; output < fit.outputs; ++output) {
-      std::fill_n(fit.margins.data() + output * fit.rows, fit.rows, spec.initial_margins[output]);
-    }
+    parallel_blocks(threads_, fit.rows, 16 * gradient_block_rows, [&](int64_t begin, int64_t end, int) {
+      for (int output = 0; output < fit.outputs; ++output)
+        std::fill_n(fit.margins.data() + output * fit.rows + begin, end - begin,
+                    spec.initial_margins[output]);
+    });
     std::ranges::copy(spec.margins, fit.margins.data());
   }
 
@@ -98,11 +101,7 @@ class CpuBackend final : public Backend {
     return {pool_.data(), step.nodes.back().hist + tasks_.back().histogram_size()};
   }
 
-  void subtract(std::span<const HistPair> pairs) override {
-    for_each_pair(pairs, [](const int64_t* __restrict from, int64_t* __restrict to, int64_t size) {
-      for (int64_t i = 0; i < size; ++i) to[i] -= from[i];
-    });
-  }
+  void subtract(std::span<const HistPair> pairs) override { for_each_pair(pairs, subtract_sums); }
 
   void copy(std::span<const HistPair> pairs) override {
     for_each_pair(pairs, [](const int64_t* from, int64_t* to, int64_t size) { std::copy_n(from, size, to); });

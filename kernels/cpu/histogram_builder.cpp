@@ -30,11 +30,23 @@ NodeTask share_of_features(NodeTask task, int64_t part, int64_t parts) {
   return task;
 }
 
-bool is_swept_anywhere(const NodeTask& task) {
-  for (int shard = 0; shard < std::ssize(task.rows); ++shard) {
-    if (suits_a_sweep(task, shard)) return true;
-  }
-  return false;
+// A sparse slab's histogram may be far smaller for the values that a row has.
+int64_t rows_like_a_merge(const SlabView& slab) {
+  if (!slab.sparse) return fewest_merged_rows;
+  const int64_t values = std::max<int64_t>(slab.row_starts[slab.rows], 1);
+  return std::clamp<int64_t>(2 * int64_t{slab.slots} * slab.rows / values, 64, fewest_merged_rows);
+}
+
+// The shards are divided first, because each share of the features gathers the rows again.
+BundleShare share_of_bundle(const NodeTask& any, int64_t part, int64_t parts) {
+  const int64_t shards = std::ssize(any.rows);
+  const int64_t by_rows = std::min(parts, shards);
+  const int64_t by_features = parts / by_rows;
+  const int64_t features = any.slab.feature_count;
+  return {static_cast<int>(shards * (part % by_rows) / by_rows),
+          static_cast<int>(shards * (part % by_rows + 1) / by_rows),
+          static_cast<int32_t>(features * (part / by_rows) / by_features),
+          static_cast<int32_t>(features * (part / by_rows + 1) / by_features)};
 }
 
 void merge(const int64_t* sums, const NodeTask& task, SharedHistogram& shared) {
@@ -64,15 +76,35 @@ void HistogramBuilder::plan(std::span<SharedHistogram> shared) {
       std::max<int64_t>(threads_ == 1 ? all_rows : all_rows / (int64_t{pieces_per_thread} * threads_), 1);
   pieces_.clear();
   sweeps_.clear();
+  bundles_ = choose_bundles(tasks_);
+  is_bundled_.assign(tasks_.size(), false);
+  for (int64_t index = 0; index < std::ssize(bundles_); ++index) plan_bundle(index);
   for (int shard = 0; shard < std::ssize(tasks_[0].rows); ++shard) plan_sweeps(shard, shared);
   for (int64_t index = 0; index < std::ssize(tasks_); ++index) plan_node(index);
   if (threads_ > 1) std::ranges::sort(pieces_, std::greater(), &Piece::work);
 }
 
+void HistogramBuilder::plan_bundle(int64_t index) {
+  int64_t rows = 0;
+  for (const int32_t node : bundles_[index]) {
+    is_bundled_[node] = true;
+    rows += rows_in(tasks_[node].rows);
+  }
+  const int64_t shards = std::ssize(tasks_[0].rows);
+  const int64_t tiles = tasks_[0].slab.sparse ? 1 : tile_count(tasks_[0].slab);
+  const int64_t wanted = std::max<int64_t>(1, 2 * rows / (share_ * pieces_per_thread));
+  const int64_t parts = wanted <= shards ? wanted : shards * std::min(wanted / shards, tiles);
+  add_pieces({Piece::Kind::bundle, index}, rows / 2, threads_ == 1 ? 1 : parts);
+}
+
+bool HistogramBuilder::joins_others(int64_t index, int shard) const {
+  return is_bundled_[index] ? tasks_[index].rows[shard].is_marked() : suits_a_sweep(tasks_[index], shard);
+}
+
 void HistogramBuilder::plan_sweeps(int shard, std::span<SharedHistogram> shared) {
   const int64_t first = std::ssize(sweeps_);
   for (size_t i = 0; i < tasks_.size(); ++i) {
-    if (!suits_a_sweep(tasks_[i], shard)) continue;
+    if (is_bundled_[i] || !suits_a_sweep(tasks_[i], shard)) continue;
     if (std::ssize(sweeps_) == first || std::ssize(sweeps_.back()) == most_swept_nodes)
       sweeps_.emplace_back();
     sweeps_.back().push_back({&tasks_[i], &shared[i]});
@@ -88,19 +120,21 @@ void HistogramBuilder::plan_sweeps(int shard, std::span<SharedHistogram> shared)
 void HistogramBuilder::plan_node(int64_t index) {
   const NodeTask& task = tasks_[index];
   const auto shards = static_cast<int>(task.rows.size());
-  if (!is_swept_anywhere(task)) {
+  bool is_alone = true;
+  for (int shard = 0; shard < shards && is_alone; ++shard) is_alone = !joins_others(index, shard);
+  if (is_alone) {
     const int64_t rows = rows_in(task.rows);
     const int64_t wanted = divide_up(rows, share_);
     const int64_t tiles =
         task.slab.sparse || task.node.summed != Summed::every_feature ? 1 : tile_count(task.slab);
     if (tiles >= std::min(wanted, int64_t{2} * threads_))
       return add_pieces({Piece::Kind::features, index}, rows, std::min(wanted, tiles));
-    if (shards == 1 || rows <= shards * fewest_merged_rows)
+    if (shards == 1 || rows <= shards * rows_like_a_merge(task.slab))
       return add_pieces({Piece::Kind::features, index}, rows, 1);
   }
   for (int shard = 0; shard < shards; ++shard) {
     const int64_t rows = task.rows[shard].size();
-    if (rows > 0 && !suits_a_sweep(task, shard))
+    if (rows > 0 && !joins_others(index, shard))
       add_pieces({Piece::Kind::rows, index, shard}, rows, rows / std::max(share_, fewest_part_rows));
   }
 }
@@ -129,6 +163,9 @@ void HistogramBuilder::build_piece(const Piece& piece, std::span<SharedHistogram
                                    Worker& worker) const {
   if (piece.kind == Piece::Kind::sweep)
     return sweep(sweeps_[piece.index], piece.shard, piece.part, piece.parts, worker.scratch.packed);
+  if (piece.kind == Piece::Kind::bundle)
+    return sum_bundle(tasks_, shared, bundles_[piece.index],
+                      share_of_bundle(tasks_[0], piece.part, piece.parts), worker.bundle_scratch);
   const NodeTask& task = tasks_[piece.index];
   if (piece.kind == Piece::Kind::features)
     return build_histogram(share_of_features(task, piece.part, piece.parts), worker.scratch);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "kernels/cpu/buffer.h"
+#include "kernels/cpu/bundle.h"
 #include "kernels/cpu/histogram.h"
 #include "kernels/cpu/sweep.h"
 
@@ -19,13 +20,14 @@ class HistogramBuilder {
   struct alignas(128) Worker {
     HistogramScratch scratch;
     Buffer<int64_t> partial_sums;
+    Buffer<int64_t> bundle_scratch;
   };
 
-  // Part of a node's features, of its rows in a shard, or of a sweep's.
+  // Part of a node's features, of its rows in a shard, or of a sweep or a bundle.
   struct Piece {
-    enum class Kind : uint8_t { features, rows, sweep };
+    enum class Kind : uint8_t { features, rows, sweep, bundle };
     Kind kind;
-    int64_t index;  // of the task, or of the sweep
+    int64_t index;  // of the task, the sweep or the bundle
     int shard = 0;
     int64_t work = 0;
     int64_t part = 0;
@@ -33,6 +35,8 @@ class HistogramBuilder {
   };
 
   void plan(std::span<SharedHistogram> shared);
+  void plan_bundle(int64_t index);
+  bool joins_others(int64_t index, int shard) const;
   void plan_sweeps(int shard, std::span<SharedHistogram> shared);
   void plan_node(int64_t index);
   void add_pieces(Piece piece, int64_t rows, int64_t parts);
@@ -46,6 +50,8 @@ class HistogramBuilder {
   std::span<const NodeTask> tasks_;
   int64_t share_ = 1;  // the rows that a piece of one node should have
   std::vector<Piece> pieces_;
+  std::vector<Bundle> bundles_;
+  std::vector<bool> is_bundled_;  // by task
   std::vector<std::vector<SweptNode>> sweeps_;
 };
 

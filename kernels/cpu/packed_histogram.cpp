@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <utility>
 
 #include "kernels/cpu/packed_table.h"
 #include "kernels/cpu/packed_tile.h"
@@ -41,12 +42,20 @@ void build_sparse(const NodeTask& task, std::vector<int64_t>& scratch) {
     int64_t total = 0;
     for_each_sparse_row(task.slab, rows, [&](Entry entry, auto slots) {
       const int64_t pair = packed(entry);
-      for (; slots.size() >= 4; slots = slots.subspan(4)) {
-        const std::array<int64_t, 4> four = {slots[0], slots[1], slots[2], slots[3]};
+      const auto* slot = slots.data();
+      const auto* const end = slot + slots.size();
+      for (; end - slot >= 4; slot += 4) {
+        const size_t a = slot[0];
+        const size_t b = slot[1];
+        const size_t c = slot[2];
+        const size_t d = slot[3];
         std::atomic_signal_fence(std::memory_order_seq_cst);  // keeps the loads ahead of the stores
-        for (const int64_t slot : four) table[slot] += pair;
+        table[a] += pair;
+        table[b] += pair;
+        table[c] += pair;
+        table[d] += pair;
       }
-      for (const auto slot : slots) table[slot] += pair;
+      for (; slot < end; ++slot) table[*slot] += pair;
       total += pair;
     });
     table[total_slot] += total;

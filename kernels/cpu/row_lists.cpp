@@ -116,7 +116,7 @@ void RowLists::start(int64_t trees, const FillStatistics& fill) {
   if (trees * slab_.rows > capacity_)
     throw std::logic_error("more trees were started than the back end holds");
   make_room(trees);
-  statistics_.reserve(trees * slab_.rows);
+  statistics_.reserve(trees * slab_.rows + word_rows);  // a bundle loads whole words of rows
   words_.reserve(trees * shards_ * mark_slots * shard_words_);
   parallel_for(threads_, trees * shards_, [&](int64_t task, int) {
     const auto tree = static_cast<TreeSlot>(task / shards_);

@@ -21,7 +21,7 @@ Pair pair_at(const int64_t* bins, int64_t index) { return {bins[2 * index], bins
 Pair plus(Pair a, Pair b) { return {a[0] + b[0], a[1] + b[1]}; }
 Pair minus(Pair a, Pair b) { return {a[0] - b[0], a[1] - b[1]}; }
 
-using Reals = hn::CappedTag<double, 4>;
+using Reals = hn::CappedTag<double, 8>;
 using Real = hn::Vec<Reals>;
 
 // A formula scores a split from its children's two sums in real units, alone or in vectors, to the same bits.
@@ -106,6 +106,13 @@ class Scorer {
   using OnePair = hn::FixedTag<int64_t, 2>;
   static constexpr auto width = static_cast<int64_t>(hn::MaxLanes(Reals()));
 
+  template <class Tag>
+  static HWY_INLINE hn::Vec<Tag> repeat(Tag tag, hn::Vec<OnePair> pair) {
+    alignas(16) Pair sums;
+    hn::Store(pair, OnePair(), sums.data());
+    return hn::LoadDup128(tag, sums.data());
+  }
+
   // The sums after each of a vector's worth of bins.
   template <bool running, class Tag>
   static HWY_INLINE hn::Vec<Tag> advance(Tag tag, const int64_t* bins, hn::Vec<OnePair>& sum,
@@ -113,8 +120,10 @@ class Scorer {
     if constexpr (hn::MaxLanes(Tag()) == 2) {
       return sum = hn::Add(running ? sum : start, hn::LoadU(tag, bins));
     } else {
-      const auto lower = advance<running>(OnePair(), bins, sum, start);
-      return hn::Combine(tag, advance<running>(OnePair(), bins + 2, sum, start), lower);
+      const hn::Half<Tag> half;
+      if constexpr (!running) return hn::Add(repeat(tag, start), hn::LoadU(tag, bins));
+      const auto lower = advance<running>(half, bins, sum, start);
+      return hn::Combine(tag, advance<running>(half, bins + hn::MaxLanes(half), sum, start), lower);
     }
   }
 

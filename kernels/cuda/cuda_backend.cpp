@@ -18,9 +18,15 @@ constexpr int64_t first_handles = 4096;
 
 struct FitArrays {
   explicit FitArrays(Stream& stream)
-      : margins(stream), predictions(stream), labels(stream), weights(stream), tracked(stream) {}
+      : margins(stream),
+        remembered(stream),
+        predictions(stream),
+        labels(stream),
+        weights(stream),
+        tracked(stream) {}
 
   DeviceArray<float> margins;
+  DeviceArray<float> remembered;
   DeviceArray<float> predictions;
   DeviceArray<float> labels;
   DeviceArray<float> weights;
@@ -134,7 +140,7 @@ class CudaBackend final : public Backend, public LossSummer {
     RowsHandle highest = 0;
     for (const NodeSplit& split : splits) highest = larger(highest, larger(split.left, split.right));
     ranges_.grow(highest + 1);
-    cuda::partition(*stream_, slab_->view(), view(), splits);
+    cuda::partition(*stream_, slab_->by_columns(), view(), splits);
   }
 
   void add_trees(std::span<const TreeView> trees) override {
@@ -146,17 +152,21 @@ class CudaBackend final : public Backend, public LossSummer {
         bytes += trees[count].nodes.size_bytes() + trees[count].values.size_bytes() +
                  trees[count].sets.size_bytes();
       }
-      cuda::add_trees(*stream_, slab_->view(), fits_, trees.first(count));
+      cuda::add_trees(*stream_, slab_->by_columns(), fits_, trees.first(count));
       trees = trees.subspan(count);
     }
   }
 
-  std::span<const float> margins(FitSlot slot) override {
-    const ProfilerRange range("margins");
-    std::vector<float>& host = arrays_[slot].host_margins;
-    host.resize(int64_t{fits_[slot].outputs} * rows());
-    stream_->download({{std::span(host), fits_[slot].margins}});
-    return host;
+  std::span<const float> margins(FitSlot slot) override { return download(slot, fits_[slot].margins); }
+
+  void remember_margins(FitSlot slot) override {
+    const int64_t size = int64_t{fits_[slot].outputs} * rows();
+    arrays_[slot].remembered.reserve(size);
+    stream_->copy(arrays_[slot].remembered.data(), fits_[slot].margins, size * sizeof(float));
+  }
+
+  std::span<const float> remembered_margins(FitSlot slot) override {
+    return download(slot, arrays_[slot].remembered.data());
   }
 
   LossSummer* loss_summer() override { return this; }
@@ -193,6 +203,14 @@ class CudaBackend final : public Backend, public LossSummer {
   int32_t rows() const { return slab_->view().rows; }
   int32_t lanes() const { return host_rules_.empty() ? 0 : host_rules_.front().lanes; }
   TreesView view() const { return {entries_.data(), half_, ranges_.data(), rules_.data(), lanes()}; }
+
+  std::span<const float> download(FitSlot slot, const float* margins) {
+    const ProfilerRange range("margins");
+    std::vector<float>& host = arrays_[slot].host_margins;
+    host.resize(int64_t{fits_[slot].outputs} * rows());
+    stream_->download({{std::span(host), margins}});
+    return host;
+  }
 
   // Replaces the trees by those of `host_rules_`, whose roots lie within the first `entries`.
   void plant(std::span<const RowRange> roots, int64_t entries) {

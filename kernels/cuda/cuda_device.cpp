@@ -41,7 +41,9 @@ std::string CudaDevice::description() const { return stream_->gpu().name; }
 
 void CudaDevice::prepare(Slab& slab, int /*threads*/) {
   slab.columns.reset();
-  slab.columns = {nullptr, ResidentOwner{std::make_shared<cuda::ResidentSlab>(stream_, slab)}};
+  auto resident = std::make_shared<cuda::ResidentSlab>(stream_, slab);
+  if (!slab.codes.empty() && std::ssize(slab.codes) <= free_bytes() / 16) resident->copy_columns();
+  slab.columns = {nullptr, ResidentOwner{std::move(resident)}};
 }
 
 std::unique_ptr<Backend> CudaDevice::open(const Slab& slab, const Capacity& capacity) {

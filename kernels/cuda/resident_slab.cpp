@@ -1,5 +1,8 @@
 #include "kernels/cuda/resident_slab.h"
 
+#include "kernels/cuda/profiler_range.h"
+#include "kernels/cuda/rows.h"
+
 namespace coppice::cuda {
 namespace {
 
@@ -37,6 +40,21 @@ ResidentSlab::ResidentSlab(std::shared_ptr<Stream> stream, const Slab& slab)
     if (slab.features[feature].categorical) categorical_.push_back(feature);
   }
   if (codes > 0) mean_codes_ = static_cast<int>(codes / slab.feature_count());
+}
+
+void ResidentSlab::copy_columns() {
+  const ProfilerRange range("copy_columns");
+  columns_.reserve(int64_t{view_.rows} * view_.feature_count);
+  transpose(*stream_, view_, columns_.data());
+}
+
+SlabView ResidentSlab::by_columns() const {
+  SlabView view = view_;
+  if (columns_.data() == nullptr) return view;
+  view.codes = columns_.data();
+  view.row_stride = 1;
+  view.feature_stride = view.rows;
+  return view;
 }
 
 }  // namespace coppice::cuda

@@ -11,8 +11,12 @@ class ResidentSlab {
 
   bool is_on(const Stream& stream) const { return stream_.get() == &stream; }
 
+  // Adds a feature-major copy of a dense slab, for kernels that read few features of many rows.
+  void copy_columns();
+
   // These point into device memory.
   const SlabView& view() const { return view_; }
+  SlabView by_columns() const;  // if there is that copy
   const RowRun* runs() const { return runs_.data(); }
   int32_t run_count() const { return run_count_; }
 
@@ -29,6 +33,7 @@ class ResidentSlab {
   DeviceArray<FeatureBins> features_{*stream_};
   DeviceArray<RowRun> runs_{*stream_};
   DeviceArray<uint8_t> codes_{*stream_};
+  DeviceArray<uint8_t> columns_{*stream_};
   DeviceArray<int64_t> row_starts_{*stream_};
   DeviceArray<uint16_t> short_slots_{*stream_};
   DeviceArray<uint32_t> long_slots_{*stream_};

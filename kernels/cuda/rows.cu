@@ -183,6 +183,21 @@ __global__ void partition_kernel(PartitionArgs args) {
   }
 }
 
+// ---- transpose: a warp writes neighbouring bytes, and its reads find the same lines again in the cache.
+
+struct TransposeArgs {
+  SlabView slab;
+  uint8_t* columns;
+};
+
+__global__ void transpose_kernel(TransposeArgs args) {
+  const int64_t rows = args.slab.rows;
+  for (int64_t row = thread_in_grid(); row < rows; row += threads_in_grid()) {
+    for (int32_t feature = 0; feature < args.slab.feature_count; ++feature)
+      args.columns[feature * rows + row] = args.slab.codes[row * args.slab.feature_count + feature];
+  }
+}
+
 // ---- export_rows: tiles of one row, so that a tile's number is its place in the packet.
 
 struct ExportArgs {
@@ -231,6 +246,11 @@ void partition(Stream& stream, const SlabView& slab, const TreesView& trees,
   const PartitionArgs args{slab, trees, sent, Tiles::in_scratch(stream, splits.size())};
   launch(stream, plan_partition_kernel, args.tiles.planning(), args);
   launch(stream, partition_kernel, block_each(trees.half / tile_rows + std::ssize(splits)), args);
+}
+
+void transpose(Stream& stream, const SlabView& dense, uint8_t* columns) {
+  launch(stream, transpose_kernel, {divide_up<int64_t>(dense.rows, block_threads), block_threads},
+         {dense, columns});
 }
 
 RowPacket export_rows(Stream& stream, const TreesView& trees, std::span<const RowsHandle> nodes) {

@@ -13,6 +13,8 @@ void start_trees(Stream& stream, const ResidentSlab& slab, const TreesView& tree
 void partition(Stream& stream, const SlabView& slab, const TreesView& trees,
                std::span<const NodeSplit> splits);
 
+void transpose(Stream& stream, const SlabView& dense, uint8_t* columns);
+
 RowPacket export_rows(Stream& stream, const TreesView& trees, std::span<const RowsHandle> nodes);
 
 }  // namespace coppice::cuda

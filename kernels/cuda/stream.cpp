@@ -1,6 +1,7 @@
 #include "kernels/cuda/stream.h"
 
 #include <algorithm>
+#include <chrono>
 #include <cstring>
 #include <thread>
 #include <vector>
@@ -50,8 +51,20 @@ Stream::Stream(int ordinal, DeviceWait wait)
       staging_(new_staging()),
       memory_(ordinal, handle()) {}
 
-// Queued copies may still use the pinned buffer. The owner of `wait_` may be gone by now.
-Stream::~Stream() { static_cast<void>(cudaStreamSynchronize(handle())); }
+// Queued copies may still use the pinned buffer, and freeing it waits for the GPU. One that hangs must not
+// hold up the error that led here, so then the buffer and the stream are left to the end of the process. The
+// owner of `wait_` may be gone by now.
+Stream::~Stream() {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(3);
+  while (cudaStreamQuery(handle()) == cudaErrorNotReady) {
+    if (std::chrono::steady_clock::now() > deadline) {
+      std::ignore = staging_.release();
+      std::ignore = stream_.release();
+      return;
+    }
+    std::this_thread::yield();
+  }
+}
 
 void Stream::wait() {
   wait_([this] {

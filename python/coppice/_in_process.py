@@ -22,7 +22,7 @@ WIND_DOWN_SECONDS = 0.8
 def stoppably(call: Callable[[_engine.StopToken], T], tick: Callable[[], None] = lambda: None) -> T:
     """Python handles signals on its main thread alone, so the work goes to another.
 
-    OpenMP's threads end with that one, which also makes it safe to fork afterwards.
+    The engine's own threads end with that one.
     """
     stop = _engine.StopToken()
     if threading.current_thread() is not threading.main_thread():

@@ -149,7 +149,7 @@ class Slurm(Launcher):
         options = {
             "job-name": name,
             "chdir": log.parent.parent,
-            "output": f"{name}/{log.name}",
+            "output": _as_slurm_pattern(str(log)),
             "nodes": self.nodes,
             "time": _slurm_time(self.time),
             "gpus-per-node": self.gpus_per_node,
@@ -185,7 +185,7 @@ def _slurm(*command: str, **variables: str) -> str:
     kept = {
         name: value
         for name, value in os.environ.items()
-        if name == "SLURM_CONF" or not name.startswith(stale)
+        if name in ("SLURM_CONF", "SLURM_MPI_TYPE") or not name.startswith(stale)
     }
     done = subprocess.run(
         command, env=kept | variables, stdin=subprocess.DEVNULL, capture_output=True, text=True
@@ -193,6 +193,11 @@ def _slurm(*command: str, **variables: str) -> str:
     if done.returncode != 0:
         raise RuntimeError(f"{command[0]} failed: {done.stderr.strip()}")
     return done.stdout
+
+
+def _as_slurm_pattern(path: str) -> str:
+    """Slurm expands %j and the like, unless the path has a backslash."""
+    return path.replace("\\", "\\\\") if "\\" in path else path.replace("%", "%%")
 
 
 def _slurm_time(limit: str | datetime.timedelta) -> str:

@@ -101,7 +101,8 @@ class Search(BaseSearchCV):  # type: ignore[misc]
         routed = self._get_routed_params_for_fit(params)
         self._checked_cv_orig = model_selection.check_cv(self.cv, y, classifier=is_classifier(self.estimator))
         if "qid" in params:
-            routed.splitter.split.setdefault("groups", params["qid"])
+            if routed.splitter.split.get("groups") is None:
+                routed.splitter.split["groups"] = params["qid"]
             if isinstance(self.cv, numbers.Integral | None):
                 self._checked_cv_orig = model_selection.GroupKFold(self._checked_cv_orig.n_splits)
         self._check_input_parameters(X=X, y=y, split_params=routed.splitter.split)

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <malloc.h>
-#include <omp.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -60,16 +59,6 @@ std::optional<int64_t> number_in_environment(const char* name) {
   return text != nullptr ? positive_number(text) : std::nullopt;
 }
 
-CpuList cpus_of_this_thread() {
-  CpuMask mask{};
-  if (sched_getaffinity(0, sizeof mask, mask.data()) != 0) return {0};
-  CpuList cpus;
-  for (size_t cpu = 0; cpu < 8 * sizeof mask; ++cpu) {
-    if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.push_back(static_cast<int>(cpu));
-  }
-  return cpus;
-}
-
 // A spare thread asks for every CPU, and the kernel grants those of the process's cpuset.
 int count_unbound_cpus() {
   size_t count = 1;
@@ -77,7 +66,7 @@ int count_unbound_cpus() {
     CpuMask all{};
     std::ranges::fill(std::as_writable_bytes(std::span(all)), std::byte{0xff});
     sched_setaffinity(0, sizeof all, all.data());  // if refused, the present binding is the limit
-    count = cpus_of_this_thread().size();
+    count = own_cpus().size();
   }).join();
   return static_cast<int>(count);
 }
@@ -152,16 +141,12 @@ int64_t read_memory_bytes(const fs::path& root) {
 }  // namespace
 
 CpuList own_cpus() {
-  // Under OMP_PROC_BIND this thread is already pinned to the first place, and the places hold the full mask.
+  CpuMask mask{};
+  if (sched_getaffinity(0, sizeof mask, mask.data()) != 0) return {0};
   CpuList cpus;
-  for (int place = 0; place < omp_get_num_places(); ++place) {
-    const size_t end = cpus.size();
-    cpus.resize(end + omp_get_place_num_procs(place));
-    omp_get_place_proc_ids(place, cpus.data() + end);
+  for (size_t cpu = 0; cpu < 8 * sizeof mask; ++cpu) {
+    if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.push_back(static_cast<int>(cpu));
   }
-  if (cpus.empty()) return cpus_of_this_thread();
-  std::ranges::sort(cpus);
-  cpus.erase(std::unique(cpus.begin(), cpus.end()), cpus.end());
   return cpus;
 }
 

@@ -292,7 +292,7 @@ std::vector<JobKey> make_key_table() {
       {"run.collective_timeout", kept_in(&RunSpec::collective_timeout_seconds, duration()), "30m", "",
        "How long a rank waits for the others before it ends the job."},
       {"run.scratch", kept_in(&RunSpec::scratch, or_null(text("a folder"))), "null",
-       "scratch/ in the output folder", "Where each rank's SQL step writes. What it wrote is removed afterwards."},
+       "scratch/ in the output folder", "Where each rank's SQL step writes, and a large compressed file is unpacked. All that is removed afterwards."},
       {"run.predictions", kept_in(&RunSpec::predictions, predictions_format()), "csv", "",
        "The format of the test and out-of-fold predictions."},
 

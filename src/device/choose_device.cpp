@@ -46,11 +46,12 @@ Obstacle find_sharing(Comm& comm, const FoundGpu& gpu) {
   return {};
 }
 
+std::string_view value_of(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value == nullptr ? "" : value;
+}
+
 bool slurm_gave_gpus() {
-  const auto value_of = [](const char* name) {
-    const char* value = std::getenv(name);
-    return std::string_view(value == nullptr ? "" : value);
-  };
   const std::string_view count = value_of("SLURM_GPUS_ON_NODE");  // the other two list their numbers
   return (!count.empty() && count != "0") || !value_of("SLURM_JOB_GPUS").empty() ||
          !value_of("SLURM_STEP_GPUS").empty();
@@ -76,7 +77,13 @@ std::unique_ptr<Device> choose_device(Comm& world, const Placement& placement, c
 
   FoundGpu found;
   std::unique_ptr<Device> gpu;
-  Obstacle obstacle = attempt(world, placement, [&] { found = find_gpu(placement.node_rank); });
+  Obstacle obstacle = attempt(world, placement, [&] { found = find_gpu(0); });
+  if (!obstacle) {
+    // Under --gpu-bind=closest, ranks that see the same GPUs need not be neighbours.
+    const std::vector<std::string> firsts = all_gather_values(world, found.uuid);
+    const auto turn = static_cast<int>(std::count(firsts.begin(), firsts.begin() + world.rank(), found.uuid));
+    obstacle = attempt(world, placement, [&] { found = find_gpu(turn); });
+  }
   const bool all_see_one = !obstacle;
   if (!obstacle) obstacle = find_sharing(world, found);
   if (!obstacle) obstacle = attempt(world, placement, [&] { gpu = open_gpu(found, run, needs_nccl); });
@@ -87,7 +94,10 @@ std::unique_ptr<Device> choose_device(Comm& world, const Placement& placement, c
     return gpu;
   }
 
-  constexpr std::string_view fix = "start one rank per GPU, or pass --device cpu";
+  const std::string_view fix =
+      world.max(value_of("CUDA_VISIBLE_DEVICES").starts_with("MIG-") ? 1 : 0) == 1 && world.size() > 1
+          ? "NCCL cannot join MIG instances, so start a single rank, or ask for whole GPUs"
+          : "start one rank per GPU, or pass --device cpu";
   if (run.device == DeviceChoice::cuda) throw InputError("run.device is cuda, but {}; {}", *obstacle, fix);
   if (world.max(slurm_gave_gpus() ? 1 : 0) == 1)
     throw InputError("this Slurm job holds GPUs, but {}; {}", *obstacle, fix);

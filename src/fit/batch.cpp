@@ -15,8 +15,8 @@ namespace {
 size_t most_unsaved_bytes(const Worker& worker, size_t fits) {
   constexpr int64_t largest = int64_t{64} << 20;
   const ResourcePlan& plan = worker.pool.plan();
-  const bool is_thread = worker.workspace.plan().threads < worker.pool.context().placement.threads;
-  return std::min(largest, plan.replay_bytes / 4) / (is_thread ? plan.separate_threads : fits);
+  const bool is_group = worker.workspace.plan().threads < worker.pool.context().placement.threads;
+  return std::min(largest, plan.replay_bytes / 4) / (is_group ? plan.groups * fits : fits);
 }
 
 class Batch {
@@ -26,7 +26,7 @@ class Batch {
       : worker_(worker),
         watcher_(watcher),
         report_{.search = orders.front().search},
-        pace_(is_forest() ? std::max(1, worker.pool.plan().separate_threads) : 1),
+        pace_(is_forest() ? std::max(1, worker.pool.plan().groups) : 1),
         most_unsaved_bytes_(most_unsaved_bytes(worker, orders.size())) {
     std::vector<FitRequest> requests;
     requests.reserve(orders.size());

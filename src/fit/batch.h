@@ -10,7 +10,7 @@
 
 namespace coppice {
 
-// A team, or a thread with fits of its own.
+// A team, or a group of threads with fits of its own.
 struct Worker {
   const WorkspacePool& pool;
   Workspace& workspace;
@@ -49,7 +49,7 @@ struct FitWatcher {
   bool needs_margins = true;
 };
 
-// Collective over the worker's ranks. There are at most ResourcePlan::fits_together orders. Returns false if
+// Collective over the worker's ranks. There are at most `worker.batch_size` orders. Returns false if
 // the job must stop, with the fits saved.
 bool run_batch(const Worker& worker, Orders orders, const FitWatcher& watcher = {});
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "config/stopping_scorer.h"
+#include "metrics/summed_losses.h"
 
 namespace coppice {
 namespace {
@@ -54,14 +56,32 @@ EarlyStopping::EarlyStopping(const Params& params, Task task, std::optional<Scor
       followed_(followed),
       patience_(params.early_stopping_rounds) {}
 
-void EarlyStopping::observe(Comm& comm, int threads, const ScoredRows& watched, int rounds) {
-  const double value = followed_ ? score(comm, threads, watched, {&*followed_, 1})[0]
-                                 : evaluate(comm, threads, watched, {&metric_, 1})[0];
+void EarlyStopping::observe(Workspace& workspace, FitSlot slot, ScoredRows watched, int rounds) {
+  Comm& comm = workspace.comm();
+  const int threads = workspace.plan().threads;
+  const std::span metric(&metric_, 1);
+  LossSummer* const summer =
+      followed_ || !can_evaluate_in_place(watched.link, metric) ? nullptr : workspace.backend().loss_summer();
+  if (summer == nullptr) watched.margins = workspace.backend().margins(slot);
+  const double value = summer != nullptr ? evaluate_in_place(comm, *summer, slot,
+                                                             {watched.weights, watched.selected}, metric)[0]
+                       : followed_       ? score(comm, threads, watched, {&*followed_, 1})[0]
+                                         : evaluate(comm, threads, watched, metric)[0];
   const double loss = followed_ || is_higher_better(metric_) ? -value : value;
   if (std::isnan(loss) || (best_rounds_ > 0 && loss >= least_loss_)) return;
   least_loss_ = loss;
   best_rounds_ = rounds;
   best_margins_.assign(watched.margins.begin(), watched.margins.end());
+  holder_ = summer;
+  if (summer != nullptr) summer->remember_margins(slot);
+}
+
+std::span<const float> EarlyStopping::best_margins(FitSlot slot) {
+  if (holder_ != nullptr) {
+    const std::span<const float> margins = std::exchange(holder_, nullptr)->remembered_margins(slot);
+    best_margins_.assign(margins.begin(), margins.end());
+  }
+  return best_margins_;
 }
 
 }  // namespace coppice

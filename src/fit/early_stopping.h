@@ -2,6 +2,8 @@
 #pragma once
 
 #include "fit/binned_table.h"
+#include "kernels/api/row_loss.h"
+#include "tree/workspace.h"
 
 namespace coppice {
 
@@ -27,12 +29,12 @@ class EarlyStopping {
  public:
   EarlyStopping(const Params& params, Task task, std::optional<Scorer> followed);
 
-  // Collective. Called after every round.
-  void observe(Comm& comm, int threads, const ScoredRows& watched, int rounds);
+  // Collective. Called after every round. `watched` needs no margins: they are the slot's.
+  void observe(Workspace& workspace, FitSlot slot, ScoredRows watched, int rounds);
 
   std::string metric_name() const { return followed_ ? name_of(*followed_) : name_of(metric_); }
   int best_rounds() const { return best_rounds_; }  // zero while the metric has been undefined
-  std::span<const float> best_margins() const { return best_margins_; }
+  std::span<const float> best_margins(FitSlot slot);
   int last_round() const { return best_rounds_ + std::min(patience_, INT32_MAX - best_rounds_); }
 
  private:
@@ -42,6 +44,7 @@ class EarlyStopping {
   int best_rounds_ = 0;
   double least_loss_ = 0;
   std::vector<float> best_margins_;
+  LossSummer* holder_ = nullptr;  // of the best margins, if they are still on a device
 };
 
 }  // namespace coppice

@@ -34,7 +34,10 @@ int64_t bytes_for_sums(const FitDemands& demands, Parallelism workers) {
   constexpr int64_t mebibyte = int64_t{1} << 20;
   const int64_t largest = demands.histograms.largest;
   const int64_t messages = std::clamp(4 * largest * int64_bytes, 2 * mebibyte, 8 * mebibyte);
-  return workers.threads * (largest + packed_tables + int64_t{demands.lanes} * 10 * max_codes) * int64_bytes +
+  return workers.threads *
+             (largest + packed_tables + (demands.histograms.shares_adds ? bundle_scratch_size : 0) +
+              int64_t{demands.lanes} * 10 * max_codes) *
+             int64_bytes +
          (workers.ranks > 1 ? messages : 0);
 }
 
@@ -68,6 +71,10 @@ FitDemands demands_of(ModelType type, const Slab& inputs, const Schema& schema, 
     demands.histograms.include(layout, features, demands.lanes);
     if (!demands.forest && !layout.sparse && features.summed == Summed::every_feature)
       demands.packed_features = std::max(demands.packed_features, layout.feature_count());
+    demands.histograms.shares_adds =
+        demands.histograms.shares_adds || (!demands.forest && features.summed == Summed::every_feature &&
+                                           (!layout.sparse || layout.slots() <= most_bundled_slots));
+    demands.values_per_row = layout.sparse ? divide_up(layout.feature_count(), 32) : layout.feature_count();
     demands.histograms.waiting = std::max<int64_t>(demands.histograms.waiting, params.max_leaves);
     // The values that quantiles are selected from and the leaves' numbers; a query's rows on their owner.
     const Fitted fitted = objective_of(schema.task, params.objective).facts.fitted;
@@ -104,7 +111,8 @@ FitNeeds::FitNeeds(const FitDemands& demands, int64_t rank_rows, Parallelism wor
     : FitDemands(demands),
       parallelism(workers),
       rows(std::max<int64_t>(1, rank_rows)),
-      fit_bytes(rows * bytes_per_row(demands) + demands.statistic_bytes),
+      fit_bytes(rows * (bytes_per_row(demands) + (workers.gpu && stops_early ? float_bytes + 1 : 0)) +
+                demands.statistic_bytes),
       list_bytes(rows * 2 * int64_t{sizeof(Entry)}),
       largest_tree_bytes(2 * leaves * (int64_t{sizeof(GrownNode)} + lanes * int64_bytes)),
       scoring_bytes(std::llround(static_cast<double>(rows * sorted_row_bytes) * sorted_share) +

@@ -18,6 +18,7 @@ struct FitDemands {
   int lanes = 2;
   HistogramNeeds histograms;
   int32_t packed_features = 0;  // of a dense slab, if boosting sums them all
+  int64_t values_per_row = 1;   // that are stored, by a guess if the slab is sparse
   int64_t variants = 1;
   int64_t leaves = 1;  // of a tree
   int depth = 1;

@@ -70,6 +70,7 @@ MemoryModel::MemoryModel(const Job& job, std::span<const FitGroup> groups, const
                          const Hardware& hardware)
     : job_(job), table_(table), hardware_(hardware) {
   demands_ = demands_of(job.type, table.layout, table.schema, table.train_rows, groups);
+  demands_.histograms.shares_adds = demands_.histograms.shares_adds && may_share_adds(job, demands_.outputs);
   const auto given = static_cast<double>(std::max(table.test_rows, table.validation_rows));
   demands_.sorted_share = most_sorted_share(
       job, groups, std::max(job.data.test_size.value_or(0), given / static_cast<double>(table.train_rows)));
@@ -104,20 +105,19 @@ int64_t MemoryModel::training_bytes(const FitNeeds& needs, int64_t host_room, in
   const ResourcePlan plan =
       divide_resources(needs, room_for(needs, host_room, gpu_room), fits_, Fitting::results);
   const int64_t fits = plan.fits_at_once(needs.forest);
-  const int64_t trees = plan.separate_threads > 0 ? plan.separate_threads : plan.whole_rank.trees;
+  const int64_t trees = plan.groups > 0 ? plan.groups * plan.group.trees : plan.whole_rank.trees;
   if (of_device)
     return fits * needs.fit_bytes + needs.history_bytes + trees * needs.list_bytes + plan.pool_bytes();
 
   // Rows that are held out, or not drawn, have a tree's statistics and marks, but no entry.
   const double folds = job_.search ? nominal_folds(*job_.search) : 1;
   const double fitted = (1 - job_.data.test_size.value_or(0)) * (folds > 1 && fits > 1 ? 1 - 1 / folds : 1);
-  int64_t bytes =
-      fits * needs.fit_bytes + needs.thread_bytes +
-      times(needs.rows * sorted_row_bytes * std::max(1, plan.separate_threads), sorted_share(job_, table_));
+  int64_t bytes = fits * needs.fit_bytes + needs.thread_bytes +
+                  times(needs.rows * sorted_row_bytes * std::max(1, plan.groups), sorted_share(job_, table_));
   if (!gpu) {
     bytes += times(trees * needs.list_bytes, (1 + fitted * (needs.forest ? 0.632 : 1)) / 2);
-    bytes += plan.separate_threads > 0 ? trees * used_pool_bytes(needs, plan.one_thread.steps, 1)
-                                       : used_pool_bytes(needs, plan.whole_rank.steps, trees);
+    bytes += plan.groups > 0 ? plan.groups * used_pool_bytes(needs, plan.group.steps, plan.group.trees)
+                             : used_pool_bytes(needs, plan.whole_rank.steps, trees);
   }
   const int64_t kept_trees = !has_final_fit(job_)                    ? 0
                              : job_.ensemble() == EnsembleKind::none ? needs.trees

@@ -8,6 +8,7 @@
 #include "ensemble/feature_constraints.h"
 #include "ensemble/forest_setup.h"
 #include "fit/row_collector.h"
+#include "kernels/api/cpu_tiles.h"
 #include "tree/row_message.h"
 
 namespace coppice {
@@ -26,7 +27,7 @@ constexpr int64_t gpu_reserve = 1024 * mebibyte;
 constexpr int64_t cpu_batch_rows = int64_t{1} << 19;
 constexpr int64_t forest_batch_rows = int64_t{1} << 21;
 constexpr int64_t gpu_batch_rows = int64_t{1} << 25;
-constexpr int64_t most_trees_together = 32;
+constexpr int64_t most_cpu_trees = 32;
 
 // Collective.
 FitNeeds needs_of(const JobContext& context, const BinnedTable& table, std::span<const FitGroup> groups) {
@@ -82,7 +83,7 @@ void divide_among_trees(const FitNeeds& needs, int64_t host_room, Fitting fittin
   WorkspacePlan& whole = plan.whole_rank;
   int64_t taken = plan.fits_at_once(needs.forest) * needs.fit_bytes;
   if (!needs.parallelism.gpu) {
-    taken += std::max(whole.trees, plan.separate_threads) * needs.list_bytes + plan.pool_bytes();
+    taken += plan.trees_at_once() * needs.list_bytes + plan.pool_bytes();
   }
   const int64_t rest = std::max(host_room - taken, mebibyte);
   // While it grows, a tree takes the room of three more finished ones. A model is written from a copy of 0.8
@@ -95,7 +96,7 @@ void divide_among_trees(const FitNeeds& needs, int64_t host_room, Fitting fittin
   // Growing trees take 1.75 times their size, as they move and are saved, and 0.75 for each variant's
   // finished copy.
   whole.steps.tree_bytes = whole.owner_steps.tree_bytes = 4 * (rest - held) / (7 + 3 * needs.variants);
-  plan.one_thread.steps.tree_bytes = whole.steps.tree_bytes / whole.threads;
+  plan.group.steps.tree_bytes = whole.steps.tree_bytes / std::max(plan.groups, 1);
 }
 
 // Large trees grow fewer at a time, and the lists that this saves go to them too.
@@ -107,19 +108,64 @@ void divide_the_rest(const FitNeeds& needs, int64_t host_room, Fitting fitting, 
   divide_among_trees(needs, host_room, fitting, plan);
 }
 
-int64_t trees_together(const FitNeeds& needs, int64_t room) {
-  const auto [gpu, ranks, threads] = needs.parallelism;
-  if (!gpu && ranks == 1 && threads == 1) return 1;
+// On a CPU the trees of a round can share their adds. So many trees push each other's rows out of the cache,
+// which costs more than a short row's adds.
+bool fills_lanes(const FitNeeds& needs) {
+  return needs.histograms.shares_adds && (needs.values_per_row >= 24 || needs.rows <= cpu_batch_rows / 4);
+}
+
+int64_t trees_together(const FitNeeds& needs, Parallelism workers, int64_t fits, int64_t room) {
+  const auto [gpu, ranks, threads] = workers;
   const int64_t batch_rows = gpu ? gpu_batch_rows : needs.forest ? forest_batch_rows : cpu_batch_rows;
+  int64_t wanted = !gpu && ranks == 1 && threads == 1 ? 1 : batch_rows / needs.rows;
+  if (!gpu && fills_lanes(needs))
+    wanted =
+        std::max(wanted, std::min<int64_t>(fits > 1 ? most_bundled_nodes : forest_batch_rows / needs.rows,
+                                           most_bundled_nodes));
   const int64_t affordable = room / 2 / (needs.fit_bytes + needs.list_bytes);
-  return std::clamp<int64_t>(std::min(batch_rows / needs.rows, affordable), 1, most_trees_together);
+  return std::clamp<int64_t>(std::min(wanted, affordable), 1, gpu ? most_gpu_step_nodes : most_cpu_trees);
+}
+
+// Returns how many fits it takes at once, of batches of about one size.
+int plan_workspace(FitNeeds needs, Parallelism workers, int64_t fits, int64_t room, int64_t pool_bytes,
+                   WorkspacePlan& plan) {
+  int64_t trees = trees_together(needs, workers, fits, room);
+  const int64_t together =
+      needs.forest ? 1 : divide_up(fits, divide_up(fits, std::max<int64_t>(trees / needs.outputs, 1)));
+  if (!needs.forest) trees = std::min(trees, together * needs.outputs);
+  needs.histograms.trees = trees;
+  plan.threads = workers.threads;
+  plan.trees = static_cast<int>(trees);
+  plan.steps = plan_steps(needs.histograms, workers, pool_bytes);
+  return static_cast<int>(together);
+}
+
+// As many as can each fill their lanes, and more where a fit has too little work for so many threads.
+int64_t boosting_groups(const FitNeeds& needs, int64_t fits) {
+  constexpr int64_t values_per_thread = 400'000;
+  const int64_t threads = needs.parallelism.threads;
+  const int64_t lanes =
+      fills_lanes(needs) ? divide_up<int64_t>(most_bundled_nodes * 3 / 4, needs.outputs) : 1;
+  const int64_t most_threads =
+      std::clamp<int64_t>(needs.rows * needs.values_per_row * needs.outputs / values_per_thread, 1, 4);
+  const int64_t most = std::min(fits, threads);
+  const int64_t wanted = std::min(std::max(fits / lanes, divide_up(threads, most_threads)), most);
+  // Near that, the number that divides both threads and fits best.
+  const auto busy_share = [&](int64_t groups) {
+    return static_cast<double>(threads / groups * fits) /
+           static_cast<double>(threads * divide_up(fits, groups));
+  };
+  int64_t best = wanted;
+  for (int64_t groups = divide_up<int64_t>(2 * wanted, 3); groups <= std::min(2 * wanted, most); ++groups) {
+    if (busy_share(groups) > 1.1 * busy_share(best)) best = groups;
+  }
+  return best;
 }
 
 }  // namespace
 
 int64_t ResourcePlan::pool_bytes() const {
-  return int64_bytes *
-         std::max(whole_rank.steps.pool_size(), separate_threads * one_thread.steps.pool_size());
+  return int64_bytes * std::max(whole_rank.steps.pool_size(), groups * group.steps.pool_size());
 }
 
 FitRoom room_for(const FitNeeds& needs, int64_t free_host_bytes, int64_t free_gpu_bytes) {
@@ -136,22 +182,22 @@ ResourcePlan divide_resources(const FitNeeds& needs, FitRoom room, int64_t fits,
   const int64_t pool_bytes = (room.device - needs.least_device_bytes()) / 4 / pools;
   const int64_t largest_pool = gpu ? largest_gpu_pool : largest_cpu_pool;
   ResourcePlan plan;
-  plan.whole_rank = {
-      threads, static_cast<int>(trees_together(needs, std::min(room.device, room.host))),
-      plan_steps(needs.histograms, {gpu, ranks, threads}, std::min(pool_bytes, largest_pool)),
-      plan_steps(needs.histograms, {.gpu = gpu}, std::min(pool_bytes / (gpu ? 1 : threads), largest_pool))};
-  plan.one_thread = {1, 1, plan.whole_rank.owner_steps};
-  if (!forest) {
-    plan.fits_together =
-        static_cast<int>(std::clamp<int64_t>(plan.whole_rank.trees / needs.outputs, 1, fits));
-    plan.whole_rank.trees = std::min(plan.whole_rank.trees, plan.fits_together * needs.outputs);
-  }
-  const bool could_separate = !gpu && ranks == 1 && threads > 1 && (forest || fits >= threads);
-  if (could_separate && threads * needs.least_device_bytes() <= room.host / 2) {
-    plan.separate_threads = threads;
+  plan.fits_together = plan_workspace(needs, needs.parallelism, fits, std::min(room.device, room.host),
+                                      std::min(pool_bytes, largest_pool), plan.whole_rank);
+  plan.whole_rank.owner_steps =
+      plan_steps(needs.histograms, {.gpu = gpu}, std::min(pool_bytes / (gpu ? 1 : threads), largest_pool));
+
+  const auto groups = static_cast<int>(gpu || ranks > 1 ? 1
+                                       : forest         ? threads
+                                                        : boosting_groups(needs, fits));
+  if (groups > 1 && groups * needs.least_device_bytes() <= room.host / 2) {
+    plan.groups = groups;
+    plan.group_fits =
+        plan_workspace(needs, {.threads = threads / groups}, divide_up<int64_t>(fits, groups),
+                       room.host / groups, std::min(pool_bytes / groups, largest_pool), plan.group);
     divide_the_rest(needs, room.host, fitting, plan);
-    if (plan.one_thread.steps.tree_bytes >= needs.largest_tree_bytes) return plan;
-    plan.separate_threads = 0;
+    if (plan.group.steps.tree_bytes >= plan.group.trees * needs.largest_tree_bytes) return plan;
+    plan.groups = 0;
   }
   divide_the_rest(needs, room.host, fitting, plan);
   return plan;
@@ -187,7 +233,10 @@ ResourcePlan plan_resources(const JobContext& context, const BinnedTable& table,
                          (fitting == Fitting::results ? result_bytes(context, table) : 0);
   ResourcePlan plan = divide_resources(needs, find_room(context, needs, 0, beside), fits, fitting);
   // Trials end in turn, so that little is lost when the time is up.
-  if (context.job.is_auto()) plan.fits_together = std::min(plan.fits_together, table.folds().count);
+  if (context.job.is_auto()) {
+    plan.fits_together = std::min(plan.fits_together, table.folds().count);
+    plan.group_fits = 1;
+  }
   plan.whole_rank.steps.row_bytes = message_bytes_per_row(context.comm, table.training().slab);
   return plan;
 }

@@ -32,21 +32,27 @@ inline int64_t most_held_bytes(const Job& job, int64_t memory_bytes) {
                        : std::min(memory_bytes / 64, int64_t{32} << 20);
 }
 
+// Trials end one by one, so that little is lost when the time is up. Only their outputs grow together.
+inline bool may_share_adds(const Job& job, int outputs) { return !job.is_auto() || outputs > 1; }
+
 // The fits of a search are scored as they grow, and keep no trees. The winner's give the results.
 enum class Fitting : uint8_t { search, results };
 
 struct ResourcePlan {
   WorkspacePlan whole_rank;
   int fits_together = 1;  // on that workspace
-  // On one rank, threads do best with fits or trees of their own. Zero threads if they cannot have them.
-  int separate_threads = 0;
-  WorkspacePlan one_thread;
+  // On one rank, threads do best in groups with fits of their own, or in a forest each with trees of its own.
+  // Zero groups if they cannot have them.
+  int groups = 0;
+  WorkspacePlan group;
+  int group_fits = 1;        // together
   int64_t model_bytes = 0;   // for a model that is kept
   int64_t spare_bytes = 0;   // free beside it, once it has grown
   int64_t replay_bytes = 0;  // for the saved trees of the folds' fits
 
   // A forest's threads share one fit.
-  int fits_at_once(bool forest) const { return forest ? 1 : std::max(fits_together, separate_threads); }
+  int fits_at_once(bool forest) const { return forest ? 1 : std::max(fits_together, groups * group_fits); }
+  int trees_at_once() const { return std::max(whole_rank.trees, groups * group.trees); }
   int64_t pool_bytes() const;
 };
 

@@ -88,9 +88,8 @@ void RunningFit::advance(int round, double seconds, const FitWatcher& watcher, F
   round_ = round;
   const bool diverged = fits_->diverged(index_);
   if (!diverged && stopping_) {
-    stopping_->observe(worker_.workspace.comm(), worker_.workspace.plan().threads,
-                       table_.scored(fits_->link(index_), fits_->margins(index_, 0), rows_.watched, params_),
-                       round);
+    stopping_->observe(worker_.workspace, fits_->slot_of(index_, 0),
+                       table_.scored(fits_->link(index_), {}, rows_.watched, params_), round);
   }
   if (!diverged && watcher.after_round)
     watcher.after_round(
@@ -125,7 +124,7 @@ FitState RunningFit::state_at(const Stop& stop) {
             params_,
             rows_,
             link,
-            stopping_->best_margins(),
+            stopping_->best_margins(fits_->slot_of(index_, 0)),
             stopping_->best_rounds(),
             worker_.pool.rows()};
   return {order_,

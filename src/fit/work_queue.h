@@ -14,7 +14,8 @@ struct Upcoming {
   int64_t fits = 0;  // about how many of that search are left for this team
 };
 
-// Any thread may call, but for `serve`. A worker is the whole team, or a thread with fits of its own.
+// Any thread may call, but for `serve`. A worker is the whole team, or a group of threads with fits of its
+// own.
 class WorkQueue {
  public:
   WorkQueue() = default;

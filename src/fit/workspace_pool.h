@@ -9,7 +9,8 @@
 
 namespace coppice {
 
-// Boosting uses the whole rank's workspace or those of the threads, so asking for one kind closes the other.
+// Boosting uses the whole rank's workspace or those of its groups of threads, so asking for one kind closes
+// the other.
 class WorkspacePool {
  public:
   WorkspacePool(const JobContext& context, const BinnedTable& table, const ResourcePlan& plan)
@@ -25,7 +26,7 @@ class WorkspacePool {
   const ResourcePlan& plan() const { return plan_; }
 
   Workspace& whole_rank();
-  std::span<const std::unique_ptr<Workspace>> of_threads();
+  std::span<const std::unique_ptr<Workspace>> of_groups();
 
   // Collective over the workspace's ranks. A forest is one request, on the whole rank's workspace.
   std::unique_ptr<Fits> start_fits(Workspace& workspace, std::vector<FitRequest> requests) const;
@@ -37,7 +38,7 @@ class WorkspacePool {
   const TrainingRows& rows_;
   std::unique_ptr<Workspace> whole_rank_;
   std::deque<Comm> alone_;
-  std::vector<std::unique_ptr<Workspace>> of_threads_;
+  std::vector<std::unique_ptr<Workspace>> of_groups_;
 };
 
 }  // namespace coppice

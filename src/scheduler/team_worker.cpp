@@ -1,9 +1,9 @@
 #include "scheduler/team_worker.h"
 
 #include <array>
+#include <deque>
 #include <limits>
 #include <mutex>
-#include <thread>
 
 #include "kernels/api/parallel.h"
 #include "scheduler/messages.h"
@@ -11,16 +11,16 @@
 namespace coppice {
 namespace {
 
-// Hands a team's fits to its threads. They all stay until the last is done, so that the main thread is there
-// to move the messages.
-class ThreadWorkers {
+// Hands a team's fits to its groups of threads. They all stay until the last is done, so that the main thread
+// is there to move the messages.
+class GroupWorkers {
  public:
-  ThreadWorkers(WorkQueue& queue, size_t search, int64_t quota)
-      : queue_(queue), search_(search), quota_(quota) {}
+  GroupWorkers(WorkQueue& queue, size_t search, int groups, int64_t quota)
+      : queue_(queue), search_(search), groups_(groups), quota_(quota) {}
 
   void work(const Worker& worker) {
     for (Backoff backoff; !is_closed_;) {
-      Orders orders = take(worker.number);
+      Orders orders = take(worker);
       if (orders.empty()) {
         if (worker.is_main_thread) queue_.serve();
         must_stop(worker.workspace.comm(), worker.pool.context().stop, &queue_);
@@ -34,29 +34,47 @@ class ThreadWorkers {
     queue_.expect(worker.number, 0, 0);
   }
 
-  // After an error in one thread, the others save their fits and return.
+  // After an error in one group, the others save their fits and return.
   void abandon() {
     is_closed_ = true;
     queue_.raise(StopCause::interrupt);
   }
 
  private:
-  Orders take(int worker) {
+  Orders take(const Worker& worker) {
     const std::scoped_lock lock(mutex_);
+    const bool goes_on = !is_closed_ && queue_.stop() == StopCause::none;
+    if (goes_on && dealt_.empty() && quota_ > 0) deal(worker);
     Orders orders;
-    if (quota_ > 0 && !is_closed_ && queue_.stop() == StopCause::none) {
-      queue_.expect(worker, 1, 0);
-      orders = queue_.take(worker, search_, 1);
+    if (goes_on && !dealt_.empty()) {
+      orders = std::move(dealt_.front());
+      dealt_.pop_front();
+      ++busy_;
     }
-    quota_ -= std::ssize(orders);
-    busy_ += static_cast<int>(orders.size());
     if (busy_ == 0) is_closed_ = true;
     return orders;
   }
 
+  // The fits come longest first, so dealing them back and forth makes batches of about one length.
+  void deal(const Worker& worker) {
+    const auto most =
+        static_cast<int>(std::min<int64_t>(worker.batch_size == 1 ? 1 : worker.batch_size * groups_, quota_));
+    queue_.expect(worker.number, most, 0);
+    Orders orders = queue_.take(worker.number, search_, most);
+    const auto fits = static_cast<int>(orders.size());
+    quota_ -= fits;
+    const int hands = std::min(
+        fits, std::max(divide_up(fits, worker.batch_size), fits == most ? groups_ : groups_ - busy_));
+    dealt_.resize(hands);
+    for (int at = 0; at < fits; ++at)
+      dealt_[at / hands % 2 == 0 ? at % hands : hands - 1 - at % hands].push_back(std::move(orders[at]));
+  }
+
   WorkQueue& queue_;
   size_t search_;
+  int groups_;
   std::mutex mutex_;
+  std::deque<Orders> dealt_;
   int64_t quota_;
   std::atomic<int> busy_ = 0;
   std::atomic<bool> is_closed_ = false;
@@ -68,13 +86,14 @@ void TeamWorker::run() {
   open(table_.search().value_or(0));  // the plan says how many fits to ask for
   while (const std::optional<Upcoming> next = await_fits()) {
     if (next->search != search_) open(next->search);
-    const int64_t threads = context_.job.type == ModelType::boosting ? pool_->plan().separate_threads : 0;
-    if (threads == 0 || next->fits < threads) {
+    const int64_t groups = context_.job.type == ModelType::boosting ? pool_->plan().groups : 0;
+    if (groups == 0 || 2 * next->fits <= groups) {
       run_together();
     } else {
-      // Among few fits, an odd one out would leave the other threads idle for long.
-      run_on_threads(next->fits >= 8 * threads ? std::numeric_limits<int64_t>::max()
-                                               : next->fits / threads * threads);
+      // Among few fits, a few odd ones would leave the other groups idle for long.
+      const int64_t odd = next->fits % groups;
+      run_on_groups(next->fits >= 8 * groups ? std::numeric_limits<int64_t>::max()
+                                             : next->fits - (2 * odd <= groups ? odd : 0));
     }
   }
 }
@@ -117,14 +136,12 @@ void TeamWorker::run_together() {
   if (!orders.empty()) run_batch({*pool_, pool_->whole_rank(), queue_, 0, together}, std::move(orders));
 }
 
-void TeamWorker::run_on_threads(int64_t quota) {
-  const std::span<const std::unique_ptr<Workspace>> workspaces = pool_->of_threads();
-  const std::thread::id main_thread = std::this_thread::get_id();
-  ThreadWorkers workers(*queue_, search_, quota);
-  parallel_for(static_cast<int>(workspaces.size()), std::ssize(workspaces), [&](int64_t number, int) {
+void TeamWorker::run_on_groups(int64_t quota) {
+  const std::span<const std::unique_ptr<Workspace>> workspaces = pool_->of_groups();
+  GroupWorkers workers(*queue_, search_, pool_->plan().groups, quota);
+  parallel_groups(pool_->plan().groups, [&](int group) {
     try {
-      workers.work({*pool_, *workspaces[number], queue_, static_cast<int>(number), 1,
-                    std::this_thread::get_id() == main_thread});
+      workers.work({*pool_, *workspaces[group], queue_, group, pool_->plan().group_fits, group == 0});
     } catch (...) {
       workers.abandon();
       throw;

@@ -21,7 +21,7 @@ class TeamWorker {
   std::optional<Upcoming> await_fits();
   void open(size_t search);
   void run_together();
-  void run_on_threads(int64_t quota);
+  void run_on_groups(int64_t quota);
 
   JobContext context_;
   BinnedTable& table_;

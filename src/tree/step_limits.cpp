@@ -41,11 +41,17 @@ StepLimits plan_steps(HistogramNeeds needs, Parallelism parallelism, int64_t poo
     limits.step_size = std::max(limits.step_size, std::min(parallelism.threads, 2) * mebibyte);
     limits.step_nodes = std::max(limits.step_nodes, 2 * most_swept_nodes);
   }
+  if (needs.shares_adds && needs.trees > 1) {
+    // Only nodes of one step can share adds. On many rows that pays for several levels.
+    const int64_t nodes = std::min<int64_t>(needs.trees, most_bundled_nodes) * (needs.shares_passes ? 8 : 1);
+    limits.step_size = std::max(limits.step_size, nodes * needs.largest);
+    limits.step_nodes = std::max(limits.step_nodes, static_cast<int32_t>(2 * nodes));
+  }
   if (parallelism.ranks > 1) {
     limits.step_size = std::max(limits.step_size, mebibyte);
     limits.step_nodes = std::max(limits.step_nodes, 256);
   }
-  if (parallelism.gpu) limits = {.step_size = 64 * mebibyte, .step_nodes = 4096};
+  if (parallelism.gpu) limits = {.step_size = 64 * mebibyte, .step_nodes = most_gpu_step_nodes};
 
   const int64_t pool_size = pool_bytes / static_cast<int64_t>(sizeof(int64_t));
   const int64_t widest_step = std::min({limits.step_size, needs.largest * limits.step_nodes, pool_size / 4});

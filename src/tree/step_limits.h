@@ -7,6 +7,8 @@
 
 namespace coppice {
 
+inline constexpr int32_t most_gpu_step_nodes = 4096;
+
 int64_t widest_feature(const Slab& slab);  // in slots
 
 // Sizes are in int64s.
@@ -15,6 +17,8 @@ struct HistogramNeeds {
   int64_t kept = 0;            // of one that is kept for subtraction; zero if none is
   int64_t waiting = 0;         // how many of those may wait for their turn under max_leaves
   bool shares_passes = false;  // a CPU sums several nodes in one sweep of the rows
+  bool shares_adds = false;    // and nodes of several trees in the lanes of one add
+  int64_t trees = 1;           // that grow together
 
   void include(const Slab& slab, const FeatureRule& features, int lanes);
 };

@@ -14,6 +14,7 @@
 #include "checkpoint/identity_file.h"
 #include "cli/signals.h"
 #include "cli/slurm_clock.h"
+#include "kernels/api/parallel.h"
 
 namespace coppice {
 namespace {
@@ -187,8 +188,9 @@ TEST_F(Saved, ThreadsRecordSideBySide) {
   constexpr int keys = 20000;
   {
     Checkpoint checkpoint = open();
-#pragma omp parallel for num_threads(4)
-    for (int key = 0; key < keys; ++key) checkpoint.record(std::to_string(key), bytes(std::to_string(-key)));
+    parallel_for(4, keys, [&](int64_t key, int) {
+      checkpoint.record(std::to_string(key), bytes(std::to_string(-key)));
+    });
   }
   const Checkpoint checkpoint = open();
   for (int key = 0; key < keys; ++key)

@@ -292,7 +292,7 @@ TEST_F(Cuda, APreparedSlabIsUploadedOnceAndMayOutliveItsDevice) {
   gpu_->prepare(trial.slab, 1);
   {
     const auto backend = gpu_->open(trial.slab, {});
-    EXPECT_LT(gpu_->peak_bytes(), 2 * std::ssize(trial.slab.codes));
+    EXPECT_EQ(gpu_->peak_bytes() / std::ssize(trial.slab.codes), 2) << "once by rows, and once by columns";
   }
   gpu_.reset();
 }

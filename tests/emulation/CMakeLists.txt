@@ -21,7 +21,7 @@ if(TARGET coppice_cli)
   set_target_properties(coppice-emulated PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 endif()
 
-coppice_test(emulation LINK coppice_trials coppice_tree coppice_gpu_emulated $<LINK_ONLY:coppice_emulation> RANKS 1 3)
+coppice_test(emulation LINK coppice_trials coppice_engine coppice_gpu_emulated $<LINK_ONLY:coppice_emulation> RANKS 1 3)
 target_include_directories(test_emulation PRIVATE include)
 
 add_executable(emulation_faults faults/faults.cpp sanitizers/options.cpp)

@@ -86,6 +86,14 @@ TEST_F(Devices, RanksNeverShareAGpu) {
   EXPECT_THROW(choose(DeviceChoice::cuda), InputError);
 }
 
+TEST_F(Devices, RanksOnMigInstancesAreToldToStartOne) {
+  if (comm_.size() == 1) GTEST_SKIP() << "one rank needs no NCCL";
+  machine().gpus = 1;
+  setenv("CUDA_VISIBLE_DEVICES", "MIG-a,MIG-b", 1);
+  EXPECT_THAT([&] { choose(DeviceChoice::cuda); }, ThrowsMessage<InputError>(HasSubstr("a single rank")));
+  unsetenv("CUDA_VISIBLE_DEVICES");
+}
+
 TEST_F(Devices, ASlurmJobThatHoldsGpusMustUseThem) {
   machine().gpus = 0;
   setenv("SLURM_GPUS_ON_NODE", "0", 1);

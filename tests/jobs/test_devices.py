@@ -1,6 +1,7 @@
 """The choice of device and threads, and whole jobs through the CUDA sources, emulated on the CPU."""
 
 import os
+import subprocess
 
 import pytest
 
@@ -40,6 +41,38 @@ def test_emulated_cuda_gives_the_cpus_history_with_class_zero_positive(small_job
     expected = run(small_job).bits()
     assert "history.csv" in expected
     assert run(small_job, ranks=2, device="cuda", program=EMULATED).bits() == expected
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
+def test_emulated_cuda_stops_early_where_the_cpu_does(task):
+    train = sample_tables.save("d.h5", **sample_tables.make(task, 200))
+    params = {
+        "n_estimators": 30,
+        "early_stopping_rounds": 2,
+        "learning_rate": 1,
+        "max_depth": 2,
+        "max_bin": 8,
+    }
+    job = {
+        "data": {"train": train, "features": ["X"], "test_size": 0.2},
+        "model": {"task": task, "params": params},
+        "search": {"grid": {"reg_lambda": [1]}, "cv": 2},
+    }
+    assert run(job, ranks=2, device="cuda", program=EMULATED).bits() == run(job).bits()
+
+
+def test_a_gpu_that_hangs_ends_the_job_with_an_error(small_job, monkeypatch):
+    monkeypatch.setenv("COPPICE_EMULATION_FAULT", "cuda_stall 0")
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")  # what the GPU may still use is left alone
+    small_job["run"] = {"collective_timeout": "1s"}
+    done = subprocess.run(
+        [EMULATED, "run", save_job(small_job), "--device", "cuda"],
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert done.returncode == 1
+    assert "the GPU" in done.stderr
 
 
 @pytest.mark.usefixtures("no_gpu")

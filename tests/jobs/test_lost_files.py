@@ -96,7 +96,8 @@ def test_a_file_whose_name_the_query_computes_is_spared(project):
     TABLE.to_csv("new-side.csv", index=False)
     sql = "FROM read_csv(replace(getvariable('file'), '.', '-side.'))"
     spec = save_job(job("new.csv", sql_per_file=sql))
-    assert "data.sql_per_file reads" in refusal("predict", "out", spec, "--output", "new-side.csv", ranks=2)
+    command = ["predict", "out", spec, "--after-sql", "--output", "new-side.csv"]
+    assert "data.sql_per_file reads" in refusal(*command, ranks=2)
 
     Path("out/history.csv").touch()
     sql = "SELECT x, y FROM part, (FROM read_csv('out/history.' || 'csv') LIMIT 1)"

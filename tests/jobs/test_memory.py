@@ -124,7 +124,7 @@ def test_a_losing_forest_that_could_not_be_kept_is_scored():
 
 def test_halving_grows_again_the_trees_that_it_has_no_room_to_replay():
     job = forest_search([1, 2, 3, 4], strategy="halving", refit=False)
-    job["model"]["params"]["n_estimators"] = 1400
+    job["model"]["params"]["n_estimators"] = 2100
     tight, ample = assert_keeps_to(job, 58), run(job)
     assert tight.bits() == ample.bits()
     assert tight.summary["trees_grown"] > ample.summary["trees_grown"]

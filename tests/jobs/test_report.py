@@ -77,7 +77,7 @@ def test_curves_and_the_confusion_matrix_are_those_of_the_test_rows():
     rows, test = results.csv("test_predictions"), data_of(results.folder)["searches"][0]["test"]
     expected = metrics.confusion_matrix(rows.label, rows.prediction, sample_weight=rows.w)
     assert test["confusion"]["weights"] == list(expected.ravel())
-    false_rate, recall, precision = np.transpose(test["curves"][0]["points"])
+    false_rate, recall, precision, _threshold = np.transpose(test["curves"][0]["points"])
     assert np.trapezoid(recall, false_rate) == pytest.approx(
         results.summary["test_scores"]["roc_auc"], abs=2e-3
     )

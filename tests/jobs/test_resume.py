@@ -78,10 +78,14 @@ def test_a_stopped_job_shows_its_finished_candidates_and_resumes_on_another_devi
     job = searches.job_of("grid")
     stopped = ends_with(start(job, *AT_ONCE, "--threads", "1"), 75)
     assert "time limit" in stopped.log
-    assert stopped.csv("cv_results").filter(like="_test_").isna().all(axis=None)
+    shown, plain = stopped.csv("cv_results"), run(job)
+    is_finished = shown.filter(like="_test_").notna().any(axis=1)
+    assert set(shown.param_n_estimators[is_finished]) == {1}  # one batch has had its first round
+    scores = [table.filter(like="mean_test_")[is_finished] for table in (shown, plain.csv("cv_results"))]
+    assert scores[0].equals(scores[1])
     assert (stopped.summary["best_score"], stopped.summary["model_digest"]) == (None, None)
     resumed = rerun(job, ranks=2, device="cuda", program=EMULATED)
-    assert searches.all_bits(resumed.folder) == searches.all_bits(run(job).folder)
+    assert searches.all_bits(resumed.folder) == searches.all_bits(plain.folder)
 
 
 def wait_for(condition, process):

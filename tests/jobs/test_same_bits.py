@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import sample_tables
-from program import run
+from program import COPPICE, run
 
 
 @pytest.mark.parametrize("case", sample_tables.CASES)
@@ -18,6 +18,21 @@ def test_on_any_ranks_and_threads(case):
         results = run(job, ranks=ranks)
         assert results.summary["ranks"] == ranks
         assert results.bits() == expected, f"{ranks} ranks"
+
+
+@pytest.mark.parametrize("case", ["binary", "multiclass", "sparse", "forest-binary"])
+def test_on_many_virtual_cores(case, monkeypatch):
+    """Threads then work in groups, and a forest's large trees are walked one to a thread."""
+    job = sample_tables.case_job(case, rows=30_000, trees=12)
+    if case == "forest-binary":
+        job["model"]["params"].pop("max_depth", None)
+        job["search"]["grid"] = {"max_depth": [14, None]}
+    expected = run(job, "--threads", 1).bits()
+    for cores in (9, 24):
+        monkeypatch.setenv("REPLAY_CORES", str(cores))
+        results = run(job, "--threads", cores, program=COPPICE.parent / "bench/coppice-replay")
+        assert results.summary["threads"] == cores
+        assert results.bits() == expected, f"{cores} cores"
 
 
 @pytest.mark.parametrize("case", ["regression", "forest-binary"])

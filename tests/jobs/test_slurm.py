@@ -1,6 +1,8 @@
 """The scripts in slurm/, unchanged, on a real Slurm."""
 
+import fcntl
 import shutil
+import signal
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -43,6 +45,31 @@ def test_a_signalled_job_requeues_itself_and_gives_the_plain_result(slurm, launc
     assert results().bits() == plain.bits()
     assert results().summary["ranks"] == 2
     assert results().summary["trees_grown"] < plain.summary["trees_grown"], "--fresh was applied again"
+
+
+def test_a_signal_while_the_rows_are_read_ends_in_a_requeue(slurm):
+    """A write lease makes whoever opens the file wait."""
+    job = search_job(".", trees=3)
+    earlier = signal.signal(signal.SIGIO, lambda *_: None)
+    with Path("train.h5").open("r+b") as file:
+        try:
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+        except OSError:
+            pytest.skip("this file system has no leases")
+        submitted = slurm.submit(*SMALL, script("cpu"), save_job(job), "--output", "out", env=PROGRAM)
+        wait_for(lambda: fcntl.fcntl(file, fcntl.F_GETLEASE) != fcntl.F_WRLCK, "a rank to open the file")
+        slurm.call("scancel", "--signal=USR1", "--batch", submitted.number)
+        wait_for(lambda: "while the data was being read" in submitted.log, "the stop")
+    signal.signal(signal.SIGIO, earlier)
+    assert submitted.wait() == ("COMPLETED", 0, 1), submitted.log
+    assert results().summary["ranks_per_fit"] == 1
+
+
+def test_the_mpi_plug_in_that_the_user_names_is_kept(slurm):
+    environment = PROGRAM | {"SLURM_MPI_TYPE": "none"}
+    submitted = slurm.submit(*SMALL, script("cpu"), save_job(search_job(".")), env=environment)
+    assert submitted.wait()[0] == "FAILED"
+    assert "2 copies of coppice were started" in submitted.log
 
 
 def test_a_cancelled_job_is_not_requeued(slurm):
@@ -129,7 +156,7 @@ def test_the_scripts_launch_and_requeue_alike():
     assert (
         len(
             {
-                text[text.index("launcher=(") :].replace("on_each_node remove_share || true\n", "")
+                text[text.index("# The MPI plug-in") :].replace("on_each_node remove_share || true\n", "")
                 for text in texts
             }
         )

@@ -171,6 +171,14 @@ def test_a_missing_program_is_named(monkeypatch):
     assert "COPPICE_DUCKDB" in refuse(job("parts", "FROM part"))
 
 
+def test_an_old_program_is_named(monkeypatch):
+    write_parts()
+    Path("duckdb").write_text("#!/bin/sh\necho v1.2.2 7c039464e4\n")
+    Path("duckdb").chmod(0o755)
+    monkeypatch.setenv("COPPICE_DUCKDB", str(Path("duckdb").resolve()))
+    assert "needs DuckDB 1.3 or later" in refuse(job("parts", "FROM part"))
+
+
 def text_of(path):
     try:
         return path.read_text()

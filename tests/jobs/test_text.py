@@ -107,6 +107,20 @@ def test_a_truncated_archive_is_named(codec):
     assert "truncated" in error
 
 
+def test_a_large_archive_that_threads_share_is_read_as_the_plain_file_and_leaves_nothing():
+    text = people(90_000).to_csv(index=False).encode()
+    packed = gzip.compress(text, 1)
+    assert len(packed) > 2**20
+    Path("d.csv").write_bytes(text)
+    Path("d.csv.gz").write_bytes(packed)
+    Path("scratch").mkdir()
+    flags = ["--threads", 2, "--set", "run.scratch=scratch/deeper"]
+    assert run(job("d.csv.gz"), *flags).summary["model_digest"] == digest("d.csv")
+    assert not list(Path("scratch").iterdir())
+    Path("d.csv.gz").write_bytes(packed[:-5000])
+    assert "d.csv.gz, line " in refuse(job("d.csv.gz"), *flags)
+
+
 @pytest.mark.parametrize("codec", ["gzip", "bz2", "xz", "zip"])
 def test_an_archive_with_a_wrong_checksum_is_named(codec):
     text = people().to_csv().encode()

@@ -49,10 +49,10 @@ def with_statistics(table, level="pairs", **data):
 
 
 @pytest.mark.parametrize(
-    "task, kind", [("binary", "boosting"), ("multiclass", "boosting"), ("regression", "forest")]
+    ("task", "kind"), [("binary", "boosting"), ("multiclass", "boosting"), ("regression", "forest")]
 )
 def test_ranks_and_teams_change_no_trial_and_no_ensemble(task, kind):
-    job = auto(table_of(task, 600), 4, {"type": kind}, test_size=0.2)
+    job = auto(table_of(task, 600), 4, {"type": kind, "task": task}, test_size=0.2)
     job["search"]["cv"] = 3
     alone = run(job)
     assert len(alone.csv("cv_results")) == 4

@@ -119,9 +119,9 @@ def test_a_train_and_test_pair_becomes_a_submission():
     assert submission.churned.corr(true_log_odds, method="spearman") > 0.9
 
 
-def example_scores(name):
+def example_scores(name, trials=2):
     """Of the job in inputs/ that tunes on a recipe's table."""
-    return run(ROOT / f"inputs/{name}.yaml", "--set", "search.n_iter=2").summary["test_scores"]
+    return run(ROOT / f"inputs/{name}.yaml", "--set", f"search.n_iter={trials}").summary["test_scores"]
 
 
 def test_the_recipe_for_claims_gives_yearly_rates_that_rise_with_the_level():
@@ -136,7 +136,9 @@ def test_the_recipe_for_claims_gives_yearly_rates_that_rise_with_the_level():
 def test_the_recipe_for_intervals_covers_four_prices_in_five():
     assert float(follow_recipe("Price intervals").split()[-1]) == pytest.approx(0.8, abs=0.04)
     scorer = "neg_mean_pinball_loss"
-    assert example_scores("intervals")[scorer] > 1.1 * results_of("intervals").summary["test_scores"][scorer]
+    assert (
+        example_scores("intervals", 9)[scorer] > 1.05 * results_of("intervals").summary["test_scores"][scorer]
+    )
 
 
 def test_the_recipe_for_ranking_puts_the_best_results_first():

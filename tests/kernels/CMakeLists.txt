@@ -1,1 +1,1 @@
-coppice_test(kernels LINK coppice_cpu RANKS 1)
+coppice_test(kernels LINK coppice_cpu hwy::hwy RANKS 1)

@@ -119,10 +119,15 @@ def test_a_fold_may_lack_a_class():
     assert (results["split0_test_score"][0], results["split1_test_score"][0]) == (0, 1)
 
 
+def uneven_weights(rows):
+    """Without them, small nodes have exact ties."""
+    return {"sample_weight": np.random.default_rng(0).uniform(0.5, 2, rows)}
+
+
 def test_an_eval_set_stops_each_fit():
     X, y = numbers(500)
     model = coppice.BoostingClassifier(early_stopping_rounds=2)
-    fit = {"eval_set": [(X[300:], y[300:])], "verbose": False}
+    fit = {"eval_set": [(X[300:], y[300:])], "verbose": False} | uneven_weights(300)
     found = assert_same_search(
         model, {"max_depth": [2, 5]}, X[:300], y[:300], fit=fit, scoring="neg_log_loss"
     )
@@ -138,7 +143,7 @@ def test_random_and_halving_searches():
         {"random_state": 0, "cv": 2, "scoring": "neg_log_loss"},
     )
     assert_same_search(model, space, X, y, "RandomizedSearchCV", n_iter=4, **how)
-    assert_same_search(model, GRID, X, y, "HalvingGridSearchCV", factor=2, **how)
+    assert_same_search(model, GRID, X, y, "HalvingGridSearchCV", uneven_weights(900), factor=2, **how)
     trees = {"resource": "n_estimators", "max_resources": 9}
     assert_same_search(model, space, X, y, "HalvingRandomSearchCV", **trees, **how)
 

@@ -8,11 +8,15 @@
 namespace coppice {
 namespace {
 
+// Before 2.19, polling a communicator does not wind up the call that was in progress on it.
+constexpr int oldest_nccl = 21900;
+static_assert(NCCL_VERSION_CODE >= oldest_nccl, "nccl.h must be of NCCL 2.19 or later; set NCCL_ROOT");
+
 template <class Function>
 void bind(void* library, const char* name, Function& function) {
   function = reinterpret_cast<Function>(dlsym(library, name));
   if (function == nullptr) {
-    throw NcclError(fmt::format("{} has no {}; NCCL 2.14 or later is needed", COPPICE_NCCL_LIBRARY, name));
+    throw NcclError(fmt::format("{} has no {}; NCCL 2.19 or later is needed", COPPICE_NCCL_LIBRARY, name));
   }
 }
 
@@ -25,6 +29,8 @@ NcclLibrary load() {
   }
   NcclLibrary calls{};
   bind(library, "ncclGetVersion", calls.version);
+  if (int version = 0; calls.version(&version) != ncclSuccess || version < oldest_nccl)
+    throw NcclError(fmt::format("{} is too old; NCCL 2.19 or later is needed", COPPICE_NCCL_LIBRARY));
   bind(library, "ncclGetErrorString", calls.error_string);
   bind(library, "ncclGetLastError", calls.last_error);
   bind(library, "ncclGetUniqueId", calls.unique_id);

@@ -71,7 +71,7 @@ class LayoutFinder {
       const auto header = as_header(index);
       if (header && count_of(*header, Kind::value) == 0 && has_known_name(*header, index) &&
           !head_.is_padded_title(*header, index)) {
-        return index;
+        return first_row_like(index);
       }
       if (head_.is_data(index)) break;
     }
@@ -86,6 +86,13 @@ class LayoutFinder {
     if (csv_.header != true) return std::nullopt;
     if (!as_header(0)) head_.refuse_width_of(0);
     return 0;
+  }
+
+  // Files that were joined repeat their header, and the rows between are no title.
+  size_t first_row_like(size_t index) const {
+    size_t first = 0;
+    while (texts_of(head_.rows()[first].cells) != texts_of(head_.rows()[index].cells)) ++first;
+    return first;
   }
 
   bool is_over_a_header(size_t index) const {

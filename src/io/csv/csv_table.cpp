@@ -11,6 +11,7 @@
 #include "io/source/characters.h"
 #include "io/text/line_fault.h"
 #include "io/text/text_form.h"
+#include "io/text/unpacked_copy.h"
 
 namespace coppice {
 namespace {
@@ -319,7 +320,10 @@ FileTables describe_csv_files_by(const TextScanSizes& sizes, const Reading& read
 
   std::vector<TextToScan> texts;
   texts.reserve(files.size());
-  for (const CsvFile& file : files) texts.push_back({file.text, file.layout.first_row});
+  for (CsvFile& file : files) {
+    unpack_if_it_pays(reading, found, sizes.least_range_bytes, file.text);
+    texts.push_back({file.text, file.layout.first_row});
+  }
   const std::vector<int64_t> zeros(files.size());
   Findings findings{{}, zeros, zeros, zeros};
   const auto start_scan = [&](size_t index, TextPlace start) {

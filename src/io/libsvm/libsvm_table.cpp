@@ -13,6 +13,7 @@
 #include "io/source/memory_limit.h"
 #include "io/source/numbers.h"
 #include "io/text/text_form.h"
+#include "io/text/unpacked_copy.h"
 
 namespace coppice {
 namespace {
@@ -121,6 +122,7 @@ FileTables describe_libsvm_files_by(const TextScanSizes& sizes, const Reading& r
   std::vector<TextToScan> texts(found.size());
   for (size_t index = 0; index < found.size(); ++index) {
     texts[index].file = {found[index].path, found[index].name, unpack<TextForm>(forms[index])};
+    unpack_if_it_pays(reading, found, sizes.least_range_bytes, texts[index].file);
   }
 
   Findings findings{};

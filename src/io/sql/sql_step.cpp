@@ -1,6 +1,7 @@
 #include "io/sql/sql_step.h"
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 #include <set>
 #include <system_error>
@@ -56,11 +57,18 @@ std::string required_duckdb(Comm& comm) {
   std::optional<std::string> program;
   comm.agree([&] {
     program = find_duckdb();
-    if (program) return;
-    throw InputError(
-        "data.sql_per_file needs the duckdb program, which rank {} cannot find; run scripts/setup, or set "
-        "COPPICE_DUCKDB to its path",
-        comm.rank());
+    if (!program) {
+      throw InputError(
+          "data.sql_per_file needs the duckdb program, which rank {} cannot find; run scripts/setup, or set "
+          "COPPICE_DUCKDB to its path",
+          comm.rank());
+    }
+    const std::string version = duckdb_version(*program);
+    if (version.starts_with('v') && strverscmp(version.c_str(), "v1.3") < 0) {
+      throw InputError(
+          "data.sql_per_file needs DuckDB 1.3 or later, but {} is {}; set COPPICE_DUCKDB to a newer one",
+          *program, version);
+    }
   });
   return *program;
 }

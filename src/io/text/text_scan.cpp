@@ -62,15 +62,20 @@ class Scanner {
   }
 
  private:
+  int64_t bytes_of(size_t index) const {
+    const std::optional<TextFile::Copy>& copy = texts_[index].file.copy;
+    return copy ? copy->bytes : files_[index].bytes;
+  }
+
   void plan_ranges() {
     int64_t total = 0;
-    for (const FoundFile& file : files_) total += file.bytes;
+    for (size_t index = 0; index < files_.size(); ++index) total += bytes_of(index);
     const int64_t threads = reading_.comm.sum(int64_t{std::max(reading_.threads, 1)});
     const int64_t range_bytes = std::max(sizes_.least_range_bytes, total / (threads * ranges_per_thread));
     for (size_t index = 0; index < files_.size(); ++index) {
       const FoundFile& file = files_[index];
       const int64_t first = texts_[index].first_row.offset;
-      const int64_t bytes = texts_[index].file.form.can_seek() && threads > 1 ? file.bytes - first : 0;
+      const int64_t bytes = texts_[index].file.form.can_seek() && threads > 1 ? bytes_of(index) - first : 0;
       const int64_t count = std::max<int64_t>(1, bytes / range_bytes);
       const int64_t holders = file.holders.empty() ? reading_.comm.size() : std::ssize(file.holders);
       for (int64_t part = 0; part < count; ++part) {

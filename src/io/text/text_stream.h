@@ -26,6 +26,12 @@ struct TextFile {
   std::string path;
   std::string name;  // for messages
   TextForm form;
+
+  struct Copy {
+    std::shared_ptr<const void> handle;  // which keeps `path` alive
+    std::int64_t bytes = 0;
+  };
+  std::optional<Copy> copy;  // if `path` is that of an unpacked copy
 };
 
 // Damage is a LineFault of line 0. It comes once the text before it has been read.

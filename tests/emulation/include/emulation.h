@@ -9,7 +9,8 @@ struct Counters {
   int64_t launches = 0;
   int64_t unnamed_launches = 0;  // outside any NVTX range
   int64_t copies = 0;            // and clearings
-  int64_t waits = 0;             // times that the host saw a stream finish
+  int64_t downloaded_bytes = 0;
+  int64_t waits = 0;  // times that the host saw a stream finish
   int64_t collectives = 0;
   int64_t aborted_communicators = 0;
 
@@ -21,6 +22,7 @@ enum class Fault : uint8_t {
   nccl_error,  // a sum never ends, and reports an error
   nccl_stall,  // a sum never ends, and says nothing
   cuda_error,  // a launch reports an illegal address
+  cuda_stall,  // the stream never ends its work
 };
 
 // A whole program's machine is set by COPPICE_EMULATION_GPUS, and by COPPICE_EMULATION_FAULT, such as

@@ -3,6 +3,8 @@
 
 #include <cuda_runtime.h>
 
+inline constexpr int NCCL_VERSION_CODE = 21900;  // NOLINT(readability-identifier-naming)
+
 enum ncclResult_t { ncclSuccess, ncclInvalidArgument, ncclInvalidUsage, ncclRemoteError, ncclInProgress };
 enum ncclDataType_t { ncclInt64 };
 enum ncclRedOp_t { ncclSum };

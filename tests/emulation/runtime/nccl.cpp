@@ -101,7 +101,7 @@ void enqueue_sum(const int64_t* from, int64_t* to, size_t count, ncclComm_t comm
 }  // namespace
 
 ncclResult_t ncclGetVersion(int* version) {
-  *version = 0;
+  *version = NCCL_VERSION_CODE;
   return ncclSuccess;
 }
 

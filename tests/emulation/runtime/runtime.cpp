@@ -58,7 +58,8 @@ Machine machine_from_environment() {
   if (const char* text = std::getenv("COPPICE_EMULATION_FAULT")) {
     const std::map<std::string, Fault> faults = {{"nccl_error", Fault::nccl_error},
                                                  {"nccl_stall", Fault::nccl_stall},
-                                                 {"cuda_error", Fault::cuda_error}};
+                                                 {"cuda_error", Fault::cuda_error},
+                                                 {"cuda_stall", Fault::cuda_stall}};
     std::string name;
     std::istringstream(text) >> name >> machine.calls_before_fault;
     machine.fault = faults.at(name);
@@ -192,7 +193,7 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 }
 
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
-  if (chance()() % 2 == 0 || !stream->advance()) return cudaErrorNotReady;
+  if (is_due(Fault::cuda_stall) || chance()() % 2 == 0 || !stream->advance()) return cudaErrorNotReady;
   ++counters().waits;
   return cudaSuccess;
 }
@@ -267,6 +268,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
   require(kind == cudaMemcpyDeviceToHost ? is_pinned(to, bytes) : memory().holds(to, bytes),
           "a copy's destination is not the kind of memory that it says");
   ++counters().copies;
+  if (kind == cudaMemcpyDeviceToHost) counters().downloaded_bytes += static_cast<int64_t>(bytes);
   stream->push([=] { std::memcpy(to, from, bytes); });
   return cudaSuccess;
 }

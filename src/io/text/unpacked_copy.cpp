@@ -1,0 +1,60 @@
+#include "io/text/unpacked_copy.h"
+
+#include <fcntl.h>
+
+#include <cstdio>
+#include <filesystem>
+#include <utility>
+
+#include "io/source/variables.h"
+#include "io/text/line_fault.h"
+
+namespace coppice {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::shared_ptr<FILE> nameless_file_in(const fs::path& folder) {
+  std::string path = folder / ".coppice-XXXXXX";
+  const int descriptor = mkostemp(path.data(), O_CLOEXEC);
+  if (descriptor < 0) return nullptr;
+  fs::remove(path);
+  return {fdopen(descriptor, "wb"), fclose};
+}
+
+}  // namespace
+
+void unpack_if_it_pays(const Reading& reading, std::span<const FoundFile> files, int64_t least_bytes,
+                       TextFile& file) {
+  // Each of several ranks would need a copy of its own.
+  if (file.form.compression == TextCompression::none || !file.form.encoding.is_by_line ||
+      reading.comm.size() > 1 || std::ssize(files) >= reading.threads)
+    return;
+  try {
+    if (std::cmp_less(fs::file_size(file.path), least_bytes)) return;
+    fs::path folder =
+        reading.scratch.empty() ? fs::temp_directory_path() : fs::absolute(expand_variables(reading.scratch));
+    while (!fs::exists(folder)) folder = folder.parent_path();
+    const uintmax_t room = fs::space(folder).available / 4;
+    const std::shared_ptr<FILE> copy = nameless_file_in(folder);
+    if (!copy) return;
+    const std::unique_ptr<Unpacker> unpacker = Unpacker::open(file.path, file.name, file.form.compression);
+    std::string block(1 << 18, '\0');
+    uintmax_t bytes = 0;
+    while (const size_t size = unpacker->read(block)) {
+      bytes += size;
+      if (bytes > room || reading.stop_cause() != StopCause::none ||
+          fwrite(block.data(), 1, size, copy.get()) != size)
+        return;
+    }
+    if (fflush(copy.get()) != 0) return;
+    file.path = fmt::format("/proc/self/fd/{}", fileno(copy.get()));
+    file.form.compression = TextCompression::none;
+    file.copy = TextFile::Copy{copy, static_cast<int64_t>(bytes)};
+  } catch (
+      const LineFault&) {  // NOLINT(bugprone-empty-catch): the scan finds the damage again, with its line
+  } catch (const fs::filesystem_error&) {  // NOLINT(bugprone-empty-catch): the file can do without a copy
+  }
+}
+
+}  // namespace coppice

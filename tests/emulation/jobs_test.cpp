@@ -1,0 +1,52 @@
+// What whole jobs ask of a GPU, counted on an emulated machine.
+#include <emulation.h>
+#include <gtest/gtest.h>
+
+#include "engine/engine.h"
+
+namespace coppice {
+namespace {
+
+using JobKeys = std::vector<std::pair<std::string, JobValue>>;
+
+emulation::Counters counts_of(int rows, JobKeys keys) {
+  std::vector<float> x(rows);
+  std::vector<float> y(rows);
+  for (int row = 0; row < rows; ++row) {
+    x[row] = static_cast<float>(row * 7 % 16);
+    y[row] = x[row] * 1.5F + static_cast<float>(row % 3);
+  }
+  keys.insert(keys.end(), {{"data.train", "rows"},
+                           {"run.device", "cuda"},
+                           {"search.cv", 2},
+                           {"search.refit", false},
+                           {"search.grid.max_depth", 1}});
+  emulation::machine() = {};
+  emulation::counters() = {};
+  const JobResult result =
+      run_search(make_job(keys), in_memory({{"rows", MemoryTable().add("x", x).add("y", y)}}));
+  EXPECT_EQ(result.searches.at(0).status, Status::done);
+  return emulation::counters();
+}
+
+TEST(Jobs, ARoundWithEarlyStoppingDownloadsTheSameBytesForAnyRows) {
+  const auto of_three_rounds = [](int rows) {
+    const auto bytes = [&](int rounds) {
+      return counts_of(rows,
+                       {{"model.params.n_estimators", rounds}, {"model.params.early_stopping_rounds", 9}})
+          .downloaded_bytes;
+    };
+    return bytes(5) - bytes(2);
+  };
+  EXPECT_EQ(of_three_rounds(200), of_three_rounds(1600));
+}
+
+TEST(Jobs, AForestThatHasRoomGrowsAsOneBatch) {
+  const auto waits = [](int trees) {
+    return counts_of(60, {{"model.type", "forest"}, {"model.params.n_estimators", trees}}).waits;
+  };
+  EXPECT_EQ(waits(200), waits(100));
+}
+
+}  // namespace
+}  // namespace coppice
