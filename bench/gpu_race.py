@@ -122,7 +122,7 @@ def forest_grid(_options: argparse.Namespace, scratch: Path) -> None:
 
 RACES: dict[str, Callable[[argparse.Namespace, Path], None]] = {
     "depths": partial(fits, (1_000_000, 28, 2), [3, 6, 8, 11]),
-    "tall": partial(fits, (10_000_000, 28, 2), [8]),
+    "tall": partial(fits, (10_000_000, 28, 2), [6, 10]),
     "wide": partial(fits, (100_000, 2000, 2), [6]),
     "multiclass": partial(fits, (1_000_000, 28, 7), [6]),
     "forest-grid": forest_grid,

@@ -131,7 +131,8 @@ def peer(case: Case, seed: int, train: pd.DataFrame, test: pd.DataFrame) -> tupl
     params = SHARED | case.params | {"random_state": seed, "subsample": 0.9}
     if params.get("objective") in ("reg:absoluteerror", "reg:quantileerror"):
         params |= {"objective": "quantile", "alpha": params.pop("quantile_alpha", 0.5), "subsample_freq": 1}
-        model = lightgbm.LGBMRegressor(**params, **LIKE_XGBOOST).fit(case.features(train), train.y)
+        keywords: dict[str, Any] = params | LIKE_XGBOOST
+        model = lightgbm.LGBMRegressor(**keywords).fit(case.features(train), train.y)
         return "LightGBM", model.predict(case.features(test))
 
     def margins(rows: pd.DataFrame) -> Any:

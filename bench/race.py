@@ -113,7 +113,7 @@ def fits_and_threads(options: argparse.Namespace) -> tuple[int, int]:
 
 
 def share_trees_by_hand(x: Any, y: Any, params: Json, grid: Json, fits: int) -> float:
-    """One long fit for each fold and kind of tree, scored on both sides on the way, as an expert would write it."""
+    """One long fit for each fold and kind of tree, scored on both sides on the way, as an expert would."""
     lengths = grid["n_estimators"]
 
     def held_out_scores(kind: Json, fold: tuple[Any, Any]) -> list[float]:
@@ -205,7 +205,9 @@ def forest_grid(options: argparse.Namespace, scratch: Path) -> Race:
         )
         for name, forest in forests.items()
     }
-    peers = {name: partial(best_score, peer, table.x, table.y) for name, peer in searches.items()}
+    peers: dict[str, Callable[[], float]] = {
+        name: partial(best_score, peer, table.x, table.y) for name, peer in searches.items()
+    }
     if importlib.util.find_spec("ydf"):
         peers["a loop over YDF (cpu)"] = partial(search_with_ydf, table, job["search"], options.threads)
     return Race(

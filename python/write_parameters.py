@@ -73,7 +73,9 @@ def class_text(model: str, definitions: dict[str, Any]) -> str:
     for name, (types, default, meaning) in (parameters | RUN_PARAMETERS).items():
         documented.append(f"    {name} : {types}, default={default!r}")
         documented += textwrap.wrap(meaning, 100, initial_indent=" " * 8, subsequent_indent=" " * 8)
-        signature.append(f"        {name}: {types} = {default!r},")
+        # As in XGBoost, None is the default, so that a tuner can tell what was set.
+        unset = None if model == "boosting" and "None" in types else default
+        signature.append(f"        {name}: {types} = {unset!r},")
         assignments.append(f"        self.{name} = {name}")
     return CLASS.format(
         name=f"{model.title()}Parameters",

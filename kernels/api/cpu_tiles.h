@@ -26,8 +26,8 @@ constexpr bool is_worth_a_sweep(int64_t rows, int64_t features) {
 inline constexpr int most_bundled_nodes = 8;
 inline constexpr int64_t most_bundled_slots = 16384;
 inline constexpr int64_t bundle_block_rows = 1024;
-inline constexpr int64_t bundle_scratch_size =
-    most_bundled_nodes * (most_bundled_slots + bundle_block_rows + 128);
+inline constexpr int64_t bundle_scratch_size = 1 << 18;  // one huge page
+static_assert(bundle_scratch_size >= most_bundled_nodes * (most_bundled_slots + bundle_block_rows + 128));
 
 // For the feature-major copy: what the memory budget of a fit (docs/performance.md) leaves over.
 constexpr int64_t most_column_bytes(int64_t rows) { return (int64_t{32} << 20) + 12 * rows; }

@@ -1,5 +1,7 @@
 // The helpers that a thread keeps for its regions. There is no barrier: a region waits only for helpers that
 // have taken an item, so one that has lost its core to another process holds nobody up.
+#include <pthread.h>
+
 #include <atomic>
 #include <chrono>
 #include <deque>
@@ -58,7 +60,7 @@ struct Board {
   }
 };
 
-// The helpers are never joined, so that the child of a fork, which has none of them, can still work and end.
+// The helpers are never joined, so that the child of a fork, which has none of them, can start anew.
 class Pool {
  public:
   Pool() = default;
@@ -98,6 +100,9 @@ void run_region(const Region& region) {
   }
   thread_local std::deque<Pool> pools;  // one for each depth of nesting
   thread_local size_t depth = 0;
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] {
+    if (depth == 0) pools.clear();
+  });
   if (pools.size() == depth) pools.emplace_back();
   struct Deeper {
     ~Deeper() { --depth; }

@@ -10,7 +10,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
 
 from ._fit_data import FitData, read_fit_data, with_queries
-from ._foreign import as_ours, in_our_names, is_ranker
+from ._foreign import as_ours_to_tune, in_our_names, is_ranker
 from ._jobs import Outcome, Params, Rows, Work, plain
 from ._launchers import Launcher
 from ._progress import Progress, warn_of
@@ -42,7 +42,7 @@ class AutoSearchCV(Search):
         As in the other searches.
 
     `best_score_` estimates the ensemble's score, `best_params_` are those of the best single trial, and
-    `ensemble_` has the weights by row of `cv_results_`.
+    `ensemble_` has the weights by row of `cv_results_`. A chosen threshold is `best_estimator_.threshold_`.
     """
 
     def __init__(
@@ -81,7 +81,7 @@ class AutoSearchCV(Search):
             raise TypeError("AutoSearchCV takes the name of one scorer, as the engine does the scoring")
         if self.time_budget is None and self.n_iter is None:
             raise ValueError("give time_budget or n_iter, or the search would not end")
-        trees = as_ours(self.estimator)
+        trees = as_ours_to_tune(self.estimator)
         if is_ranker(trees):
             params = with_queries(params | {"X": X})
             X = params.pop("X")

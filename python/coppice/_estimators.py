@@ -203,6 +203,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         shape = (*self._per_output(), len(self._fitted().feature_names) + 1)
         return self._apply("explain", X, shape, base_margin=base_margin)
 
+    @property
+    def encoded_names_(self) -> list[str]:
+        """Of the columns of `shap_values` and `encode`: the features, and then any category statistics."""
+        return list(self._fitted().feature_names)
+
     def encode(self, X: Any) -> Array:
         """The rows as the numbers that `to_xgboost()` takes."""
         return self._apply("encode", X, (len(self._fitted().feature_names),))
@@ -267,7 +272,8 @@ class Boosting(BoostingParameters, Estimator):
         `base_margin` is added to each row's margin, and the intercept is fitted beside it. `event` is for
         survival: 1 if y was observed, and 0 if it is a lower bound. `xgb_model` is a model to go on from.
         """
-        return Estimator._fit(**locals())
+        Estimator._fit(**locals())
+        return self
 
     @property
     def best_iteration(self) -> int:
@@ -320,6 +326,11 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         self._fitted()
         return self._apply("predict", X, (self.n_classes_,), np.float64, base_margin)
 
+    @property
+    def threshold_(self) -> float:
+        """With two classes, the probability above which `predict` gives the positive one."""
+        return self._fitted().threshold
+
     def predict_log_proba(self, X: Any, base_margin: Any = None) -> Array:
         return np.asarray(np.log(self.predict_proba(X, base_margin)))
 
@@ -342,7 +353,11 @@ class OfValues(Estimator):
 
 
 class Regressor(RegressorMixin, OfValues):  # type: ignore[misc]
-    pass
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², or for several quantiles the mean pinball loss, negated."""
+        if self._fitted().outputs == 1:
+            return float(super().score(X, y, sample_weight))
+        return self._score_by("neg_mean_pinball_loss", X, y, sample_weight=sample_weight)
 
 
 class BoostingRanker(Boosting, OfValues):
@@ -368,7 +383,8 @@ class BoostingRanker(Boosting, OfValues):
         verbose: bool | int | None = None,
     ) -> Self:
         """`qid` is each row's query, in any order. Or `group` has the sizes of consecutive queries."""
-        return Estimator._fit(**with_queries(locals()))
+        Estimator._fit(**with_queries(locals()))
+        return self
 
     def score(
         self, X: Any, y: Any, qid: Any = None, sample_weight: Any = None, base_margin: Any = None

@@ -101,3 +101,16 @@ def as_ours(estimator: Any) -> Estimator:
     if params.get("device") != "cpu":
         params.pop("device", None)  # XGBoost goes on without a GPU, and the model is the same
     return ours(**params)  # type: ignore[no-any-return]
+
+
+def as_ours_to_tune(estimator: Any) -> Estimator:
+    """Without what another library's estimator has only by default."""
+    ours = as_ours(estimator)
+    if isinstance(estimator, Estimator):
+        return ours
+    given, untouched = (one.get_params(deep=False) for one in (estimator, type(estimator)()))
+    stated = in_our_names(
+        estimator, {name: value for name, value in given.items() if repr(value) != repr(untouched.get(name))}
+    )
+    kept = {*stated, "importance_type", *(["subsample_freq"] if "subsample" in stated else [])}
+    return type(ours)(**{name: value for name, value in ours.get_params().items() if name in kept})

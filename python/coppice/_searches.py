@@ -17,9 +17,10 @@ from sklearn import model_selection
 from sklearn.base import clone, is_classifier
 from sklearn.metrics._scorer import _MultimetricScorer
 from sklearn.model_selection import _search_successive_halving as halving
-from sklearn.model_selection._search import BaseSearchCV
+from sklearn.model_selection._search import BaseSearchCV, _search_estimator_has
 from sklearn.model_selection._validation import _insert_error_scores, _warn_or_raise_about_fit_failures
-from sklearn.utils.validation import indexable
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, indexable
 
 from ._cross_validation import Cell, CrossValidation
 from ._fit_data import read_fit_data, with_queries
@@ -29,7 +30,7 @@ from ._jobs import Outcome, Params, Work
 from ._launchers import Launcher
 from ._pipelines import settings_of
 from ._progress import Progress, warn_of
-from ._scoring import Scoring, with_own_scorers
+from ._scoring import OwnScorer, Scoring, with_own_scorers
 
 Folder = str | PathLike[str] | None
 
@@ -130,9 +131,34 @@ class Search(BaseSearchCV):  # type: ignore[misc]
         self._report, self._report_has_scores = runs.report, validation.whole is not None
         return self
 
+    @available_if(_search_estimator_has("predict"))  # type: ignore[untyped-decorator]
+    def predict(self, X: Any, **params: Any) -> Any:
+        """With `best_estimator_`, which gets any other arguments, such as `base_margin`."""
+        check_is_fitted(self)
+        return self.best_estimator_.predict(X, **params)
+
+    @available_if(_search_estimator_has("predict_proba"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any, **params: Any) -> Any:
+        """With `best_estimator_`, which gets any other arguments, such as `base_margin`."""
+        check_is_fitted(self)
+        return self.best_estimator_.predict_proba(X, **params)
+
+    def score(self, X: Any, y: Any = None, **params: Any) -> Any:
+        """By the scorer that chose the model. It takes `base_margin`, `qid` and `event` too."""
+        name = self.refit if isinstance(self.refit, str) else self._asked_scoring(params)
+        name = self.scoring.get(name) if isinstance(self.scoring, dict) else name
+        if not params.keys() & {"base_margin", "qid", "event"} or callable(name):
+            return super().score(X, y, **params)
+        check_is_fitted(self)
+        return OwnScorer(name or ("accuracy" if is_classifier(self) else "r2"))(
+            self.best_estimator_, X, y, **params
+        )
+
     def _asked_scoring(self, params: Params) -> Any:
         if self.scoring is None and is_ranker(self.estimator):
             return "ndcg@10"
+        if self.scoring is None and np.size(getattr(self.estimator, "quantile_alpha", 0.5)) > 1:
+            return "neg_mean_pinball_loss"
         return "concordance" if self.scoring is None and "event" in params else self.scoring
 
     def _get_scorers(self, asked: Any = None) -> tuple[Any, str]:

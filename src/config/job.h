@@ -192,6 +192,7 @@ struct TaskHint {
   std::string source;                   // the key that said so, for messages
   std::vector<ObjectiveId> objectives;  // that the candidates have, if the job names any
   std::vector<double> quantiles;        // as in Schema
+  bool counts_features = false;         // a constraint may mean features by their positions
   StatisticsLevel statistics = StatisticsLevel::none;  // the most that a candidate may have
 };
 

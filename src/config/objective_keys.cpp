@@ -34,6 +34,15 @@ Value& entry_in(Value& map, std::string_view key) {
              : map.entries.emplace_back(MapEntry{text_scalar(key, map.place), {.place = map.place}}).value;
 }
 
+bool counts_features(const Params& params) {
+  const auto is_number = [](const FeatureName& feature) { return feature.position >= 0; };
+  return !params.monotone_constraints.by_position.empty() ||
+         std::ranges::any_of(params.monotone_constraints.by_name,
+                             [&](const auto& one) { return is_number(one.first); }) ||
+         std::ranges::any_of(params.interaction_constraints,
+                             [&](const auto& list) { return std::ranges::any_of(list, is_number); });
+}
+
 }  // namespace
 
 void spell_out_lightgbm_names(Value& document, const Log& log) {
@@ -101,6 +110,7 @@ void check_objective_keys(const Value& document, Job& job) {
     const Params params = job.grid->defaults_with(*setting);
     hint.statistics = std::max(hint.statistics, params.category_statistics);
     has_interactions = has_interactions || !params.interaction_constraints.empty();
+    hint.counts_features = hint.counts_features || counts_features(params);
     states_statistics = states_statistics || setting->parameter->name == "category_statistics";
     if (hint.statistics != StatisticsLevel::none && (has_interactions || job.init_from))
       setting->field.refuse(

@@ -124,7 +124,8 @@ int customary_positive_class(const Schema& schema, const std::string& column, co
   }
   if (hint.needs_positive_label) {
     throw InputError(
-        "the classes of {} are {}, and scale_pos_weight or a scorer depends on which is positive; "
+        "the classes of {} are {}, and scale_pos_weight, the threshold or a scorer depends on which is "
+        "positive; "
         "name it with data.positive_label",
         column, some_names(schema.classes));
   }

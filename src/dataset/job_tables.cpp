@@ -77,6 +77,12 @@ JobTable open_train(const Reading& reading, const Input& input, const Job& job, 
   if (job.start && table.rows() > 0) {
     const Schema& old = job.start->schema;
     check_same_features(*job.start, table.feature_names());
+    if (job.task_hint.counts_features && !std::ranges::equal(table.feature_names(), old.feature_names)) {
+      throw InputError(
+          "model.init_from has its features in another order than data.train, so a constraint by position "
+          "could "
+          "mean either; give the constraint the features' names");
+    }
     request.features = old.feature_names;
     request.numbered_columns = old.numbered_columns;
     request.categories = old.categories;

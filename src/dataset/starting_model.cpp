@@ -1,5 +1,7 @@
 #include "dataset/starting_model.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <set>
 
@@ -44,12 +46,14 @@ void check_same_outputs(const Model& start, const Schema& label, const TaskHint&
   if (old.task == Task::binary && old.positive_class != label.positive_class)
     refuse("positive label", in_quotes(old.classes[old.positive_class]),
            in_quotes(label.classes[label.positive_class]));
-  if (old.quantiles != label.quantiles) refuse("quantiles", std::to_string(old.outputs()), "others");
+  if (old.quantiles != label.quantiles)
+    refuse("quantiles", fmt::format("{}", old.quantiles), fmt::format("{}", label.quantiles));
   const auto offset_text = [](const Schema& schema) {
-    return schema.offset ? (schema.offset->is_exposure ? "an exposure" : "an offset") : "none";
+    return schema.offset ? (schema.offset->is_exposure ? "an exposure" : "an offset") : "no offset";
   };
   if (std::string_view(offset_text(old)) != offset_text(label))
-    refuse("offset of", offset_text(old), offset_text(label));
+    throw InputError("model.init_from was fitted with {}, but this job has {}; give it the same",
+                     offset_text(old), offset_text(label));
 }
 
 std::vector<std::vector<float>> starting_margins(const Predictor& start, int outputs, const Table& table,

@@ -54,6 +54,31 @@ std::shared_ptr<const FeatureConstraints> constraints_of(const Schema& schema, c
   return std::make_shared<const FeatureConstraints>(std::move(constraints));
 }
 
+void check_monotone(const Model& start, std::span<const int8_t> directions) {
+  for (const Tree& tree : start.trees) {
+    std::vector<Bounds> spans(tree.nodes.size());  // of the leaves below
+    for (size_t at = spans.size(); at-- > 0;) {
+      const TreeNode& node = tree.nodes[at];
+      if (node.is_leaf()) {
+        spans[at].lowest = spans[at].highest = tree.values[node.left];
+        continue;
+      }
+      const int lower = directions[node.feature] < 0 ? 1 : 0;
+      const Bounds low = spans[node.left + lower];
+      const Bounds high = spans[node.left + 1 - lower];
+      if (directions[node.feature] != 0 && low.highest > high.lowest) {
+        throw InputError(
+            "model.init_from was not trained with the monotone constraint on {}, and more trees cannot undo "
+            "that; "
+            "train anew, or leave the constraint out",
+            in_quotes(start.schema.feature_names[node.feature]));
+      }
+      spans[at].lowest = std::min(low.lowest, high.lowest);
+      spans[at].highest = std::max(low.highest, high.highest);
+    }
+  }
+}
+
 void make_monotone(Tree& tree, std::span<const int8_t> directions) {
   std::vector<double> means(tree.nodes.size());
   for (size_t at = means.size(); at-- > 0;) {

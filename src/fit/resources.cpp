@@ -34,6 +34,8 @@ FitNeeds needs_of(const JobContext& context, const BinnedTable& table, std::span
   const TrainingRows& rows = table.training();
   const RowCounts& counts = table.folds().rows;
   FitDemands demands = demands_of(context.job.type, rows.slab, rows.schema, counts.train, groups);
+  demands.histograms.shares_adds =
+      demands.histograms.shares_adds && may_share_adds(context.job, demands.outputs);
   demands.sorted_share =
       most_sorted_share(context.job, groups,
                         static_cast<double>(std::max(counts.test, counts.validation)) /
@@ -219,7 +221,9 @@ void check_room(const JobContext& context, const BinnedTable& table, std::span<c
     const ClassWeight& weights = group.params.class_weight;
     // So that a wrong name is refused now.
     if (weights.kind == ClassWeight::Kind::listed) listed_class_weights(table.training().schema, weights);
-    constraints_of(table.training().schema, group.params);
+    const auto constraints = constraints_of(table.training().schema, group.params);
+    if (context.job.start && constraints && !constraints->directions.empty())
+      check_monotone(*context.job.start, constraints->directions);
   }
   const FitNeeds needs = needs_of(context, table, groups);
   find_room(context, needs, result_bytes(context, table) + unread_program_bytes, 0);

@@ -26,7 +26,8 @@ class WorkQueue {
   // The main thread calls it between rounds and while it waits. Messages move only then.
   virtual void serve() = 0;
 
-  // The worker will want so many fits in about so many seconds. Zero fits takes that back.
+  // The worker will want so many fits in about so many seconds. Zero fits takes that back. The wishes of
+  // workers add up, and a fit that was sent is never returned.
   virtual void expect(int worker, int fits, double seconds) = 0;
   virtual std::optional<Upcoming> upcoming() = 0;  // none: nothing to take just now
   virtual Orders take(int worker, size_t search, int most) = 0;

@@ -48,7 +48,7 @@ void Scheduler::work_for_rank_zero() {
 }
 
 void Scheduler::train_own_team(WorkQueue* queue) {
-  TeamWorker worker(team_, loader_.table(), groups_with(planned_, max_bin()), queue);
+  TeamWorker worker(team_, loader_.table(), groups_with(planned_, max_bin()), queue, teams());
   worker.run();
   histogram_pool_bytes_ = std::max(histogram_pool_bytes_, worker.pool_bytes());
 }

@@ -15,8 +15,8 @@ namespace {
 // is there to move the messages.
 class GroupWorkers {
  public:
-  GroupWorkers(WorkQueue& queue, size_t search, int groups, int64_t quota)
-      : queue_(queue), search_(search), groups_(groups), quota_(quota) {}
+  GroupWorkers(WorkQueue& queue, size_t search, int hands, int64_t quota)
+      : queue_(queue), search_(search), hands_(hands), quota_(quota) {}
 
   void work(const Worker& worker) {
     for (Backoff backoff; !is_closed_;) {
@@ -58,13 +58,13 @@ class GroupWorkers {
   // The fits come longest first, so dealing them back and forth makes batches of about one length.
   void deal(const Worker& worker) {
     const auto most =
-        static_cast<int>(std::min<int64_t>(worker.batch_size == 1 ? 1 : worker.batch_size * groups_, quota_));
+        static_cast<int>(std::min<int64_t>(worker.batch_size == 1 ? 1 : worker.batch_size * hands_, quota_));
     queue_.expect(worker.number, most, 0);
     Orders orders = queue_.take(worker.number, search_, most);
     const auto fits = static_cast<int>(orders.size());
     quota_ -= fits;
-    const int hands = std::min(
-        fits, std::max(divide_up(fits, worker.batch_size), fits == most ? groups_ : groups_ - busy_));
+    const int hands =
+        std::min(fits, std::max(divide_up(fits, worker.batch_size), fits == most ? hands_ : hands_ - busy_));
     dealt_.resize(hands);
     for (int at = 0; at < fits; ++at)
       dealt_[at / hands % 2 == 0 ? at % hands : hands - 1 - at % hands].push_back(std::move(orders[at]));
@@ -72,7 +72,7 @@ class GroupWorkers {
 
   WorkQueue& queue_;
   size_t search_;
-  int groups_;
+  int hands_;  // the groups that one call to the queue takes fits for
   std::mutex mutex_;
   std::deque<Orders> dealt_;
   int64_t quota_;
@@ -121,10 +121,12 @@ void TeamWorker::open(size_t search) {
   table_.prepare_search(context_.comm, context_.job, search, unheard);
   const int folds = std::max(1, table_.folds().count);
   // Trials of one split are long and ever longer, so all threads take each in turn.
-  const int64_t fits = folds * (!context_.job.is_auto() ? std::ssize(groups_)
+  const int64_t fits = folds * (!context_.job.is_auto() ? std::ssize(fit_groups_)
                                 : folds > 1             ? largest_auto_wave
                                                         : 1);
-  pool_.emplace(context_, table_, plan_resources(context_, table_, groups_, fits, Fitting::search));
+  pool_.emplace(
+      context_, table_,
+      plan_resources(context_, table_, fit_groups_, divide_up<int64_t>(fits, teams_), Fitting::search));
   search_ = search;
   pool_bytes_ = std::max(pool_bytes_, pool_->plan().pool_bytes());
 }
@@ -138,7 +140,8 @@ void TeamWorker::run_together() {
 
 void TeamWorker::run_on_groups(int64_t quota) {
   const std::span<const std::unique_ptr<Workspace>> workspaces = pool_->of_groups();
-  GroupWorkers workers(*queue_, search_, pool_->plan().groups, quota);
+  // Beside other teams, each group asks for itself, or this team would take their fits too.
+  GroupWorkers workers(*queue_, search_, teams_ == 1 ? pool_->plan().groups : 1, quota);
   parallel_groups(pool_->plan().groups, [&](int group) {
     try {
       workers.work({*pool_, *workspaces[group], queue_, group, pool_->plan().group_fits, group == 0});

@@ -9,8 +9,8 @@ class TeamWorker {
  public:
   // `groups` are those of the table's max_bin. `queue` is null on all but the team's first rank.
   TeamWorker(const JobContext& context, BinnedTable& table, std::span<const FitGroup> groups,
-             WorkQueue* queue)
-      : context_(context), table_(table), groups_(groups), queue_(queue) {}
+             WorkQueue* queue, int teams)
+      : context_(context), table_(table), fit_groups_(groups), queue_(queue), teams_(teams) {}
 
   // Collective over the team. Returns when no more fits will come, or the job must stop.
   void run();
@@ -25,8 +25,9 @@ class TeamWorker {
 
   JobContext context_;
   BinnedTable& table_;
-  std::span<const FitGroup> groups_;
+  std::span<const FitGroup> fit_groups_;
   WorkQueue* queue_;
+  int teams_;
   size_t search_ = 0;
   std::optional<WorkspacePool> pool_;
   int64_t pool_bytes_ = 0;

@@ -83,7 +83,8 @@ def test_a_stopped_job_shows_its_finished_candidates_and_resumes_on_another_devi
     assert set(shown.param_n_estimators[is_finished]) == {1}  # one batch has had its first round
     scores = [table.filter(like="mean_test_")[is_finished] for table in (shown, plain.csv("cv_results"))]
     assert scores[0].equals(scores[1])
-    assert (stopped.summary["best_score"], stopped.summary["model_digest"]) == (None, None)
+    assert stopped.summary["best_score"] == pytest.approx(shown.mean_test_roc_auc.max())
+    assert stopped.summary["model_digest"] is None
     resumed = rerun(job, ranks=2, device="cuda", program=EMULATED)
     assert searches.all_bits(resumed.folder) == searches.all_bits(plain.folder)
 

@@ -2,6 +2,7 @@
 
 import pickle
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
@@ -39,3 +40,24 @@ def test_an_estimators_own_settings_and_the_users_ranges_bind():
     assert "max_depth" not in search.best_params_
     assert search.best_estimator_.max_depth == 2
     assert (search.predict(X) == (y > 3)).mean() > 0.85
+
+
+@pytest.mark.parametrize("kind", [coppice.BoostingRegressor, xgboost.XGBRegressor])
+def test_a_value_that_is_set_stays_even_if_it_is_the_default(kind):
+    search = coppice.AutoSearchCV(kind(learning_rate=0.3, reg_lambda=1), None, 3).fit(*rows())
+    assert not {"learning_rate", "reg_lambda"} & set(search.best_params_)
+
+
+def test_lightgbms_defaults_are_searched():
+    search = coppice.AutoSearchCV(lightgbm.LGBMRegressor(reg_lambda=3.0), None, 3).fit(*rows())
+    assert {"learning_rate", "max_leaves", "subsample"} <= set(search.best_params_)
+    assert "reg_lambda" not in search.best_params_
+
+
+def test_shap_values_of_category_statistics_have_names():
+    X, y = rows()
+    X = X.assign(p=(X.a > 0).map(str), q=(X.b * 3).round().map(str))
+    model = coppice.BoostingRegressor(n_estimators=5, category_statistics="pairs").fit(X, y)
+    values = model.shap_values(X)
+    assert values.shape[1] - 1 == len(model.encoded_names_) > X.shape[1]
+    np.testing.assert_allclose(values.sum(axis=1), model.predict(X), atol=1e-3)

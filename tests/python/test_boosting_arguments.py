@@ -92,3 +92,47 @@ def test_lightgbms_estimators_keep_their_meaning(classes):
     np.testing.assert_allclose(
         ours.cv_results_["mean_test_score"], theirs.cv_results_["mean_test_score"], 0.02
     )
+
+
+def two_columns():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 2)), columns=["a", "b"])
+    return X, X.a + X.b
+
+
+@pytest.mark.parametrize("objective", ["reg:squarederror", "reg:absoluteerror"])
+def test_going_on_keeps_a_monotone_constraint_or_is_refused(objective):
+    X, y = two_columns()
+
+    def model(constraints):
+        return coppice.BoostingRegressor(
+            n_estimators=20, objective=objective, monotone_constraints=constraints
+        )
+
+    first = model({"b": -1}).fit(X, y)
+    line = pd.DataFrame({"a": 0.0, "b": np.linspace(-2, 2, 50)})
+    assert np.diff(model({"b": -1}).fit(X[["b", "a"]], y, xgb_model=first).predict(line)).max() <= 0
+    with pytest.raises(ValueError, match="another order"):
+        model((-1, 0)).fit(X[["b", "a"]], y, xgb_model=first)
+    with pytest.raises(ValueError, match="not trained with the monotone constraint on 'b'"):
+        model({"b": -1}).fit(X, y, xgb_model=model(None).fit(X, y))
+
+
+def test_a_search_predicts_and_scores_with_an_offset():
+    X, y = two_columns()
+    offset, counts = X.a.to_numpy(), np.exp(y)
+    search = coppice.GridSearchCV(
+        coppice.BoostingRegressor(objective="count:poisson"), {"max_depth": [2]}, cv=2
+    )
+    predicted = search.fit(X, counts, base_margin=offset).predict(X, base_margin=offset)
+    assert search.score(X, counts, base_margin=offset) == pytest.approx(metrics.r2_score(counts, predicted))
+
+
+def test_several_quantiles_are_scored_by_their_pinball_loss():
+    X, y = two_columns()
+    model = coppice.BoostingRegressor(
+        n_estimators=5, objective="reg:quantileerror", quantile_alpha=[0.1, 0.9]
+    )
+    search = coppice.GridSearchCV(model, {"max_depth": [2]}, cv=2).fit(X, y)
+    low, high = search.predict(X).T
+    loss = (metrics.mean_pinball_loss(y, low, alpha=0.1) + metrics.mean_pinball_loss(y, high, alpha=0.9)) / 2
+    assert search.score(X, y) == search.best_estimator_.score(X, y) == pytest.approx(-loss, 1e-5)

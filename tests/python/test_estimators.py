@@ -3,6 +3,7 @@
 import inspect
 import json
 import pickle
+import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -49,7 +50,9 @@ def test_signatures_and_docstrings_follow_the_parameter_table():
         prefix = "boosting." if "Boosting" in kind.__name__ else "forest."
         table = {name.removeprefix(prefix): row for name, row in defined.items() if name.startswith(prefix)}
         assert set(inspect.signature(kind).parameters) == {*table, "n_jobs", "device", "aliases"}
-        assert all(getattr(kind(), name) == row.get("default") for name, row in table.items())
+        for name, row in table.items():
+            assert getattr(kind(), name) == (None if prefix == "boosting." else row.get("default"))
+            assert re.search(rf"{name} : .*, default={re.escape(repr(row.get('default')))}\n", kind.__doc__)
         assert table["max_bin"]["description"] in kind.__doc__
 
 

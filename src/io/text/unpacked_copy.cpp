@@ -1,6 +1,8 @@
 #include "io/text/unpacked_copy.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/statfs.h>
 
 #include <cstdio>
 #include <filesystem>
@@ -13,6 +15,11 @@ namespace coppice {
 namespace {
 
 namespace fs = std::filesystem;
+
+bool is_in_memory(const fs::path& folder) {
+  struct statfs facts{};
+  return statfs(folder.c_str(), &facts) == 0 && facts.f_type == TMPFS_MAGIC;
+}
 
 std::shared_ptr<FILE> nameless_file_in(const fs::path& folder) {
   std::string path = folder / ".coppice-XXXXXX";
@@ -35,7 +42,9 @@ void unpack_if_it_pays(const Reading& reading, std::span<const FoundFile> files,
     fs::path folder =
         reading.scratch.empty() ? fs::temp_directory_path() : fs::absolute(expand_variables(reading.scratch));
     while (!fs::exists(folder)) folder = folder.parent_path();
-    const uintmax_t room = fs::space(folder).available / 4;
+    uintmax_t room = fs::space(folder).available / 4;
+    if (reading.memory_bytes > 0 && is_in_memory(folder))
+      room = std::min<uintmax_t>(room, reading.memory_bytes / 16);
     const std::shared_ptr<FILE> copy = nameless_file_in(folder);
     if (!copy) return;
     const std::unique_ptr<Unpacker> unpacker = Unpacker::open(file.path, file.name, file.form.compression);
