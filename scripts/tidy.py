@@ -20,7 +20,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 CONFIG = ROOT / ".clang-tidy"
 TIDY = "clang-tidy-19"
-NOT_FOR_CLANG = ("-Werror", "-fvect-cost-model=dynamic")
+NOT_FOR_CLANG = ("-Werror", "-fvect-cost-model=dynamic", "-DNB_BACKEND_PYPI=nanobind-backend")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "coppice" / "clang-tidy"
 
 

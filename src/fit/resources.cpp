@@ -154,8 +154,8 @@ int64_t boosting_groups(const FitNeeds& needs, int64_t fits) {
   const int64_t wanted = std::min(std::max(fits / lanes, divide_up(threads, most_threads)), most);
   // Near that, the number that divides both threads and fits best.
   const auto busy_share = [&](int64_t groups) {
-    return static_cast<double>(threads / groups * fits) /
-           static_cast<double>(threads * divide_up(fits, groups));
+    const int64_t each = threads / groups;
+    return static_cast<double>(each * fits) / static_cast<double>(threads * divide_up(fits, groups));
   };
   int64_t best = wanted;
   for (int64_t groups = divide_up<int64_t>(2 * wanted, 3); groups <= std::min(2 * wanted, most); ++groups) {

@@ -61,6 +61,7 @@ auto Scheduler::on_own_team(const Step& step, bool by_fold, const Run& run) {
   Log unheard;
   table.prepare_search(team_.comm, team_.job, step.number, unheard);
   std::vector<FitGroup> groups;
+  groups.reserve(step.recipe.members.size());
   for (const Recipe::Member& member : step.recipe.members) groups.push_back(group_of(member.params, 0));
   WorkspacePool pool(
       team_, table,

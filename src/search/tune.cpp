@@ -155,6 +155,7 @@ class Tuner final : public Strategy {
 
 }  // namespace
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): all strategies are made alike
 std::unique_ptr<Strategy> tune(const Job& job, std::shared_ptr<const Candidates> /*planned*/) {
   return std::make_unique<Tuner>(job);
 }

@@ -26,7 +26,7 @@ struct Row {
 using Rows = std::vector<Row>;
 using RowFunction = std::function<double(const Row&)>;
 
-Rows rows_of(const Table& table, Link link) {
+Rows rows_of(const Table& table, const Link& link) {
   Rows rows;
   for (size_t i = 0; i < table.labels.size(); ++i) {
     if (table.selected[i] == 0) continue;

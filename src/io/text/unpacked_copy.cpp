@@ -60,9 +60,10 @@ void unpack_if_it_pays(const Reading& reading, std::span<const FoundFile> files,
     file.path = fmt::format("/proc/self/fd/{}", fileno(copy.get()));
     file.form.compression = TextCompression::none;
     file.copy = TextFile::Copy{copy, static_cast<int64_t>(bytes)};
-  } catch (
-      const LineFault&) {  // NOLINT(bugprone-empty-catch): the scan finds the damage again, with its line
-  } catch (const fs::filesystem_error&) {  // NOLINT(bugprone-empty-catch): the file can do without a copy
+  } catch (const LineFault&) {
+    return;  // the scan finds the damage again, with its line
+  } catch (const fs::filesystem_error&) {
+    return;  // the file can do without a copy
   }
 }
 
