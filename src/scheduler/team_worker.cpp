@@ -80,6 +80,15 @@ class GroupWorkers {
   std::atomic<bool> is_closed_ = false;
 };
 
+// So few fits would leave most groups idle. But a small table has no work for more threads either.
+bool are_better_together(const WorkspacePool& pool, int64_t fits) {
+  constexpr int64_t values_per_thread = 50'000;
+  const ResourcePlan& plan = pool.plan();
+  const TrainingRows& rows = pool.rows();
+  const int64_t values = int64_t{rows.slab.rows} * rows.slab.feature_count() * rows.outputs();
+  return 2 * fits <= plan.groups && values > values_per_thread * fits * plan.group.threads;
+}
+
 }  // namespace
 
 void TeamWorker::run() {
@@ -87,13 +96,12 @@ void TeamWorker::run() {
   while (const std::optional<Upcoming> next = await_fits()) {
     if (next->search != search_) open(next->search);
     const int64_t groups = context_.job.type == ModelType::boosting ? pool_->plan().groups : 0;
-    if (groups == 0 || 2 * next->fits <= groups) {
+    if (groups == 0 || are_better_together(*pool_, next->fits)) {
       run_together();
     } else {
-      // Among few fits, a few odd ones would leave the other groups idle for long.
       const int64_t odd = next->fits % groups;
       run_on_groups(next->fits >= 8 * groups ? std::numeric_limits<int64_t>::max()
-                                             : next->fits - (2 * odd <= groups ? odd : 0));
+                                             : next->fits - (are_better_together(*pool_, odd) ? odd : 0));
     }
   }
 }
