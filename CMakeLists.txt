@@ -18,7 +18,7 @@ include(Layers)
 # ---- The engine. It links neither MPI nor any file format's library.
 coppice_layer(kernels/api USES Threads::Threads)
 coppice_layer(kernels/cpu HOT USES api LINKS hwy::hwy)
-coppice_layer(src/base HOT USES api fmt::fmt cereal::cereal LINKS hwy::hwy utf8proc::utf8proc)
+coppice_layer(src/base HOT USES api fmt::fmt cereal::cereal LINKS hwy::hwy utf8proc::utf8proc Iconv::Iconv)
 coppice_layer(src/objective USES base)
 coppice_layer(src/config COLD USES objective LINKS yaml-cpp::yaml-cpp nlohmann_json::nlohmann_json)
 coppice_layer(src/comm USES base)

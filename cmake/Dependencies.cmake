@@ -1,5 +1,6 @@
 # The libraries that the program needs, under the target names that the build uses.
 find_package(Threads REQUIRED)
+find_package(Iconv REQUIRED)
 set(HDF5_PREFER_PARALLEL ${COPPICE_MPI})
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
 if(COPPICE_MPI AND NOT HDF5_IS_PARALLEL)
