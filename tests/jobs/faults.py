@@ -1,12 +1,14 @@
 """Jobs under the library of tests/faults, which kills them, fills their disk or holds them at a write."""
 
 import contextlib
+import fcntl
 import os
 import signal
 import subprocess
 from pathlib import Path
 
 import psutil
+import pytest
 
 import sample_tables
 from cluster import wait_for
@@ -34,6 +36,21 @@ def pause_in_training(output):
 def is_paused():
     mark = Path("paused")
     return mark.exists() and mark.read_text().rpartition(")")[2].split()[0] == "S"
+
+
+@contextlib.contextmanager
+def leased(path):
+    """A write lease makes whoever opens the file wait, as a dead file server would."""
+    earlier = signal.signal(signal.SIGIO, lambda *_: None)
+    try:
+        with Path(path).open("r+b") as file:
+            try:
+                fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+            except OSError:
+                pytest.skip("this file system has no leases")
+            yield file
+    finally:
+        signal.signal(signal.SIGIO, earlier)
 
 
 def search_job(folder, trees=40, **run):

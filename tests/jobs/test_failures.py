@@ -1,6 +1,5 @@
 """Whatever stops a job, it ends with one clear message, and a rerun finishes it with the same bits."""
 
-import fcntl
 import os
 import signal
 import socket
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from faults import fault, finish, pause_in_training, paused, search_job
+from faults import fault, finish, leased, pause_in_training, paused, search_job
 from program import COPPICE, EMULATED, MPIRUN, Results, coppice, launch, save_job
 
 HOST = socket.gethostname()
@@ -62,16 +61,9 @@ def test_a_signal_before_the_data_is_read_is_not_lost(job, plain):
 
 
 def test_a_stop_ends_a_read_that_hangs(job, monkeypatch):
-    """A write lease makes whoever opens the file wait, as a dead file server would."""
-    earlier = signal.signal(signal.SIGIO, lambda *_: None)
-    with Path("train.h5").open("r+b") as file:
-        try:
-            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK)
-        except OSError:
-            pytest.skip("this file system has no leases")
+    with leased("train.h5"):
         monkeypatch.setenv("SLURM_JOB_END_TIME", str(int(time.time()) + 4))
         _, error = coppice("run", save_job(job), ranks=2, status=75)
-    signal.signal(signal.SIGIO, earlier)
     assert "the end of the Slurm job came while the data was being read" in own_lines(error)[0]
 
 

@@ -2,7 +2,6 @@
 
 import fcntl
 import shutil
-import signal
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -11,7 +10,7 @@ import pytest
 
 import sample_tables
 from cluster import wait_for
-from faults import finish, is_paused, pause_in_training, search_job
+from faults import finish, is_paused, leased, pause_in_training, search_job
 from program import COPPICE, EMULATED, ROOT, Results, save_job
 
 SMALL = ["--ntasks-per-node=1", "--cpus-per-task=1"]
@@ -48,19 +47,12 @@ def test_a_signalled_job_requeues_itself_and_gives_the_plain_result(slurm, launc
 
 
 def test_a_signal_while_the_rows_are_read_ends_in_a_requeue(slurm):
-    """A write lease makes whoever opens the file wait."""
     job = search_job(".", trees=3)
-    earlier = signal.signal(signal.SIGIO, lambda *_: None)
-    with Path("train.h5").open("r+b") as file:
-        try:
-            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK)
-        except OSError:
-            pytest.skip("this file system has no leases")
+    with leased("train.h5") as file:
         submitted = slurm.submit(*SMALL, script("cpu"), save_job(job), "--output", "out", env=PROGRAM)
         wait_for(lambda: fcntl.fcntl(file, fcntl.F_GETLEASE) != fcntl.F_WRLCK, "a rank to open the file")
         slurm.call("scancel", "--signal=USR1", "--batch", submitted.number)
         wait_for(lambda: "while the data was being read" in submitted.log, "the stop")
-    signal.signal(signal.SIGIO, earlier)
     assert submitted.wait() == ("COMPLETED", 0, 1), submitted.log
     assert results().summary["ranks_per_fit"] == 1
 
