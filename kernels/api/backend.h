@@ -59,7 +59,7 @@ struct ListedFeature {
 enum class Summed : uint8_t {
   every_feature,    // at FeatureBins::offset, whatever the node's list is; such histograms subtract
   listed_features,  // the node's list alone, packed in its order
-  from_rows,        // no histogram: all the node's rows are here, and `best_splits` reads them
+  from_rows,        // no histogram: all the node's rows are here, and `request_splits` reads them
 };
 
 inline constexpr int32_t all_features = -1;
@@ -78,7 +78,7 @@ struct Node {
 struct Step {
   std::span<const Node> nodes;
   std::span<const ListedFeature> lists;
-  // For `best_splits`. Both are empty, or else they lie beside `nodes` and `lists`. A bounded node has a
+  // For `request_splits`. Both are empty, or else they lie beside `nodes` and `lists`. A bounded node has a
   // list.
   std::span<const SplitRule> rules = {};  // in place of the trees'
   std::span<const int8_t> directions = {};
@@ -127,6 +127,9 @@ struct TreeView {
   std::span<const TreeNode> nodes;
   std::span<const float> values;  // [TreeNode::left of a leaf][width]
   std::span<const CodeSet> sets;
+  // A back end may skip this tree's walk, if another among those added with it has its splits and more, and
+  // the same tracked rows. This is that one's position. It is not cut from a third.
+  int32_t cut_from = -1;
 };
 
 // The local rows of several nodes, node after node, in no particular order within one.
@@ -210,6 +213,7 @@ struct Capacity {
   int threads = 1;
   int64_t entries = 0;    // slab rows times the trees started together, or the entries adopted together
   int64_t pool_size = 0;  // int64s
+  bool has_room_for_rows_by_slot = false;  // on a CPU, once for each slab
 };
 
 // A rank's CPU cores or its GPU.

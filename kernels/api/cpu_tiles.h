@@ -25,9 +25,16 @@ constexpr bool is_worth_a_sweep(int64_t rows, int64_t features) {
 // block.
 inline constexpr int most_bundled_nodes = 8;
 inline constexpr int64_t most_bundled_slots = 16384;
-inline constexpr int64_t bundle_block_rows = 1024;
+inline constexpr int64_t slot_block_rows = 2048;
 inline constexpr int64_t bundle_scratch_size = 1 << 18;  // one huge page
-static_assert(bundle_scratch_size >= most_bundled_nodes * (most_bundled_slots + bundle_block_rows + 128));
+static_assert(bundle_scratch_size >= most_bundled_nodes * (most_bundled_slots + slot_block_rows + 128));
+
+// About what a sparse slab with so many values takes once more as RowsBySlot. Zero if that is not worth
+// having, because a block has few rows for each slot.
+inline int64_t rows_by_slot_bytes(int64_t rows, int64_t slots, int64_t values) {
+  const int64_t runs = divide_up(rows, slot_block_rows) * slots;
+  return slots <= most_bundled_slots && values >= 8 * runs ? 2 * values + 8 * runs : 0;
+}
 
 // For the feature-major copy: what the memory budget of a fit (docs/performance.md) leaves over.
 constexpr int64_t most_column_bytes(int64_t rows) { return (int64_t{32} << 20) + 12 * rows; }

@@ -20,7 +20,6 @@ enum class Purpose : uint8_t {
   root_node = 11,
   candidate = 12,
   carved_rows = 13,
-  group_order = 14,
   generated = 15,
   shap_sample = 16,
   label_parts = 17,

@@ -34,9 +34,16 @@ struct WalkNode {
   AnyCut cut;
 };
 
+// A tree whose values follow from a walk: the one that is walked, or one that is cut from it.
+struct ServedTree {
+  TreeView view;
+  std::vector<int32_t> value_rows;  // by the leaves of the walk
+};
+
 template <class AnyCut>
 struct Walk {
   TreeView view;
+  std::vector<ServedTree> served;  // unless it is blended
   std::vector<WalkNode<AnyCut>> nodes;
   int depth = 0;
   // The first `blended_nodes` fill `blended_levels`. A blend gives each row its leaf's values if that is all
@@ -116,8 +123,24 @@ void plan_blend(const Slab& slab, std::span<const int32_t> ends, Walk<AnyCut>& w
     walk.column_of_node.push_back(node.is_leaf() ? walk.columns[0] : Columns::of(slab, node.feature).codes);
 }
 
+ServedTree served_by(std::span<const TreeNode> walked, const TreeView& view) {
+  // Until its turn, a node holds its twin in `view`, or the leaf there that is above it.
+  std::vector<int32_t> rows(walked.size() + 2);
+  for (size_t at = 0; at < walked.size(); ++at) {
+    const int32_t index = rows[at];
+    const TreeNode& twin = view.nodes[index];
+    const size_t left = walked[at].is_leaf() ? walked.size() : walked[at].left;
+    rows[left] = twin.is_leaf() ? index : twin.left;
+    rows[left + 1] = twin.is_leaf() ? index : twin.left + 1;
+    rows[at] = twin.left;
+  }
+  return {view, std::move(rows)};
+}
+
+// For the first of `views`, from which the others are cut.
 template <class AnyCut>
-AnyWalk plan_walk(const Slab& slab, const TreeView& view, const FitRows& fit) {
+AnyWalk plan_walk(const Slab& slab, std::span<const TreeView> views, const FitRows& fit) {
+  const TreeView& view = views[0];
   Walk<AnyCut> walk{view};
   walk.nodes.reserve(view.nodes.size());
   for (const TreeNode& node : view.nodes) {
@@ -130,23 +153,29 @@ AnyWalk plan_walk(const Slab& slab, const TreeView& view, const FitRows& fit) {
   }
   const std::vector<int32_t> ends = level_ends(view.nodes);
   walk.depth = static_cast<int>(ends.size());
-  if (fit.tracked.empty() && view.width == 1) plan_blend(slab, ends, walk);
+  if (fit.tracked.empty() && view.width == 1 && views.size() == 1) plan_blend(slab, ends, walk);
+  for (const TreeView& served : views) {
+    if (walk.blended_levels == 0) walk.served.push_back(served_by(view.nodes, served));
+  }
   return walk;
 }
 
-// Some of the rows of a block, and which row of the tree's values each gets.
+// Some of the rows of a block, and the leaf that each gets to.
 struct Reached {
   int32_t count = 0;
   std::array<int32_t, block_rows> rows;
   std::array<int32_t, block_rows> leaves;
 };
 
-void add_values(const TreeView& tree, const Reached& reached, FitRows& fit) {
-  for (int64_t k = 0; k < tree.width; ++k) {
-    float* margins = fit.margins.data() + (tree.first_output + k) * fit.rows;
-    const float* values = tree.values.data() + k;
-    for (int32_t i = 0; i < reached.count; ++i)
-      margins[reached.rows[i]] += values[int64_t{reached.leaves[i]} * tree.width];
+void add_values(std::span<const ServedTree> trees, const Reached& reached, std::span<FitRows> fits) {
+  for (const auto& [tree, value_rows] : trees) {
+    FitRows& fit = fits[tree.fit];
+    for (int64_t k = 0; k < tree.width; ++k) {
+      float* margins = fit.margins.data() + (tree.first_output + k) * fit.rows;
+      const float* values = tree.values.data() + k;
+      for (int32_t i = 0; i < reached.count; ++i)
+        margins[reached.rows[i]] += values[int64_t{value_rows[reached.leaves[i]]} * tree.width];
+    }
   }
 }
 
@@ -179,7 +208,7 @@ void walk_rows(const Slab& slab, const Walk<AnyCut>& walk, const FitRows& fit, i
       const auto in_leaf = [&](uint32_t node) { return static_cast<uint32_t>(nodes[node].left) == node; };
       if (level > 8 && level % levels_between_checks == 0 && std::ranges::all_of(at, in_leaf)) break;
     }
-    for (int32_t i = 0; i < together; ++i) reached.leaves[first + i] = walk.view.nodes[at[i]].left;
+    for (int32_t i = 0; i < together; ++i) reached.leaves[first + i] = static_cast<int32_t>(at[i]);
   }
 }
 
@@ -347,7 +376,7 @@ void walk_sets(const Slab& slab, const Walk<AnyCut>& walk, const FitRows& fit, i
       const int w = std::countr_zero(occupied);
       for (uint64_t rest = rows.bits[w]; rest != 0; rest &= rest - 1) {
         reached.rows[count] = begin + 64 * w + std::countr_zero(rest);
-        reached.leaves[count++] = node.left;
+        reached.leaves[count++] = rows.node;
       }
     }
     pending.pop_back();
@@ -362,7 +391,9 @@ void walk_block(const Slab& slab, const Walk<AnyCut>& walk, const FitRows& fit, 
 }
 
 template <class AnyCut>
-void add_tree(const Slab& slab, const Walk<AnyCut>& walk, FitRows& fit, int64_t first_row, int64_t last_row) {
+void add_tree(const Slab& slab, const Walk<AnyCut>& walk, std::span<FitRows> fits, int64_t first_row,
+              int64_t last_row) {
+  FitRows& fit = fits[walk.view.fit];
   Reached reached;
   for (int64_t row = first_row; row < last_row; row += block_rows) {
     const auto begin = static_cast<int32_t>(row);
@@ -372,7 +403,7 @@ void add_tree(const Slab& slab, const Walk<AnyCut>& walk, FitRows& fit, int64_t 
       continue;
     }
     walk_block(slab, walk, fit, begin, end, reached);
-    add_values(walk.view, reached, fit);
+    add_values(walk.served, reached, fits);
   }
 }
 
@@ -398,9 +429,7 @@ void add_tree_by_tree(const Slab& slab, std::span<const AnyWalk> walks, std::spa
     parallel_for(threads, blocks, [&](int64_t block, int) {
       for (int64_t tree = 0; tree < trees; ++tree) {
         std::visit(
-            [&](const auto& walk) {
-              add_values(walk.view, reached.data()[tree * blocks + block], fits[walk.view.fit]);
-            },
+            [&](const auto& walk) { add_values(walk.served, reached.data()[tree * blocks + block], fits); },
             walks[tree]);
       }
     });
@@ -411,20 +440,28 @@ void add_tree_by_tree(const Slab& slab, std::span<const AnyWalk> walks, std::spa
 
 void add_trees_for_target(const Slab& slab, std::span<const TreeView> trees, std::span<FitRows> fits,
                           int threads) {
-  std::vector<AnyWalk> walks(trees.size());
-  parallel_for(threads, std::ssize(trees), [&](int64_t index, int) {
-    const TreeView& tree = trees[index];
-    walks[index] = (tree.sets.empty() ? plan_walk<Cut> : plan_walk<SetCut>)(slab, tree, fits[tree.fit]);
+  std::vector<std::vector<TreeView>> families(trees.size());
+  for (size_t at = 0; at < trees.size(); ++at) {
+    const bool is_walked = trees[at].cut_from < 0;
+    std::vector<TreeView>& family = families[is_walked ? at : trees[at].cut_from];
+    family.insert(is_walked ? family.begin() : family.end(), trees[at]);
+  }
+  std::erase_if(families, [](const auto& family) { return family.empty(); });
+  std::vector<AnyWalk> walks(families.size());
+  parallel_for(threads, std::ssize(walks), [&](int64_t index, int) {
+    const TreeView& tree = families[index][0];
+    walks[index] =
+        (tree.sets.empty() ? plan_walk<Cut> : plan_walk<SetCut>)(slab, families[index], fits[tree.fit]);
   });
   constexpr size_t large_tree_nodes = 1024;
-  if (threads >= 8 && std::ssize(trees) >= threads / 2 && trees[0].nodes.size() >= large_tree_nodes &&
+  if (threads >= 8 && std::ssize(walks) >= threads / 2 && families[0][0].nodes.size() >= large_tree_nodes &&
       slab.rows <= std::min(4 * threads, 128) * block_rows)
     return add_tree_by_tree(slab, walks, fits, threads);
   // Long stretches keep a large tree in the cache, and several to a thread even out the load.
   const int64_t blocks = std::clamp<int64_t>(slab.rows / (int64_t{block_rows} * 4 * threads), 1, 16);
   parallel_blocks(threads, slab.rows, blocks * block_rows, [&](int64_t begin, int64_t end, int) {
     for (const AnyWalk& any : walks)
-      std::visit([&](const auto& walk) { add_tree(slab, walk, fits[walk.view.fit], begin, end); }, any);
+      std::visit([&](const auto& walk) { add_tree(slab, walk, fits, begin, end); }, any);
   });
 }
 

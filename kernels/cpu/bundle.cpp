@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "kernels/api/cpu_tiles.h"
-#include "kernels/cpu/columns.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/bundle.cpp"
@@ -21,6 +20,8 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr size_t widest = hn::MaxLanes(hn::CappedTag<int64_t, most_bundled_nodes>());
+// So large a share of a block's rows costs as much row by row as all of them do slot by slot.
+constexpr double share_worth_all_slots = 0.35;
 
 // ---- Choosing
 
@@ -51,9 +52,10 @@ MarkSample sample_of(const NodeTask& task, int32_t node) {
   return sample;
 }
 
-std::vector<Bundle> choose_bundles_for_target(std::span<const NodeTask> tasks) {
+std::vector<Bundle> choose_bundles_for_target(std::span<const NodeTask> tasks, bool may_go_by_slot) {
   const SlabView& slab = tasks[0].slab;
-  if (HWY_TARGET > HWY_AVX2 || tasks.size() < 2 || slab.rows == 0 ||
+  const size_t fewest_nodes = may_go_by_slot ? 1 : 2;
+  if (HWY_TARGET > HWY_AVX2 || tasks.size() < fewest_nodes || slab.rows == 0 ||
       (slab.sparse && slab.slots > most_bundled_slots))
     return {};
   std::vector<MarkSample> left;
@@ -69,18 +71,22 @@ std::vector<Bundle> choose_bundles_for_target(std::span<const NodeTask> tasks) {
       slab.sparse ? static_cast<double>(slab.row_starts[slab.rows]) / slab.rows : slab.feature_count;
   const bool pairs = !slab.sparse && slab.slots <= 24 * slab.feature_count;
   const double scalar_cost = (2 + (pairs ? 0.6 : 1) * values) / (MarkSample::places * word_rows);
-  const double vector_cost = (pairs ? 2.5 : 1.75) * values / (MarkSample::places * word_rows);
+  const auto vector_cost = [&](int sampled_rows) {
+    const double share = static_cast<double>(sampled_rows) / (MarkSample::places * word_rows);
+    return (pairs ? 2.5 : 1.75) * values * (may_go_by_slot ? std::min(share, share_worth_all_slots) : share);
+  };
   const double node_cost = 1 + 0.5 * slab.slots / slab.rows;
 
   std::vector<Bundle> bundles;
   std::ranges::stable_sort(left, {}, &MarkSample::rows);
-  while (left.size() >= 2) {
+  while (left.size() >= fewest_nodes) {
     MarkSample all = left.back();
     left.pop_back();
     Bundle bundle = {all.node};
-    double saving = (scalar_cost - vector_cost) * all.rows - 2 - node_cost;
+    double saving = scalar_cost * all.rows - vector_cost(all.rows) - 2 - node_cost;
     const auto saving_of = [&](const MarkSample& next) HWY_ATTR {
-      return scalar_cost * next.rows - vector_cost * next.rows_outside(all) - node_cost;
+      return scalar_cost * next.rows -
+             (vector_cost(all.rows + next.rows_outside(all)) - vector_cost(all.rows)) - node_cost;
     };
     std::vector<std::pair<double, size_t>> order;
     order.reserve(left.size());
@@ -92,6 +98,7 @@ std::vector<Bundle> choose_bundles_for_target(std::span<const NodeTask> tasks) {
       saving += more;
       bundle.push_back(left[at].node);
       for (int64_t place = 0; place < MarkSample::places; ++place) all.words[place] |= left[at].words[place];
+      all.rows = all.rows_outside({});
     }
     if (saving <= 0) continue;
     std::erase_if(left,
@@ -107,7 +114,7 @@ std::vector<Bundle> choose_bundles_for_target(std::span<const NodeTask> tasks) {
 // A table of vectors outgrows L1 at once, so it lives in L2, and as many adds as possible are under way.
 constexpr int64_t tile_slots = 8192;
 constexpr int32_t most_pass_features = 14;  // their bins' addresses fit the registers
-constexpr int64_t block_rows = bundle_block_rows;
+constexpr int64_t block_rows = 1024;
 
 template <size_t lanes>
 class BundleSums {
@@ -115,11 +122,11 @@ class BundleSums {
   using Tag = hn::CappedTag<int64_t, lanes>;
 
   BundleSums(std::span<const NodeTask> tasks, std::span<SharedHistogram> shared, const Bundle& bundle,
-             Buffer<int64_t>& scratch)
-      : tasks_(tasks), shared_(shared), bundle_(bundle), slab_(tasks[0].slab) {
+             const RowsBySlot* by_slot, Buffer<int64_t>& scratch)
+      : tasks_(tasks), shared_(shared), bundle_(bundle), slab_(tasks[0].slab), by_slot_(by_slot) {
     scratch.reserve_in_huge_pages(bundle_scratch_size);  // or the table would not be spread evenly over L2
     statistics_ = scratch.data();
-    table_ = statistics_ + (block_rows + word_rows) * lanes;
+    table_ = statistics_ + (slot_block_rows + word_rows) * lanes;
   }
 
   void sum(BundleShare share) {
@@ -145,55 +152,116 @@ class BundleSums {
     return end;
   }
 
+  // The rows that the nodes have marked in one shard. A spare lane repeats another, with none of its marks.
+  struct LaneRows {
+    std::array<const Segment*, lanes> segments;
+    std::array<uint64_t, lanes> is_used{};
+
+    int64_t row_at(int64_t word) const { return segments[0]->marks.first_row + word * word_rows; }
+    HWY_INLINE uint64_t marks(size_t lane, int64_t word) const {
+      return segments[lane]->marks.words[word] & is_used[lane];
+    }
+    HWY_INLINE uint64_t any_marks(int64_t word) const {
+      uint64_t any = 0;
+      for (size_t lane = 0; lane < lanes; ++lane) any |= marks(lane, word);
+      return any;
+    }
+  };
+
   void add_shard(int shard, int32_t first_feature, int32_t end_feature) {
     const Segment* any = nullptr;
     for (const int32_t node : bundle_)
       any = tasks_[node].rows[shard].is_marked() ? &tasks_[node].rows[shard] : any;
     if (any == nullptr) return;
-    std::array<const Segment*, lanes> segments;
-    std::array<uint64_t, lanes> is_used{};
+    LaneRows rows;
     for (size_t lane = 0; lane < lanes; ++lane) {
       const bool has_marks = lane < bundle_.size() && tasks_[bundle_[lane]].rows[shard].is_marked();
-      segments[lane] = has_marks ? &tasks_[bundle_[lane]].rows[shard] : any;
-      is_used[lane] = has_marks ? ~uint64_t{0} : 0;
+      rows.segments[lane] = has_marks ? &tasks_[bundle_[lane]].rows[shard] : any;
+      rows.is_used[lane] = has_marks ? ~uint64_t{0} : 0;
     }
-    for (int64_t word = 0; word < std::ssize(any->marks.words);) {
-      const int64_t most = slab_.sparse ? block_rows / 4 : block_rows;
-      for (count_ = 0; count_ <= most - word_rows && word < std::ssize(any->marks.words); ++word)
-        gather(segments, is_used, word);
-      if (unflushed_rows_ + count_ > narrow_rows) flush();
-      unflushed_rows_ += count_;
-      add_total();
-      slab_.sparse ? add_sparse() : add_dense(first_feature, end_feature);
+    const int64_t words = std::ssize(any->marks.words);
+    for (int64_t word = 0, end = 0; word < words; word = end) {
+      end = by_slot_ == nullptr
+                ? words
+                : std::min(words, word + (slot_block_rows - rows.row_at(word) % slot_block_rows) / word_rows);
+      if (pays_by_slot(rows, word, end)) {
+        add_by_slot(rows, word, end);
+      } else {
+        add_by_row(rows, word, end, first_feature, end_feature);
+      }
     }
   }
 
-  // Appends the rows of one word that any node has, each with a vector of its statistics.
-  HWY_INLINE void gather(const std::array<const Segment*, lanes>& segments,
-                         const std::array<uint64_t, lanes>& is_used, int64_t word) {
+  bool pays_by_slot(const LaneRows& rows, int64_t word, int64_t end) const {
+    int count = 0;
+    for (; by_slot_ != nullptr && word < end; ++word) count += std::popcount(rows.any_marks(word));
+    return count > share_worth_all_slots * slot_block_rows;
+  }
+
+  void add_by_row(const LaneRows& rows, int64_t word, int64_t end, int32_t first_feature,
+                  int32_t end_feature) {
+    const int64_t most = slab_.sparse ? block_rows / 4 : block_rows;
+    while (word < end) {
+      for (count_ = 0; count_ <= most - word_rows && word < end; ++word)
+        gather(rows, word, rows.any_marks(word));
+      add_total();
+      if (slab_.sparse) {
+        add_sparse();
+      } else if constexpr (lanes > 1) {
+        add_dense(first_feature, end_feature);
+      }
+    }
+  }
+
+  // The words lie in one block, whose other rows count as zeros.
+  HWY_NOINLINE void add_by_slot(const LaneRows& rows, int64_t word, int64_t end) {
+    const RowsBySlot::Block& block = by_slot_->block(slab_, rows.row_at(word) / slot_block_rows);
+    count_ = rows.row_at(word) % slot_block_rows;
+    std::fill_n(statistics_, count_ * lanes, 0);
+    for (; word < end; ++word) gather(rows, word, ~uint64_t{0});
+    std::fill(statistics_ + count_ * lanes, statistics_ + (slot_block_rows + 1) * lanes, 0);
+    add_total();
+
+    const auto* const statistics = reinterpret_cast<const std::byte*>(statistics_);
+    int64_t* const table = table_;
+    const uint16_t* offset = block.offsets.data();
+    for (const auto [slot, chunks] : block.runs) {
+      static_assert(RowsBySlot::chunk_rows == 4);
+      const auto row = [&](int k) HWY_ATTR {
+        return hn::Load(Tag(), reinterpret_cast<const int64_t*>(statistics + offset[k] * lanes));
+      };
+      auto sum = hn::Zero(Tag());
+      for (int chunk = 0; chunk < chunks; ++chunk, offset += 4) {
+        __builtin_prefetch(offset + 1024);
+        sum += (row(0) + row(1)) + (row(2) + row(3));
+      }
+      add(sum, table + size_t{slot} * lanes);
+    }
+  }
+
+  // Appends the rows of one word that are `wanted`, each with a vector of its statistics.
+  HWY_INLINE void gather(const LaneRows& from, int64_t word, uint64_t wanted) {
     const Tag tag;
-    const int64_t first_row = segments[0]->marks.first_row + word * word_rows;
+    const int64_t first_row = from.row_at(word);
     std::array<uint64_t, lanes> marks;
-    uint64_t any = 0;
-    for (size_t lane = 0; lane < lanes; ++lane)
-      any |= marks[lane] = segments[lane]->marks.words[word] & is_used[lane];
+    for (size_t lane = 0; lane < lanes; ++lane) marks[lane] = from.marks(lane, word);
     int64_t count = count_;
     for (size_t at = 0; at < word_rows; at += lanes) {
       std::array<hn::Vec<Tag>, lanes> rows;
 #pragma GCC unroll 8
       for (size_t lane = 0; lane < lanes; ++lane) {
         const uint64_t bits = marks[lane] >> at;
-        const auto* own = reinterpret_cast<const int64_t*>(segments[lane]->statistics + first_row + at);
+        const auto* own = reinterpret_cast<const int64_t*>(from.segments[lane]->statistics + first_row + at);
         __builtin_prefetch(own + 2 * word_rows);
         rows[lane] = hn::IfThenElseZero(hn::LoadMaskBits(tag, reinterpret_cast<const uint8_t*>(&bits)),
                                         hn::LoadU(tag, own));
       }
-      transpose(rows);
+      if constexpr (lanes > 1) transpose(rows);
 #pragma GCC unroll 8
       for (size_t row = 0; row < lanes; ++row) {
         hn::Store(rows[row], tag, statistics_ + count * lanes);
         rows_[count] = static_cast<uint32_t>(first_row + at + row);
-        count += static_cast<int64_t>(any >> (at + row) & 1U);
+        count += static_cast<int64_t>(wanted >> (at + row) & 1U);
       }
     }
     count_ = count;
@@ -215,7 +283,10 @@ class BundleSums {
     hn::Store(hn::Load(Tag(), bin) + row, Tag(), bin);
   }
 
+  // Comes before the adds of each block.
   void add_total() {
+    if (unflushed_rows_ + count_ > narrow_rows) flush();
+    unflushed_rows_ += count_;
     auto total = hn::Zero(Tag());
     for (int64_t i = 0; sums_total_ && i < count_; ++i) total += hn::Load(Tag(), statistics_ + i * lanes);
     add(total, table_ + slots_ * lanes);
@@ -305,6 +376,7 @@ class BundleSums {
   std::span<SharedHistogram> shared_;
   const Bundle& bundle_;
   const SlabView& slab_;
+  const RowsBySlot* by_slot_;
 
   int64_t* table_ = nullptr;  // [slot of the tile, and then the total][lane], packed
   int64_t first_slot_ = 0;
@@ -313,7 +385,7 @@ class BundleSums {
   int64_t unflushed_rows_ = 0;
 
   int64_t count_ = 0;  // of a block's rows
-  std::array<uint32_t, block_rows + 1> rows_;
+  std::array<uint32_t, slot_block_rows + 1> rows_;
   int64_t* statistics_ = nullptr;  // [row of the block][lane]
 };
 #endif
@@ -321,10 +393,12 @@ class BundleSums {
 void sum_bundle_for_target([[maybe_unused]] std::span<const NodeTask> tasks,
                            [[maybe_unused]] std::span<SharedHistogram> shared,
                            [[maybe_unused]] const Bundle& bundle, [[maybe_unused]] BundleShare share,
+                           [[maybe_unused]] const RowsBySlot* by_slot,
                            [[maybe_unused]] Buffer<int64_t>& scratch) {
 #if HWY_TARGET <= HWY_AVX2
-  if (bundle.size() <= 4) return BundleSums<4>(tasks, shared, bundle, scratch).sum(share);
-  BundleSums<widest>(tasks, shared, bundle, scratch).sum(share);
+  if (bundle.size() == 1) return BundleSums<1>(tasks, shared, bundle, by_slot, scratch).sum(share);
+  if (bundle.size() <= 4) return BundleSums<4>(tasks, shared, bundle, by_slot, scratch).sum(share);
+  BundleSums<widest>(tasks, shared, bundle, by_slot, scratch).sum(share);
 #endif
 }
 
@@ -338,13 +412,13 @@ namespace coppice {
 HWY_EXPORT(choose_bundles_for_target);
 HWY_EXPORT(sum_bundle_for_target);
 
-std::vector<Bundle> choose_bundles(std::span<const NodeTask> tasks) {
-  return HWY_DYNAMIC_DISPATCH(choose_bundles_for_target)(tasks);
+std::vector<Bundle> choose_bundles(std::span<const NodeTask> tasks, bool may_go_by_slot) {
+  return HWY_DYNAMIC_DISPATCH(choose_bundles_for_target)(tasks, may_go_by_slot);
 }
 
 void sum_bundle(std::span<const NodeTask> tasks, std::span<SharedHistogram> shared, const Bundle& bundle,
-                BundleShare share, Buffer<int64_t>& scratch) {
-  HWY_DYNAMIC_DISPATCH(sum_bundle_for_target)(tasks, shared, bundle, share, scratch);
+                BundleShare share, const RowsBySlot* by_slot, Buffer<int64_t>& scratch) {
+  HWY_DYNAMIC_DISPATCH(sum_bundle_for_target)(tasks, shared, bundle, share, by_slot, scratch);
 }
 
 }  // namespace coppice

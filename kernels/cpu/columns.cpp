@@ -40,7 +40,9 @@ std::vector<int32_t> features_by_use(const Slab& slab, const std::vector<int32_t
 }  // namespace
 
 Columns::Columns(const Slab& slab, int64_t budget_bytes, int threads)
-    : first_word_(slab.feature_count()), columns_(slab.feature_count()) {
+    : first_word_(slab.feature_count()),
+      columns_(slab.feature_count()),
+      rows_by_slot_(slab.sparse ? slab.rows : 0) {
   const std::vector<int32_t> feature_of_slot = slab.sparse ? features_by_slot(slab) : std::vector<int32_t>();
   const int64_t bit_words = divide_up<int64_t>(slab.rows, word_rows);
   int64_t words = 0;
@@ -67,6 +69,12 @@ Columns::Columns(const Slab& slab, int64_t budget_bytes, int threads)
       fill_dense(slab, begin, end);
     }
   });
+}
+
+const RowsBySlot* Columns::rows_by_slot(const Slab& slab) {
+  const bool pays = slab.columns && slab.sparse && slab.rows > 0 &&
+                    rows_by_slot_bytes(slab.rows, slab.slots(), slab.row_starts[slab.rows]) > 0;
+  return pays ? &slab.columns->rows_by_slot_ : nullptr;
 }
 
 void Columns::fill_dense(const Slab& slab, int64_t begin, int64_t end) {

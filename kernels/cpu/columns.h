@@ -6,6 +6,7 @@
 
 #include "kernels/api/backend.h"
 #include "kernels/cpu/buffer.h"
+#include "kernels/cpu/rows_by_slot.h"
 
 namespace coppice {
 
@@ -22,6 +23,7 @@ class Columns {
   static Column of(const Slab& slab, int32_t feature) {
     return slab.columns ? slab.columns->columns_[feature] : Column{};
   }
+  static const RowsBySlot* rows_by_slot(const Slab& slab);  // null unless it is worth having
 
  private:
   void fill_dense(const Slab& slab, int64_t begin, int64_t end);
@@ -32,6 +34,7 @@ class Columns {
   std::vector<int64_t> first_word_;
   std::vector<Column> columns_;
   std::vector<int32_t> copied_;
+  RowsBySlot rows_by_slot_;
 };
 
 // A split as one comparison: adding `shift` wraps the missing code round to zero if it goes left.

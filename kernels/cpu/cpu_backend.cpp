@@ -4,6 +4,7 @@
 
 #include "kernels/api/parallel.h"
 #include "kernels/cpu/add_trees.h"
+#include "kernels/cpu/columns.h"
 #include "kernels/cpu/histogram_builder.h"
 #include "kernels/cpu/packed_table.h"
 #include "kernels/cpu/row_lists.h"
@@ -24,7 +25,7 @@ class CpuBackend final : public Backend {
         threads_(capacity.threads),
         lists_(slab, capacity),
         pool_(capacity.pool_size),
-        builder_(threads_),
+        builder_(threads_, capacity.has_room_for_rows_by_slot ? Columns::rows_by_slot(slab) : nullptr),
         workers_(threads_),
         one_slot_each_(slab.sparse && std::ranges::all_of(slab.features, [](auto f) {
                          return f.slots() <= 1 && !f.categorical;

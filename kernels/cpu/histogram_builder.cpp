@@ -77,7 +77,7 @@ void HistogramBuilder::plan(std::span<SharedHistogram> shared) {
       std::max<int64_t>(threads_ == 1 ? all_rows : all_rows / (int64_t{pieces_per_thread} * threads_), 1);
   pieces_.clear();
   sweeps_.clear();
-  bundles_ = choose_bundles(tasks_);
+  bundles_ = choose_bundles(tasks_, by_slot_ != nullptr);
   is_bundled_.assign(tasks_.size(), false);
   for (int64_t index = 0; index < std::ssize(bundles_); ++index) plan_bundle(index);
   for (int shard = 0; shard < std::ssize(tasks_[0].rows); ++shard) plan_sweeps(shard, shared);
@@ -167,7 +167,7 @@ void HistogramBuilder::build_piece(const Piece& piece, std::span<SharedHistogram
     return sweep(sweeps_[piece.index], piece.shard, piece.part, piece.parts, worker.scratch.packed);
   if (piece.kind == Piece::Kind::bundle)
     return sum_bundle(tasks_, shared, bundles_[piece.index],
-                      share_of_bundle(tasks_[0], piece.part, piece.parts), worker.bundle_scratch);
+                      share_of_bundle(tasks_[0], piece.part, piece.parts), by_slot_, worker.bundle_scratch);
   const NodeTask& task = tasks_[piece.index];
   if (piece.kind == Piece::Kind::features)
     return build_histogram(share_of_features(task, piece.part, piece.parts), worker.scratch);

@@ -12,7 +12,8 @@ namespace coppice {
 
 class HistogramBuilder {
  public:
-  explicit HistogramBuilder(int threads) : threads_(threads), workers_(threads) {}
+  HistogramBuilder(int threads, const RowsBySlot* by_slot)
+      : threads_(threads), by_slot_(by_slot), workers_(threads) {}
 
   void build(std::span<const NodeTask> tasks);
 
@@ -44,6 +45,7 @@ class HistogramBuilder {
   void build_piece(const Piece& piece, std::span<SharedHistogram> shared, Worker& worker) const;
 
   int threads_;
+  const RowsBySlot* by_slot_;  // or null
   std::vector<Worker> workers_;
 
   // Of the step at hand.

@@ -199,7 +199,7 @@ class Scan {
     int64_t* const left = candidates_.left_of(0);
     uint8_t* const codes = candidates_.bins.data();
     int64_t count = candidates_.count;
-    const auto add_bin = [&](int code, auto has_weight) {
+    for_each_bin([&](int code) {
       int64_t any = 0;
       for (size_t k = 0; k < used; ++k) {
         const int64_t sum = bins[code * stride + lanes[k]];
@@ -209,14 +209,8 @@ class Scan {
         left[k * SplitCandidates::capacity + count] = running[k];
       }
       codes[count] = static_cast<uint8_t>(code);
-      count += has_weight || any != 0 ? 1 : 0;
-    };
-    // Each of a forest's rows has weight. Knowing that, no store's address waits for a load.
-    if (std::is_same_v<Bins, BinsIn> && rule_.criterion != Criterion::gradient) {
-      for_each_bin([&](int code) { add_bin(code, std::true_type()); });
-    } else {
-      for_each_bin([&](int code) { add_bin(code, std::false_type()); });
-    }
+      count += any != 0 ? 1 : 0;
+    });
     candidates_.count = static_cast<int32_t>(count);
   }
 

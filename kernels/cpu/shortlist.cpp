@@ -103,13 +103,16 @@ class Scorer {
   // For children whose sums are in whole units.
   HWY_INLINE Real of(Real first_units, Real second_units) const {
     const Reals reals;
-    const Real first = first_units * hn::Set(reals, formula_.first_unit());
-    const Real second = second_units * hn::Set(reals, formula_.second_unit());
-    return formula_.of(first, second, hn::Set(reals, first_total_) - first,
-                       hn::Set(reals, second_total_) - second);
+    return of_left(first_units * hn::Set(reals, formula_.first_unit()),
+                   second_units * hn::Set(reals, formula_.second_unit()));
   }
 
  private:
+  HWY_INLINE Real of_left(Real first, Real second) const {
+    return formula_.of(first, second, hn::Set(Reals(), first_total_) - first,
+                       hn::Set(Reals(), second_total_) - second);
+  }
+
 #if HWY_TARGET != HWY_SCALAR
   using Integers = hn::RebindToSigned<Reals>;
   using OnePair = hn::FixedTag<int64_t, 2>;
@@ -152,8 +155,7 @@ class Scorer {
       const Real more = hn::BitCast(reals, advance<running>(Integers(), bins + width, sum, start));
       const Real first = hn::InterleaveLower(reals, some, more) - hn::Set(reals, first_bias);
       const Real second = hn::InterleaveUpper(reals, some, more) - hn::Set(reals, second_bias);
-      best = hn::Max(best, formula_.of(first, second, hn::Set(reals, first_total_) - first,
-                                       hn::Set(reals, second_total_) - second));
+      best = hn::Max(best, of_left(first, second));
     }
     hn::StoreU(sum, OnePair(), left.data());
     left = minus(left, bias);

@@ -7,23 +7,25 @@
 
 namespace coppice {
 
-// The row that will be needed shortly, or the last.
-template <class Rows>
-int64_t row_ahead(Rows rows, int64_t i, int64_t distance = prefetch_distance) {
-  return rows[std::min(i + distance, std::ssize(rows) - 1)].row;
-}
-
 // Calls add(entry, slots) for each row.
 template <class Rows, class Add>
 void for_each_sparse_row(const SlabView& slab, Rows rows, const Add& add) {
   const auto visit = [&, starts = slab.row_starts](const auto* slots) {
-    for (int64_t i = 0; i < std::ssize(rows); ++i) {
-      prefetch(starts + row_ahead(rows, i));
-      prefetch_statistic(rows, std::min(i + prefetch_distance, std::ssize(rows) - 1));
-      const auto* ahead =
-          reinterpret_cast<const char*>(slots + starts[row_ahead(rows, i, prefetch_distance / 2)]);
-      prefetch(ahead);
-      prefetch(ahead + 64);
+    const auto fetch_start = [&](int64_t i) {
+      prefetch(starts + rows[i].row);
+      prefetch_statistic(rows, i);
+    };
+    const auto fetch_slots = [&](int64_t i) {
+      const auto* first = reinterpret_cast<const char*>(slots + starts[rows[i].row]);
+      for (const int line : {0, 1, 2}) prefetch(first + 64 * line);
+    };
+    // Most nodes have few rows, so the first ones count too.
+    const int64_t count = std::ssize(rows);
+    for (int64_t i = 0; i < std::min(count, prefetch_distance); ++i) fetch_start(i);
+    for (int64_t i = 0; i < std::min(count, prefetch_distance / 2); ++i) fetch_slots(i);
+    for (int64_t i = 0; i < count; ++i) {
+      fetch_start(std::min(i + prefetch_distance, count - 1));
+      fetch_slots(std::min(i + prefetch_distance / 2, count - 1));
       const Entry entry = rows[i];
       add(entry, std::span(slots + starts[entry.row], slots + starts[entry.row + 1]));
     }

@@ -33,6 +33,21 @@ class Batch:
     data: FitData
     parts: list[Rows]
 
+    def refusals(self) -> dict[int, str]:
+        """By candidate, why the searched estimator itself refuses it."""
+
+        def is_taken(*candidates: Params) -> bool:
+            search = {"grid": grid_of(list(candidates), self.data.classes)}
+            try:
+                self.setting.trees._work(self.data, self.parts, search).parsed()
+            except ValueError:
+                return False
+            return True
+
+        if is_taken(*self.setting.candidates.values()):
+            return {}
+        return refused_by_original(self.setting, is_taken, self.data.train.features.width)
+
 
 @dataclass
 class CrossValidation:
@@ -54,13 +69,15 @@ class CrossValidation:
         self._cv, self._splits = cv, None
         cells: dict[tuple[int, int], Cell] = {}
         for index, setting in enumerate(settings):
+            reasons: dict[int, str] | None = None
             for batch, is_all in self._batches(setting, folds):
                 first, last = batch.splits[0] + 1, batch.splits[-1] + 1
                 step = f"Split {first}" if first == last else f"Splits {first} to {last}"
                 step = (
                     step if len(settings) == 1 else f"Setting {index + 1} of {len(settings)}, {step.lower()}"
                 )
-                cells |= self._score_valid(batch, step, may_refit and is_all)
+                reasons = batch.refusals() if reasons is None else reasons
+                cells |= self._score_valid(batch, reasons, step, may_refit and is_all)
         candidates, splits = (1 + max(side) for side in zip(*cells, strict=True))
         return [[cells[candidate, split] for split in range(splits)] for candidate in range(candidates)]
 
@@ -129,22 +146,11 @@ class CrossValidation:
                 return None
         return self.scoring.engine_names(batch.data.classes, weights)
 
-    def _score_valid(self, batch: Batch, step: str, may_refit: bool) -> dict[tuple[int, int], Cell]:
-        """As in scikit-learn, a candidate that the searched estimator itself refuses only lacks scores."""
+    def _score_valid(
+        self, batch: Batch, reasons: dict[int, str], step: str, may_refit: bool
+    ) -> dict[tuple[int, int], Cell]:
+        """As in scikit-learn, a candidate that is refused for one of these reasons only lacks scores."""
         setting = batch.setting
-
-        def is_taken(*candidates: Params) -> bool:
-            search = {"grid": grid_of(list(candidates), batch.data.classes)}
-            try:
-                setting.trees._work(batch.data, batch.parts, search).parsed()
-            except ValueError:
-                return False
-            return True
-
-        width = batch.data.train.features.width
-        reasons = (
-            {} if is_taken(*setting.candidates.values()) else refused_by_original(setting, is_taken, width)
-        )
         if not reasons:
             return self._score(batch, step, may_refit)
         rest = {number: each for number, each in setting.candidates.items() if number not in reasons}

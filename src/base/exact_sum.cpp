@@ -158,6 +158,14 @@ void ExactSum::merge(const ExactSum& other) {
   carry();
 }
 
+std::vector<ExactSum> merged(std::span<const std::vector<ExactSum>> by_thread) {
+  std::vector<ExactSum> sums = by_thread[0];
+  for (const std::vector<ExactSum>& own : by_thread.subspan(1)) {
+    for (size_t place = 0; place < sums.size(); ++place) sums[place].merge(own[place]);
+  }
+  return sums;
+}
+
 std::span<int64_t> ExactSum::limbs() {
   carry();
   adds_since_carry_ = 1;  // the caller may raise each digit by as much as one add does

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 namespace coppice {
 
@@ -29,5 +30,8 @@ class ExactSum {
   std::array<std::int64_t, 72> limbs_{};
   std::int64_t adds_since_carry_ = 0;
 };
+
+// Each place's sum over the threads, of which there is at least one.
+std::vector<ExactSum> merged(std::span<const std::vector<ExactSum>> by_thread);
 
 }  // namespace coppice

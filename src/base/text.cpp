@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <utf8proc.h>
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -145,22 +146,15 @@ std::string in_quotes(std::string_view text) {
 }
 
 std::optional<Utf8Character> first_character(std::string_view text) {
-  if (text.empty()) return std::nullopt;
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return Utf8Character{lead, 1};
-  if (lead < 0xc0 || lead > 0xf4) return std::nullopt;
-  const std::size_t bytes = 2 + (lead >= 0xe0 ? 1 : 0) + (lead >= 0xf0 ? 1 : 0);
-  if (text.size() < bytes) return std::nullopt;
-  char32_t code = lead & (0x7fU >> bytes);
-  for (const char follower : text.substr(1, bytes - 1)) {
-    const auto byte = static_cast<unsigned char>(follower);
-    if ((byte & 0xc0U) != 0x80) return std::nullopt;
-    code = (code << 6U) | (byte & 0x3fU);
-  }
-  constexpr std::array<char32_t, 5> smallest_by_bytes = {0, 0, 0x80, 0x800, 0x10000};
-  const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
-  if (code < smallest_by_bytes.at(bytes) || code > 0x10ffff || is_surrogate) return std::nullopt;
-  return Utf8Character{code, bytes};
+  utf8proc_int32_t code = 0;
+  const auto bytes =
+      utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
+  if (bytes <= 0) return std::nullopt;
+  return Utf8Character{static_cast<char32_t>(code), static_cast<std::size_t>(bytes)};
+}
+
+std::size_t characters_in(std::string_view utf8) {
+  return std::ranges::count_if(utf8, [](unsigned char byte) { return (byte & 0xc0U) != 0x80; });
 }
 
 bool is_visible(char32_t code) {

@@ -37,6 +37,7 @@ struct Utf8Character {
 
 // None if `text` is empty or does not start with valid UTF-8.
 std::optional<Utf8Character> first_character(std::string_view text);
+std::size_t characters_in(std::string_view utf8);
 
 // False for control characters, unusual spaces and line breaks, and marks of zero width.
 bool is_visible(char32_t code);

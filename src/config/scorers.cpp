@@ -13,61 +13,62 @@ namespace {
 
 struct NamedScore {
   std::string_view name;
+  Basis basis;
   TaskSet tasks;
   bool depends_on_positive_class = false;
 };
 
 constexpr auto scorers = std::to_array<NamedScore>({
-    {"neg_log_loss", classes_only},
-    {"roc_auc", one_output_only},
-    {"roc_auc_ovr", classes_only},
-    {"average_precision", one_output_only, true},
-    {"neg_brier_score", classes_only},
-    {"accuracy", classes_only},
-    {"balanced_accuracy", classes_only},
-    {"matthews_corrcoef", classes_only},
-    {"precision", binary_only, true},
-    {"precision_macro", classes_only},
-    {"precision_weighted", classes_only},
-    {"recall", binary_only, true},
-    {"recall_macro", classes_only},
-    {"recall_weighted", classes_only},
-    {"f1", binary_only, true},
-    {"f1_macro", classes_only},
-    {"f1_weighted", classes_only},
-    {"r2", regression_only},
-    {"neg_mean_squared_error", regression_only},
-    {"neg_root_mean_squared_error", regression_only},
-    {"neg_mean_absolute_error", regression_only},
-    {"neg_mean_absolute_percentage_error", regression_only},
-    {"neg_mean_poisson_deviance", regression_only},
-    {"neg_mean_gamma_deviance", regression_only},
-    {"neg_mean_tweedie_deviance", regression_only},
-    {"neg_mean_pinball_loss", regression_only},
-    {"ndcg@K", only(Task::ranking)},
-    {"precision@K", binary_only, true},
-    {"recall@K", binary_only, true},
-    {"concordance", only(Task::survival)},
+    {"neg_log_loss", Basis::row_sums, classes_only},
+    {"roc_auc", Basis::curve, one_output_only},
+    {"roc_auc_ovr", Basis::curve, classes_only},
+    {"average_precision", Basis::curve, one_output_only, true},
+    {"neg_brier_score", Basis::row_sums, classes_only},
+    {"accuracy", Basis::classes, classes_only},
+    {"balanced_accuracy", Basis::classes, classes_only},
+    {"matthews_corrcoef", Basis::classes, classes_only},
+    {"precision", Basis::classes, binary_only, true},
+    {"precision_macro", Basis::classes, classes_only},
+    {"precision_weighted", Basis::classes, classes_only},
+    {"recall", Basis::classes, binary_only, true},
+    {"recall_macro", Basis::classes, classes_only},
+    {"recall_weighted", Basis::classes, classes_only},
+    {"f1", Basis::classes, binary_only, true},
+    {"f1_macro", Basis::classes, classes_only},
+    {"f1_weighted", Basis::classes, classes_only},
+    {"r2", Basis::row_sums, regression_only},
+    {"neg_mean_squared_error", Basis::row_sums, regression_only},
+    {"neg_root_mean_squared_error", Basis::row_sums, regression_only},
+    {"neg_mean_absolute_error", Basis::row_sums, regression_only},
+    {"neg_mean_absolute_percentage_error", Basis::row_sums, regression_only},
+    {"neg_mean_poisson_deviance", Basis::row_sums, regression_only},
+    {"neg_mean_gamma_deviance", Basis::row_sums, regression_only},
+    {"neg_mean_tweedie_deviance", Basis::row_sums, regression_only},
+    {"neg_mean_pinball_loss", Basis::row_sums, regression_only},
+    {"ndcg@K", Basis::order, only(Task::ranking)},
+    {"precision@K", Basis::order, binary_only, true},
+    {"recall@K", Basis::order, binary_only, true},
+    {"concordance", Basis::order, only(Task::survival)},
 });
 static_assert(scorers.size() == static_cast<std::size_t>(Scorer::concordance) + 1);
 
 constexpr auto metrics = std::to_array<NamedScore>({
-    {"logloss", binary_only},
-    {"mlogloss", multiclass_only},
-    {"error", binary_only},
-    {"merror", multiclass_only},
-    {"auc", one_output_only},
-    {"aucpr", one_output_only, true},
-    {"rmse", regression_only},
-    {"mae", regression_only},
-    {"mape", regression_only},
-    {"poisson-nloglik", regression_only},
-    {"gamma-deviance", regression_only},
-    {"tweedie-nloglik@P", regression_only},
-    {"mphe", regression_only},
-    {"quantile", regression_only},
-    {"ndcg@K", only(Task::ranking)},
-    {"aft-nloglik", only(Task::survival)},
+    {"logloss", Basis::row_sums, binary_only},
+    {"mlogloss", Basis::row_sums, multiclass_only},
+    {"error", Basis::row_sums, binary_only},
+    {"merror", Basis::row_sums, multiclass_only},
+    {"auc", Basis::curve, one_output_only},
+    {"aucpr", Basis::curve, one_output_only, true},
+    {"rmse", Basis::row_sums, regression_only},
+    {"mae", Basis::row_sums, regression_only},
+    {"mape", Basis::row_sums, regression_only},
+    {"poisson-nloglik", Basis::row_sums, regression_only},
+    {"gamma-deviance", Basis::row_sums, regression_only},
+    {"tweedie-nloglik@P", Basis::row_sums, regression_only},
+    {"mphe", Basis::row_sums, regression_only},
+    {"quantile", Basis::row_sums, regression_only},
+    {"ndcg@K", Basis::order, only(Task::ranking)},
+    {"aft-nloglik", Basis::row_sums, only(Task::survival)},
 });
 static_assert(metrics.size() == static_cast<std::size_t>(EvalMetric::aft_nloglik) + 1);
 
@@ -125,6 +126,9 @@ std::int64_t Cutoff::rows_of(std::int64_t total) const {
   return divide_up<std::int64_t>(total * std::llround(number * cutoff_steps),
                                  std::llround(100 * cutoff_steps));
 }
+
+Basis basis_of(Scorer scorer) { return row_of(scorer).basis; }
+Basis basis_of(EvalMetric metric) { return row_of(metric).basis; }
 
 Cutoff cutoff_of(Scorer scorer) { return cutoff_in(static_cast<std::uint64_t>(scorer)); }
 Cutoff cutoff_of(EvalMetric metric) { return cutoff_in(static_cast<std::uint64_t>(metric)); }

@@ -121,10 +121,17 @@ TaskSet tasks_of(Scorer scorer);
 TaskSet tasks_of(EvalMetric metric);
 
 bool depends_on_positive_class(Scorer scorer);
-// Of predicted classes, and not of probabilities.
-inline bool scores_classes(Scorer scorer) {
-  return scorer >= Scorer::accuracy && scorer <= Scorer::f1_weighted;
-}
+
+// What a score follows from.
+enum class Basis : std::uint8_t {
+  row_sums,
+  classes,  // the predicted ones, and not their probabilities
+  curve,    // ROC or precision-recall, which need rows of two classes
+  order,    // of the rows, in any other way
+};
+Basis basis_of(Scorer scorer);
+Basis basis_of(EvalMetric metric);
+inline bool scores_classes(Scorer scorer) { return basis_of(scorer) == Basis::classes; }
 
 Scorer default_scorer(const Objective& objective);
 inline Scorer default_scorer(Task task) { return default_scorer(objective_of(task)); }

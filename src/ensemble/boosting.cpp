@@ -58,9 +58,7 @@ class Boosting final : public Fits {
   int rounds_per_stride() const override { return 1; }
   int64_t trees_grown() const override { return trees_grown_; }
   UsableRounds usable_rounds(size_t fit) const override { return fits_[fit].saved.usable(); }
-  std::vector<std::byte> take_new_rounds(size_t fit) override {
-    return std::exchange(fits_[fit].new_rounds, {});
-  }
+  std::vector<Bytes> take_new_rounds(size_t fit) override { return std::exchange(fits_[fit].new_rounds, {}); }
   bool diverged(size_t fit) const override { return fits_[fit].diverged; }
 
   Link link(size_t fit) const override { return boosting_link(rows_.schema, fits_[fit].setup.objective); }
@@ -89,7 +87,7 @@ class Boosting final : public Fits {
     int end = 0;        // the round at which it stops
     bool diverged = false;
     SavedRounds saved;
-    std::vector<std::byte> new_rounds;
+    std::vector<Bytes> new_rounds;
     std::optional<PairGradients> pairs;
 
     const Objective& objective() const { return objective_of(setup.objective); }
@@ -225,7 +223,7 @@ class Boosting final : public Fits {
       Fit& fit = fits_[planned[i].fit];
       trees.push_back(finish(planned[i].fit, grown[i], planned[i].rows.output));
       slots.push_back(planned[i].fit);
-      if (fit.request.saves_rounds) save_tree(grown[i], rows_.slab, fit.new_rounds);
+      if (fit.request.saves_rounds) save_tree(grown[i], rows_.slab, fit.new_rounds.emplace_back());
     }
     add(trees, slots);
     trees_grown_ += std::ssize(planned);

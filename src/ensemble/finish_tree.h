@@ -13,6 +13,11 @@ namespace coppice {
 struct TreeLimits {
   int max_depth = 0;  // 0: no limit
   int64_t min_split_rows = 2;
+
+  bool is_within(TreeLimits other) const {
+    return min_split_rows >= other.min_split_rows &&
+           (other.max_depth == 0 || (max_depth > 0 && max_depth <= other.max_depth));
+  }
 };
 
 struct LeafRule {

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "base/serialize.h"
 #include "config/params.h"
 #include "ensemble/training_rows.h"
 #include "model/model.h"
@@ -64,9 +65,9 @@ class Fits {
   virtual int64_t trees_grown() const = 0;    // without replayed ones
 
   virtual UsableRounds usable_rounds(size_t fit) const = 0;
-  // With `saves_rounds`: those grown since the last call, which the fit holds until then. The bytes do not
-  // depend on ranks, threads or device, and resume on any.
-  virtual std::vector<std::byte> take_new_rounds(size_t fit) = 0;
+  // With `saves_rounds`: the trees grown since the last call, which the fit holds until then. The bytes do
+  // not depend on ranks, threads or device, and resume on any.
+  virtual std::vector<Bytes> take_new_rounds(size_t fit) = 0;
 
   // A fit whose gradients have left the range of float32 stops, and has no scores.
   virtual bool diverged(size_t fit) const = 0;

@@ -18,14 +18,13 @@ constexpr int trees_per_thread = 8;  // in a stride, so that little time is lost
 
 class Forest final : public Fits {
  public:
-  Forest(Workspace& workspace, std::span<const std::unique_ptr<Workspace>> per_thread,
-         const TrainingRows& rows, FitRequest request)
+  Forest(Workspace& workspace, const TrainingRows& rows, FitRequest request)
       : workspace_(workspace),
-        per_thread_(per_thread),
         rows_(rows),
         request_(std::move(request)),
         setup_(set_up_forest(workspace.comm(), rows, request_)),
         variants_(static_cast<FitSlot>(request_.variants.size())),
+        tracks_rows_(request_.tracked.empty() || std::ranges::count(request_.tracked, 1) > 0),
         bytes_(variants_) {
     // Slot v holds variant v's margins, and those after them what trees are grown from.
     for (FitSlot slot = 0; slot < variants_; ++slot) {
@@ -37,8 +36,8 @@ class Forest final : public Fits {
         request_.saved_rounds, rows.slab, 1, end_,
         [this](int64_t tree) { return growth_of(static_cast<int>(tree)); }, workspace.plan().threads);
     const FitSpec source{.labels = rows.labels, .weights = setup_.weights};
-    if (per_thread.empty()) workspace.backend().open_fit(variants_, source);
-    for (const auto& own : per_thread) own->backend().open_fit(variants_, source);
+    for (int thread = 0; thread < workspace.plan().growers(); ++thread)
+      workspace.grower(thread).backend().open_fit(variants_, source);
   }
 
   void grow_to(int rounds) override {
@@ -62,18 +61,18 @@ class Forest final : public Fits {
 
   // The first stride is short, so that a forest that is too large is found out before it takes much memory.
   int rounds_per_stride() const override {
-    const auto threads = static_cast<int>(per_thread_.size());
-    if (threads == 0) return workspace_.plan().trees;
-    if (grown_ == 0) return threads;
+    const WorkspacePlan& plan = workspace_.plan();
+    if (!plan.grows_by_thread) return plan.trees;
+    if (grown_ == 0) return plan.threads;
     int64_t bytes_per_tree = 1;
     for (const int64_t bytes : bytes_) bytes_per_tree += bytes / grown_;
-    const int64_t room = per_thread_[0]->plan().steps.tree_bytes / bytes_per_tree;
-    return threads * static_cast<int>(std::clamp<int64_t>(room, 1, trees_per_thread));
+    const int64_t room = plan.of_grower().steps.tree_bytes / bytes_per_tree;
+    return plan.threads * static_cast<int>(std::clamp<int64_t>(room, 1, trees_per_thread));
   }
 
   int64_t trees_grown() const override { return std::max(0, grown_ - saved_.usable().rounds); }
   UsableRounds usable_rounds(size_t /*fit*/) const override { return saved_.usable(); }
-  std::vector<std::byte> take_new_rounds(size_t /*fit*/) override { return std::exchange(new_rounds_, {}); }
+  std::vector<Bytes> take_new_rounds(size_t /*fit*/) override { return std::exchange(new_rounds_, {}); }
   bool diverged(size_t /*fit*/) const override { return false; }
 
   Link link(size_t /*fit*/) const override {
@@ -128,15 +127,15 @@ class Forest final : public Fits {
 
   void grow_stride(int count, std::span<Tree> trees) {
     std::vector<Bytes> saved(count);
-    if (per_thread_.empty()) {
+    if (!workspace_.plan().grows_by_thread) {
       grow(workspace_, grown_, trees, saved);
     } else {
-      parallel_for(static_cast<int>(per_thread_.size()), count, [&](int64_t i, int worker) {
-        grow(*per_thread_[worker], grown_ + static_cast<int>(i), trees.subspan(i * variants_, variants_),
+      parallel_for(workspace_.plan().threads, count, [&](int64_t i, int worker) {
+        grow(workspace_.grower(worker), grown_ + static_cast<int>(i), trees.subspan(i * variants_, variants_),
              std::span(saved).subspan(i, 1));
       });
     }
-    for (const Bytes& tree : saved) new_rounds_.insert(new_rounds_.end(), tree.begin(), tree.end());
+    if (request_.saves_rounds) std::ranges::move(saved, std::back_inserter(new_rounds_));
   }
 
   void grow(Workspace& workspace, int first, std::span<Tree> trees, std::span<Bytes> saved) const {
@@ -173,20 +172,37 @@ class Forest final : public Fits {
 
   // It has no nodes if the variant has fewer trees.
   Tree cut(const GrowingTree& tree, int number, FitSlot variant) const {
-    return uses(variant, number) ? finish_tree(tree, rows_, setup_.leaves, setup_.limits[variant]) : Tree();
+    if (!uses(variant, number)) return {};
+    Tree finished = finish_tree(tree, rows_, setup_.leaves, setup_.limits[variant]);
+    if (request_.keeps_trees) finished.values.shrink_to_fit();
+    return finished;
+  }
+
+  // The views from `first` on are the variants of one tree.
+  void note_cuts(std::span<TreeView> views, int64_t first) const {
+    const auto largest = std::ranges::max_element(views.subspan(first), {},
+                                                  [](const TreeView& view) { return view.nodes.size(); });
+    for (TreeView& view : views.subspan(first)) {
+      if (view.fit != largest->fit && setup_.limits[view.fit].is_within(setup_.limits[largest->fit]))
+        view.cut_from = static_cast<int32_t>(&*largest - views.data());
+    }
   }
 
   void add(std::span<Tree> trees) {
     std::vector<TreeView> views;
-    for (size_t at = 0; at < trees.size(); ++at) {
-      if (trees[at].nodes.empty()) continue;
-      views.push_back(view_of(trees[at], static_cast<FitSlot>(at % variants_)));
-      bytes_[at % variants_] += bytes_of(trees[at]);
+    for (size_t first = 0; first < trees.size(); first += variants_) {
+      const auto first_view = std::ssize(views);
+      for (FitSlot variant = 0; variant < variants_; ++variant) {
+        const Tree& tree = trees[first + variant];
+        if (tree.nodes.empty()) continue;
+        views.push_back(view_of(tree, variant));
+        bytes_[variant] += bytes_of(tree);
+      }
+      note_cuts(views, first_view);
     }
-    workspace_.backend().add_trees(views);
+    if (tracks_rows_) workspace_.backend().add_trees(views);
     for (size_t at = 0; at < trees.size() && request_.keeps_trees; at += variants_) {
       if (trees[at].nodes.empty()) continue;
-      trees[at].values.shrink_to_fit();
       kept_.push_back(std::move(trees[at]));
     }
   }
@@ -207,25 +223,23 @@ class Forest final : public Fits {
   }
 
   Workspace& workspace_;
-  std::span<const std::unique_ptr<Workspace>> per_thread_;
   const TrainingRows& rows_;
   FitRequest request_;
   ForestSetup setup_;
   FitSlot variants_;
+  bool tracks_rows_;
   std::vector<int64_t> bytes_;  // of each variant's trees so far
   int end_ = 0;
   int grown_ = 0;  // replayed trees included
   SavedRounds saved_;
-  Bytes new_rounds_;
+  std::vector<Bytes> new_rounds_;
   std::vector<Tree> kept_;
 };
 
 }  // namespace
 
-std::unique_ptr<Fits> start_forest(Workspace& workspace,
-                                   std::span<const std::unique_ptr<Workspace>> per_thread,
-                                   const TrainingRows& rows, FitRequest request) {
-  return std::make_unique<Forest>(workspace, per_thread, rows, std::move(request));
+std::unique_ptr<Fits> start_forest(Workspace& workspace, const TrainingRows& rows, FitRequest request) {
+  return std::make_unique<Forest>(workspace, rows, std::move(request));
 }
 
 }  // namespace coppice

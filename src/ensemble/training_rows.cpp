@@ -55,7 +55,7 @@ std::vector<double> weight_by_class(Comm& comm, std::span<const float> labels, s
 
 WeightedMean weighted_mean(Comm& comm, std::span<const float> labels, std::span<const float> weights,
                            int threads) {
-  std::vector<std::array<ExactSum, 2>> by_thread(threads);
+  std::vector by_thread(threads, std::vector<ExactSum>(2));
   parallel_blocks(threads, std::ssize(weights), 1 << 16, [&](size_t begin, size_t end, int worker) {
     const float* const label = &labels[begin];
     const float* const weight = &weights[begin];
@@ -63,10 +63,7 @@ WeightedMean weighted_mean(Comm& comm, std::span<const float> labels, std::span<
     add_rows(by_thread[worker][1], end - begin,
              [&](size_t i) { return weight[i] > 0 ? double{weight[i]} * label[i] : 0; });
   });
-  std::array<ExactSum, 2> sums;
-  for (const auto& own : by_thread) {
-    for (size_t at = 0; at < sums.size(); ++at) sums.at(at).merge(own.at(at));
-  }
+  std::vector<ExactSum> sums = merged(by_thread);
   const std::vector<double> totals = sum_over_ranks(comm, sums);
   return {totals[0], totals[0] > 0 ? totals[1] / totals[0] : 0};
 }

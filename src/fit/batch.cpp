@@ -16,7 +16,7 @@ size_t most_unsaved_bytes(const Worker& worker, size_t fits) {
   constexpr int64_t largest = int64_t{64} << 20;
   const ResourcePlan& plan = worker.pool.plan();
   const bool is_group = worker.workspace.plan().threads < worker.pool.context().placement.threads;
-  return std::min(largest, plan.replay_bytes / 4) / (is_group ? plan.groups * fits : fits);
+  return std::min(largest, plan.replay_bytes / 4) / (is_group ? plan.thread_groups * fits : fits);
 }
 
 class Batch {
@@ -26,7 +26,7 @@ class Batch {
       : worker_(worker),
         watcher_(watcher),
         report_{.search = orders.front().search},
-        pace_(is_forest() ? std::max(1, worker.pool.plan().groups) : 1),
+        pace_(worker.workspace.plan().growers()),
         most_unsaved_bytes_(most_unsaved_bytes(worker, orders.size())) {
     std::vector<FitRequest> requests;
     requests.reserve(orders.size());
@@ -46,8 +46,6 @@ class Batch {
   }
 
  private:
-  bool is_forest() const { return worker_.pool.context().job.type == ModelType::forest; }
-
   // Returns whether to go on.
   bool pause() {
     send_report();
@@ -68,7 +66,7 @@ class Batch {
     double cost = 0;
     for (const RunningFit& fit : running_) {
       if (fit.is_done()) continue;
-      stride = std::min(stride, fit.next_stop_rounds() - round_);
+      stride = std::min(stride, fit.next_milestone_rounds() - round_);
       if (fit.saved_rounds() > round_) {
         stride = std::min(stride, fit.saved_rounds() - round_);
       } else {
@@ -122,8 +120,9 @@ void give_up(const Worker& worker, const FitOrder& order, const FitWatcher& watc
   if (watcher.on_failure) watcher.on_failure(reason);
   if (worker.queue == nullptr) return;
   FitReport report{.search = order.search, .work = order.round_cost * order.rounds(), .fits_done = 1};
-  for (const Stop& stop : order.stops) {
-    if (order.is_scored) report.scores.push_back({stop.candidate, order.fold, false, {.failure = reason}});
+  for (const Milestone& milestone : order.milestones) {
+    if (order.is_scored)
+      report.scores.push_back({milestone.candidate, order.fold, false, {.failure = reason}});
   }
   worker.queue->report(std::move(report));
 }

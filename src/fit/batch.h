@@ -20,7 +20,7 @@ struct Worker {
   bool is_main_thread = true;
 };
 
-// A fit as it stands. At a stop with early stopping, that is at its best round so far.
+// A fit as it stands. At a milestone with early stopping, that is at its best round so far.
 struct FitState {
   const FitOrder& order;
   const Params& params;
@@ -43,8 +43,8 @@ struct RoundState {
 // For the winner's fits. All are collective, and all but `on_failure` may be left empty.
 struct FitWatcher {
   std::function<void(const RoundState&)> after_round;
-  std::function<void(const FitState&)> at_stop;
-  std::function<void(const FitState&, Model)> take_model;  // after `at_stop`
+  std::function<void(const FitState&)> at_milestone;
+  std::function<void(const FitState&, Model)> take_model;  // after `at_milestone`
   std::function<void(const std::string& reason)> on_failure;
   bool needs_margins = true;
 };

@@ -12,7 +12,7 @@ namespace {
 
 // Collective. A ranking score needs rows of each class.
 bool is_defined_on(Comm& comm, const TrainingRows& rows, const RowMask& watched, Scorer scorer) {
-  if (!is_ranking(scorer)) return true;
+  if (!is_curve_area(scorer)) return true;
   const std::vector<double> weights =
       weight_by_class(comm, rows.labels, weights_within(rows, watched), std::max(rows.classes(), 2));
   return std::ranges::min(weights) > 0;

@@ -52,10 +52,10 @@ Attempt<FinalFit> refit_winner(const Worker& worker, const FinalSteps& steps) {
   const Job& job = worker.pool.context().job;
   History history;
   std::optional<int> best_iteration;
-  const auto note_stop = [&](const FitState& fit) {
+  const auto note_best_round = [&](const FitState& fit) {
     if (fit.rows.is_watching) best_iteration = fit.rounds - 1;
   };
-  FitWatcher watcher{.at_stop = note_stop,
+  FitWatcher watcher{.at_milestone = note_best_round,
                      .on_failure = [&](const std::string& reason) { attempt.failure = reason; }};
   if (job.type == ModelType::boosting)
     watcher.after_round = [&](const RoundState& fit) { extend_history(worker, fit, history); };
@@ -132,7 +132,7 @@ Attempt<PredictedRows> predict_out_of_fold(const Worker& worker, const Recipe& r
       collector.add(table.scored(fit.link, fit.margins, fit.rows.held_out, fit.params), fit.order.fold);
     };
     if (const auto failure =
-            run_folds(worker, order_for, member.candidate, every_fold(worker), {.at_stop = collect}))
+            run_folds(worker, order_for, member.candidate, every_fold(worker), {.at_milestone = collect}))
       return {.failure = *failure};
     rows = collector.take(/*with_folds=*/true);
     if (recipe.members.size() == 1) return {std::move(rows)};

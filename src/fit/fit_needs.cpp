@@ -96,10 +96,16 @@ FitDemands demands_of(const Job& job, const Slab& inputs, const Schema& schema, 
   return demands;
 }
 
+// A fit with category statistics has rows of its own, and would need them again.
+void FitDemands::consider_rows_by_slot(const Slab& layout, int64_t rows, int64_t values) {
+  const bool uses_them = !forest && layout.sparse && statistic_row_bytes == 0;
+  rows_by_slot_bytes = uses_them ? coppice::rows_by_slot_bytes(rows, layout.slots(), values) : 0;
+}
+
 double most_sorted_share(const Job& job, std::span<const FitGroup> groups, double held_out_share) {
   constexpr double for_masks = 0.2;  // which any score takes
   const auto any_ranks = [](const auto& measures) {
-    return std::ranges::any_of(measures, [](auto measure) { return is_ranking(measure); });
+    return std::ranges::any_of(measures, [](auto measure) { return is_curve_area(measure); });
   };
   const bool ranks = job.task_hint.task == Task::survival ||
                      (job.search && (any_ranks(job.search->scoring) ||

@@ -17,8 +17,9 @@ struct FitDemands {
   int outputs = 1;
   int lanes = 2;
   HistogramNeeds histograms;
-  int32_t packed_features = 0;  // of a dense slab, if boosting sums them all
-  int64_t values_per_row = 1;   // that are stored, by a guess if the slab is sparse
+  int32_t packed_features = 0;     // of a dense slab, if boosting sums them all
+  int64_t values_per_row = 1;      // that are stored, by a guess if the slab is sparse
+  int64_t rows_by_slot_bytes = 0;  // on a rank; zero if a CPU would not use them
   int64_t variants = 1;
   int64_t leaves = 1;  // of a tree
   int depth = 1;
@@ -29,6 +30,9 @@ struct FitDemands {
   int64_t statistic_bytes = 0;  // of a fit's tables
   bool scores_out_of_bag = false;
   double sorted_share = 1;  // of the rows, for a score
+
+  // For a rank's rows of a table with this layout, which store so many values if they are sparse.
+  void consider_rows_by_slot(const Slab& layout, int64_t rows, int64_t values);
 };
 
 inline constexpr int64_t sorted_row_bytes = 24;

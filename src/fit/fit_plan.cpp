@@ -22,7 +22,7 @@ bool join(FitGroup& group, const Params& params, int64_t candidate) {
     found = group.variants.insert(found, wanted);
   }
   found->n_estimators = std::max(found->n_estimators, wanted.n_estimators);
-  group.stops.push_back(
+  group.milestones.push_back(
       {wanted.n_estimators, static_cast<size_t>(found - group.variants.begin()), candidate});
   return true;
 }
@@ -75,11 +75,12 @@ std::vector<FitGroup> plan_fits(const Job& job, const Candidates& candidates, in
     join(groups.back(), params, candidate);
   }
   for (FitGroup& group : groups) {
-    std::ranges::stable_sort(group.stops, {}, &Stop::rounds);
+    std::ranges::stable_sort(group.milestones, {}, &Milestone::rounds);
     group.round_cost = round_cost(group);
   }
   std::ranges::sort(groups, {}, [](const FitGroup& group) {
-    return std::tuple(group.params.max_bin, -group.round_cost * group.rounds(), group.stops[0].candidate);
+    return std::tuple(group.params.max_bin, -group.round_cost * group.rounds(),
+                      group.milestones[0].candidate);
   });
   return groups;
 }

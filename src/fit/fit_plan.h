@@ -10,7 +10,7 @@
 namespace coppice {
 
 // A point of a fit at which a candidate is scored.
-struct Stop {
+struct Milestone {
   int rounds = 0;
   size_t variant = 0;
   int64_t candidate = 0;
@@ -21,10 +21,10 @@ struct Stop {
 struct FitGroup {
   Params params;
   std::vector<Variant> variants;
-  std::vector<Stop> stops;  // by rounds
-  double round_cost = 0;    // relative to other groups
+  std::vector<Milestone> milestones;  // by rounds
+  double round_cost = 0;              // relative to other groups
 
-  int rounds() const { return stops.back().rounds; }
+  int rounds() const { return milestones.back().rounds; }
 };
 
 // By max_bin, and within that the costliest first, so that no long fit is left for last.

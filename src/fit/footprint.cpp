@@ -32,7 +32,7 @@ double sorted_share(const Job& job, const TableEstimate& table) {
   double share = std::max(job.data.test_size.value_or(0), held_out / static_cast<double>(table.train_rows));
   if (table.schema.task != Task::binary) share = 0;
   if (job.search &&
-      std::ranges::any_of(job.search->scoring, [](Scorer scorer) { return is_ranking(scorer); })) {
+      std::ranges::any_of(job.search->scoring, [](Scorer scorer) { return is_curve_area(scorer); })) {
     share = std::max(share, job.search->return_train_score ? 1.0 : 1.0 / job.search->cv.folds);
   }
   return std::min(share, 1.0);
@@ -103,20 +103,24 @@ int64_t MemoryModel::training_bytes(const FitNeeds& needs, int64_t host_room, in
   const bool gpu = needs.parallelism.gpu;
   const ResourcePlan plan =
       divide_resources(needs, room_for(needs, host_room, gpu_room), fits_, Fitting::results);
-  const int64_t fits = plan.fits_at_once(needs.forest);
-  const int64_t trees = plan.groups > 0 ? plan.groups * plan.group.trees : plan.whole_rank.trees;
+  const int64_t fits = plan.fits_at_once();
+  const WorkspacePlan& workspace = plan.thread_groups > 0 ? plan.group : plan.whole_rank;
+  const WorkspacePlan grower = workspace.of_grower();
+  const int64_t growers = int64_t{std::max(1, plan.thread_groups)} * workspace.growers();
+  const int64_t trees = growers * grower.trees;
   if (of_device)
     return fits * needs.fit_bytes + needs.history_bytes + trees * needs.list_bytes + plan.pool_bytes();
 
   // Rows that are held out, or not drawn, have a tree's statistics and marks, but no entry.
   const double folds = job_.search ? nominal_folds(*job_.search) : 1;
   const double fitted = (1 - job_.data.test_size.value_or(0)) * (folds > 1 && fits > 1 ? 1 - 1 / folds : 1);
-  int64_t bytes = fits * needs.fit_bytes + needs.thread_bytes +
-                  times(needs.rows * sorted_row_bytes * std::max(1, plan.groups), sorted_share(job_, table_));
+  int64_t bytes =
+      fits * needs.fit_bytes + needs.thread_bytes +
+      times(needs.rows * sorted_row_bytes * std::max(1, plan.thread_groups), sorted_share(job_, table_));
   if (!gpu) {
     bytes += times(trees * needs.list_bytes, (1 + fitted * (needs.forest ? 0.632 : 1)) / 2);
-    bytes += plan.groups > 0 ? plan.groups * used_pool_bytes(needs, plan.group.steps, plan.group.trees)
-                             : used_pool_bytes(needs, plan.whole_rank.steps, trees);
+    bytes += workspace.has_room_for_rows_by_slot ? needs.rows_by_slot_bytes : 0;
+    bytes += growers * used_pool_bytes(needs, grower.steps, grower.trees);
   }
   const int64_t kept_trees = !has_final_fit(job_)                    ? 0
                              : job_.ensemble() == EnsembleKind::none ? needs.trees
@@ -146,7 +150,9 @@ Footprint MemoryModel::on(int team_ranks) const {
   const int64_t held = program + footprint.table_bytes + fold_bytes(rows, team_ranks) + schema_bytes_ +
                        (hardware_.gpu ? 0 : column_copy_bytes(table_.layout, rows));
 
-  const FitNeeds needs(demands_, rows, {hardware_.gpu, team_ranks, threads});
+  FitDemands demands = demands_;
+  demands.consider_rows_by_slot(table_.layout, rows, slab / 2 - 4 * rows);  // beside each row's start
+  const FitNeeds needs(demands, rows, {hardware_.gpu, team_ranks, threads});
   const FitNeeds on_gpu(demands_, rows, {true, team_ranks, threads});
   footprint.least_host_bytes = std::max(reading, held + needs.least_host_bytes());
   footprint.least_gpu_bytes = slab + gpu_bytes_to_leave(on_gpu.least_device_bytes());

@@ -26,19 +26,19 @@ struct FitOrder {
   int fold = 0;   // or all_rows
   Params params;  // but for what the variants say
   std::vector<Variant> variants;
-  std::vector<Stop> stops;    // by rounds
-  bool is_scored = false;     // at the stops
-  bool keeps_rounds = false;  // they are saved at the end too, because the fit will be needed again
+  std::vector<Milestone> milestones;  // by rounds
+  bool is_scored = false;             // at the milestones
+  bool keeps_rounds = false;          // they are saved at the end too, because the fit will be needed again
   bool is_sure_to_be_refitted = false;
   bool reports_held_out = false;
   double round_cost = 0;
   int64_t fits_per_team = 0;  // of this search, from this one on
   RoundsPiece saved;
 
-  int rounds() const { return stops.back().rounds; }
+  int rounds() const { return milestones.back().rounds; }
 
   void serialize(auto& archive) {
-    archive(search, fold, params, variants, stops, is_scored, keeps_rounds, is_sure_to_be_refitted,
+    archive(search, fold, params, variants, milestones, is_scored, keeps_rounds, is_sure_to_be_refitted,
             reports_held_out, round_cost, fits_per_team, saved);
   }
 };

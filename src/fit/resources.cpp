@@ -38,6 +38,8 @@ FitNeeds needs_of(const JobContext& context, const BinnedTable& table, std::span
       most_sorted_share(context.job, groups,
                         static_cast<double>(std::max(counts.test, counts.validation)) /
                             static_cast<double>(counts.train + counts.test + counts.validation));
+  demands.consider_rows_by_slot(rows.slab, rows.slab.rows, std::ssize(rows.slab.short_slots));
+  demands.rows_by_slot_bytes = context.comm.max(demands.rows_by_slot_bytes);
   return {demands,
           context.comm.max(rows.slab.rows),
           {context.device.is_gpu(), context.comm.size(), context.placement.threads}};
@@ -81,7 +83,7 @@ FitRoom find_room(const JobContext& context, const FitNeeds& needs, int64_t need
 // else saved trees that are replayed.
 void divide_among_trees(const FitNeeds& needs, int64_t host_room, Fitting fitting, ResourcePlan& plan) {
   WorkspacePlan& whole = plan.whole_rank;
-  int64_t taken = plan.fits_at_once(needs.forest) * needs.fit_bytes;
+  int64_t taken = plan.fits_at_once() * needs.fit_bytes;
   if (!needs.parallelism.gpu) {
     taken += plan.trees_at_once() * needs.list_bytes + plan.pool_bytes();
   }
@@ -96,7 +98,7 @@ void divide_among_trees(const FitNeeds& needs, int64_t host_room, Fitting fittin
   // Growing trees take 1.75 times their size, as they move and are saved, and 0.75 for each variant's
   // finished copy.
   whole.steps.tree_bytes = whole.owner_steps.tree_bytes = 4 * (rest - held) / (7 + 3 * needs.variants);
-  plan.group.steps.tree_bytes = whole.steps.tree_bytes / std::max(plan.groups, 1);
+  plan.group.steps.tree_bytes = whole.steps.tree_bytes / std::max(plan.thread_groups, 1);
 }
 
 // Large trees grow fewer at a time, and the lists that this saves go to them too.
@@ -141,15 +143,20 @@ int plan_workspace(FitNeeds needs, Parallelism workers, int64_t fits, int64_t ro
 }
 
 // As many as can each fill their lanes, and more where a fit has too little work for so many threads.
-int64_t boosting_groups(const FitNeeds& needs, int64_t fits) {
+// A forest's threads seldom meet, but its fits differ in cost, so a group should have several in turn.
+int64_t thread_groups_for(const FitNeeds& needs, int64_t fits) {
   constexpr int64_t values_per_thread = 400'000;
   const int64_t threads = needs.parallelism.threads;
-  const int64_t lanes =
-      fills_lanes(needs) ? divide_up<int64_t>(most_bundled_nodes * 3 / 4, needs.outputs) : 1;
+  const int64_t fewest_fits = needs.forest ? 4
+                              : fills_lanes(needs)
+                                  ? divide_up<int64_t>(most_bundled_nodes * 3 / 4, needs.outputs)
+                                  : 1;
   const int64_t most_threads =
-      std::clamp<int64_t>(needs.rows * needs.values_per_row * needs.outputs / values_per_thread, 1, 4);
+      needs.forest
+          ? 16
+          : std::clamp<int64_t>(needs.rows * needs.values_per_row * needs.outputs / values_per_thread, 1, 4);
   const int64_t most = std::min(fits, threads);
-  const int64_t wanted = std::min(std::max(fits / lanes, divide_up(threads, most_threads)), most);
+  const int64_t wanted = std::min(std::max(fits / fewest_fits, divide_up(threads, most_threads)), most);
   // Near that, the number that divides both threads and fits best.
   const auto busy_share = [&](int64_t groups) {
     const int64_t each = threads / groups;
@@ -164,8 +171,16 @@ int64_t boosting_groups(const FitNeeds& needs, int64_t fits) {
 
 }  // namespace
 
+int ResourcePlan::trees_at_once() const {
+  const auto of = [](const WorkspacePlan& plan) { return plan.growers() * plan.of_grower().trees; };
+  return std::max(of(whole_rank), thread_groups * of(group));
+}
+
 int64_t ResourcePlan::pool_bytes() const {
-  return int64_bytes * std::max(whole_rank.steps.pool_size(), groups * group.steps.pool_size());
+  const auto of = [](const WorkspacePlan& plan) {
+    return plan.growers() * plan.of_grower().steps.pool_size();
+  };
+  return int64_bytes * std::max(of(whole_rank), thread_groups * of(group));
 }
 
 FitRoom room_for(const FitNeeds& needs, int64_t free_host_bytes, int64_t free_gpu_bytes) {
@@ -178,26 +193,41 @@ int64_t gpu_bytes_to_leave(int64_t room) { return room + std::min(room / 3 + 1, 
 ResourcePlan divide_resources(const FitNeeds& needs, FitRoom room, int64_t fits, Fitting fitting) {
   const auto [gpu, ranks, threads] = needs.parallelism;
   const bool forest = needs.forest;
+  ResourcePlan plan;
+  if (!gpu && needs.rows_by_slot_bytes > 0 &&
+      needs.rows_by_slot_bytes <= (room.host - needs.least_device_bytes()) / 4) {
+    plan.whole_rank.has_room_for_rows_by_slot = plan.group.has_room_for_rows_by_slot = true;
+    room.device = room.host -= needs.rows_by_slot_bytes;
+  }
   const int pools = gpu && forest && ranks > 1 ? 2 : 1;  // an owner's is beside the shared one
   const int64_t pool_bytes = (room.device - needs.least_device_bytes()) / 4 / pools;
   const int64_t largest_pool = gpu ? largest_gpu_pool : largest_cpu_pool;
-  ResourcePlan plan;
   plan.fits_together = plan_workspace(needs, needs.parallelism, fits, std::min(room.device, room.host),
                                       std::min(pool_bytes, largest_pool), plan.whole_rank);
   plan.whole_rank.owner_steps =
       plan_steps(needs.histograms, {.gpu = gpu}, std::min(pool_bytes / (gpu ? 1 : threads), largest_pool));
 
-  const auto groups = static_cast<int>(gpu || ranks > 1 ? 1
-                                       : forest         ? threads
-                                                        : boosting_groups(needs, fits));
-  if (groups > 1 && groups * needs.least_device_bytes() <= room.host / 2) {
-    plan.groups = groups;
-    plan.group_fits =
-        plan_workspace(needs, {.threads = threads / groups}, divide_up<int64_t>(fits, groups),
-                       room.host / groups, std::min(pool_bytes / groups, largest_pool), plan.group);
-    divide_the_rest(needs, room.host, fitting, plan);
-    if (plan.group.steps.tree_bytes >= plan.group.trees * needs.largest_tree_bytes) return plan;
-    plan.groups = 0;
+  // None if that leaves too little memory for each of those that grow trees by themselves.
+  const auto divided = [&](int groups) -> std::optional<ResourcePlan> {
+    const int growers = forest ? threads : groups;
+    if (gpu || ranks > 1 || growers == 1 || growers * needs.least_device_bytes() > room.host / 2) return {};
+    ResourcePlan parts = plan;
+    parts.whole_rank.grows_by_thread = forest;
+    if (groups > 1) {
+      parts.thread_groups = groups;
+      parts.group_fits =
+          plan_workspace(needs, {.threads = threads / groups}, divide_up<int64_t>(fits, groups),
+                         room.host / groups, std::min(pool_bytes / groups, largest_pool), parts.group);
+      parts.group.owner_steps = plan.whole_rank.owner_steps;
+      parts.group.grows_by_thread = forest && parts.group.threads > 1;
+    }
+    divide_the_rest(needs, room.host, fitting, parts);
+    const int trees = forest ? threads : groups * parts.group.trees;
+    if (parts.whole_rank.steps.tree_bytes < trees * needs.largest_tree_bytes) return {};
+    return parts;
+  };
+  for (const int64_t groups : {thread_groups_for(needs, fits), int64_t{1}}) {
+    if (const std::optional<ResourcePlan> parts = divided(static_cast<int>(groups))) return *parts;
   }
   divide_the_rest(needs, room.host, fitting, plan);
   return plan;

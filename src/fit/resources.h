@@ -38,18 +38,16 @@ enum class Fitting : uint8_t { search, results };
 struct ResourcePlan {
   WorkspacePlan whole_rank;
   int fits_together = 1;  // on that workspace
-  // On one rank, threads do best in groups with fits of their own, or in a forest each with trees of its own.
-  // Zero groups if they cannot have them.
-  int groups = 0;
+  // On one rank, threads do best in groups with fits of their own. Zero groups if they cannot have them.
+  int thread_groups = 0;
   WorkspacePlan group;
   int group_fits = 1;        // together
   int64_t model_bytes = 0;   // for a model that is kept
   int64_t spare_bytes = 0;   // free beside it, once it has grown
   int64_t replay_bytes = 0;  // for the saved trees of the folds' fits
 
-  // A forest's threads share one fit.
-  int fits_at_once(bool forest) const { return forest ? 1 : std::max(fits_together, groups * group_fits); }
-  int trees_at_once() const { return std::max(whole_rank.trees, groups * group.trees); }
+  int fits_at_once() const { return std::max(fits_together, thread_groups * group_fits); }
+  int trees_at_once() const;
   int64_t pool_bytes() const;
 };
 

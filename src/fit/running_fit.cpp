@@ -1,11 +1,13 @@
 #include "fit/running_fit.h"
-#include "fit/held_out.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
+
+#include "fit/held_out.h"
 
 namespace coppice {
 namespace {
@@ -79,7 +81,7 @@ double RunningFit::seconds_so_far() const {
 uint64_t RunningFit::most_saved_bytes() const {
   const ResourcePlan& plan = worker_.pool.plan();
   if (order_.fold == all_rows) return std::numeric_limits<uint64_t>::max();
-  return plan.replay_bytes / plan.fits_at_once(job_.type == ModelType::forest);
+  return plan.replay_bytes / plan.fits_at_once();
 }
 
 void RunningFit::advance(int round, double seconds, const FitWatcher& watcher, FitReport& report) {
@@ -93,16 +95,15 @@ void RunningFit::advance(int round, double seconds, const FitWatcher& watcher, F
   }
   if (!diverged && watcher.after_round)
     watcher.after_round({params_, rows_, fits_->link(index_), worker_.workspace, fits_->slot_of(index_, 0)});
-  if (worker_.queue != nullptr) {
-    const Bytes grown = fits_->take_new_rounds(index_);
-    if (saved_bytes_ + unsaved_.size() < most_saved_bytes())
-      unsaved_.insert(unsaved_.end(), grown.begin(), grown.end());
+  const bool has_room = saved_bytes_ + unsaved_bytes_ < most_saved_bytes();
+  for (Bytes& tree : fits_->take_new_rounds(index_)) {
+    if (has_room) unsaved_bytes_ += unsaved_.emplace_back(std::move(tree)).size();
   }
 
   const bool has_ended = diverged || round >= earliest_end();
   if (has_ended) fits_->end(index_);
-  for (; !is_done() && (has_ended || next_stop_rounds() == round); ++next_stop_)
-    pass(order_.stops[next_stop_], watcher, report);
+  for (; !is_done() && (has_ended || next_milestone_rounds() == round); ++next_milestone_)
+    pass(order_.milestones[next_milestone_], watcher, report);
   if (!is_done()) return;
 
   report.work += order_.round_cost * (order_.rounds() - round);
@@ -113,10 +114,10 @@ void RunningFit::advance(int round, double seconds, const FitWatcher& watcher, F
   } else if (saved_bytes_ > 0 || !order_.saved.bytes.empty()) {
     report.spent.push_back(order_.saved.key);
   }
-  unsaved_ = Bytes();
+  unsaved_.clear();
 }
 
-FitState RunningFit::state_at(const Stop& stop) {
+FitState RunningFit::state_at(const Milestone& milestone) {
   const Link link = fits_->link(index_);
   if (stopping_)
     return {order_,
@@ -130,7 +131,7 @@ FitState RunningFit::state_at(const Stop& stop) {
           params_,
           rows_,
           link,
-          fits_->margins(index_, stop.variant),
+          fits_->margins(index_, milestone.variant),
           fits_->rounds(index_),
           worker_.pool.rows()};
 }
@@ -149,21 +150,22 @@ std::string RunningFit::failure_of(const FitState& state) const {
   return worker_.workspace.comm().max(overflowed ? 1 : 0) > 0 ? divergence : "";
 }
 
-void RunningFit::pass(const Stop& stop, const FitWatcher& watcher, FitReport& report) {
+void RunningFit::pass(const Milestone& milestone, const FitWatcher& watcher, FitReport& report) {
   if (!order_.is_scored && !watcher.on_failure) return;
-  const FitState state = state_at(stop);
+  const FitState state = state_at(milestone);
   const std::string failure = failure_of(state);
   if (order_.is_scored) {
     FoldScores scores = failure.empty() ? scores_of(state) : FoldScores{.failure = failure};
     scores.rounds = state.rounds;
     scores.fit_seconds = seconds_so_far();
-    report.scores.push_back({.candidate = stop.candidate, .fold = order_.fold, .scores = std::move(scores)});
+    report.scores.push_back(
+        {.candidate = milestone.candidate, .fold = order_.fold, .scores = std::move(scores)});
     if (order_.reports_held_out && failure.empty())
       report.scores.back().held_out = pack(gather_held_out(worker_.workspace.comm(), job_, table_, state));
   } else if (!failure.empty()) {
     watcher.on_failure(failure);
   } else {
-    if (watcher.at_stop) watcher.at_stop(state);
+    if (watcher.at_milestone) watcher.at_milestone(state);
     if (watcher.take_model) watcher.take_model(state, fits_->take_model(index_));
   }
 }
@@ -192,15 +194,17 @@ FoldScores RunningFit::scores_of(const FitState& state) const {
 
 // So a fit that ends within run.checkpoint_every is not saved at all, unless its trees are very large.
 void RunningFit::save_if_due(size_t most_unsaved_bytes, FitReport& report) {
-  if (since_saved_.seconds() >= job_.run.checkpoint_seconds || unsaved_.size() > most_unsaved_bytes)
+  if (since_saved_.seconds() >= job_.run.checkpoint_seconds || unsaved_bytes_ > most_unsaved_bytes)
     save(report.in_flight);
 }
 
 void RunningFit::save(std::vector<RoundsPiece>& pieces) {
   since_saved_.lap();
   if (unsaved_.empty()) return;
-  pieces.push_back({order_.saved.key, saved_bytes_, seconds_so_far(), std::exchange(unsaved_, {})});
-  saved_bytes_ += pieces.back().bytes.size();
+  Bytes& joined = pieces.emplace_back(RoundsPiece{order_.saved.key, saved_bytes_, seconds_so_far()}).bytes;
+  joined.reserve(unsaved_bytes_);
+  for (const Bytes& tree : std::exchange(unsaved_, {})) joined.insert(joined.end(), tree.begin(), tree.end());
+  saved_bytes_ += std::exchange(unsaved_bytes_, 0);
 }
 
 }  // namespace coppice

@@ -13,9 +13,7 @@ class StatisticWorker {
                                                  plain.pool.context().job, params, trained)),
         pool_(plain.pool.context(), plain.pool.table(), plain.pool.plan(), rows_->rows),
         workspace_(pool_.context().device, rows_->slab, plain.workspace.comm(), plain.workspace.plan()),
-        worker_{pool_, workspace_, plain.queue, plain.number, plain.batch_size, plain.is_main_thread} {
-    if (pool_.context().job.type == ModelType::forest) pool_.of_groups();
-  }
+        worker_{pool_, workspace_, plain.queue, plain.number, plain.batch_size, plain.is_main_thread} {}
 
   const Worker& worker() const { return worker_; }
 

@@ -6,11 +6,7 @@
 namespace coppice {
 
 Workspace& WorkspacePool::whole_rank() {
-  if (context_.job.type == ModelType::forest) {
-    of_groups();
-  } else {
-    of_groups_.clear();
-  }
+  of_groups_.clear();
   if (!whole_rank_) {
     whole_rank_ = std::make_unique<Workspace>(context_.device, rows_.slab, context_.comm, plan_.whole_rank);
   }
@@ -18,8 +14,8 @@ Workspace& WorkspacePool::whole_rank() {
 }
 
 std::span<const std::unique_ptr<Workspace>> WorkspacePool::of_groups() {
-  if (context_.job.type == ModelType::boosting) whole_rank_.reset();
-  while (std::ssize(alone_) < plan_.groups) alone_.push_back(Comm::alone());
+  whole_rank_.reset();
+  while (std::ssize(alone_) < plan_.thread_groups) alone_.push_back(Comm::alone());
   while (of_groups_.size() < alone_.size()) {
     of_groups_.push_back(
         std::make_unique<Workspace>(context_.device, rows_.slab, alone_[of_groups_.size()], plan_.group));
@@ -30,7 +26,7 @@ std::span<const std::unique_ptr<Workspace>> WorkspacePool::of_groups() {
 std::unique_ptr<Fits> WorkspacePool::start_fits(Workspace& workspace,
                                                 std::vector<FitRequest> requests) const {
   if (context_.job.type == ModelType::forest)
-    return start_forest(workspace, of_groups_, rows_, std::move(requests.at(0)));
+    return start_forest(workspace, rows_, std::move(requests.at(0)));
   return start_boosting(workspace, rows_, std::move(requests));
 }
 

@@ -9,7 +9,7 @@
 
 namespace coppice {
 
-// Boosting uses the whole rank's workspace or those of its groups of threads, so asking for one kind closes
+// Fits use the whole rank's workspace or those of its groups of threads, so asking for one kind closes
 // the other.
 class WorkspacePool {
  public:
@@ -28,7 +28,7 @@ class WorkspacePool {
   Workspace& whole_rank();
   std::span<const std::unique_ptr<Workspace>> of_groups();
 
-  // Collective over the workspace's ranks. A forest is one request, on the whole rank's workspace.
+  // Collective over the workspace's ranks. A forest is one request.
   std::unique_ptr<Fits> start_fits(Workspace& workspace, std::vector<FitRequest> requests) const;
 
  private:

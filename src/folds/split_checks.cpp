@@ -27,7 +27,7 @@ void check_weight(Comm& comm, const Job& job, const Dataset& data, const RowMask
 
 std::vector<Scorer> ranking_scorers(const Job& job) {
   std::vector<Scorer> scorers = job.search ? job.search->scoring : std::vector<Scorer>{};
-  std::erase_if(scorers, [](Scorer scorer) { return !is_ranking(scorer); });
+  std::erase_if(scorers, [](Scorer scorer) { return !is_curve_area(scorer); });
   return scorers;
 }
 
@@ -39,7 +39,7 @@ std::optional<std::string> ranking_metric(const Job& job, bool only_for_stopping
     std::span<const EvalMetric> metrics = params.eval_metrics;
     if (only_for_stopping && !metrics.empty()) metrics = metrics.last(1);
     for (const EvalMetric metric : metrics) {
-      if (is_ranking(metric)) return fmt::format("eval_metric: {}", name_of(metric));
+      if (is_curve_area(metric)) return fmt::format("eval_metric: {}", name_of(metric));
     }
   }
   return std::nullopt;

@@ -252,10 +252,8 @@ std::vector<double> loss_metrics(Comm& comm, int threads, const ScoredRows& rows
                       add_block(rows, metrics, begin, std::min(max_block_rows, end - begin), sums[worker]);
                     }
                   });
-  for (int worker = 1; worker < threads; ++worker) {
-    for (size_t place = 0; place < sums[0].size(); ++place) sums[0][place].merge(sums[worker][place]);
-  }
-  return metrics_from_sums(comm, sums[0], metrics);
+  std::vector<ExactSum> all = merged(sums);
+  return metrics_from_sums(comm, all, metrics);
 }
 
 }  // namespace
@@ -268,7 +266,8 @@ std::vector<double> evaluate(Comm& comm, int threads, const ScoredRows& rows,
                                          name_of(rows.link.type), name_of(rows.link.task)));
     }
   }
-  const auto ranking = std::ranges::count_if(metrics, [](EvalMetric metric) { return is_ranking(metric); });
+  const auto ranking =
+      std::ranges::count_if(metrics, [](EvalMetric metric) { return is_curve_area(metric); });
   const bool interpolated = std::ranges::count(metrics, EvalMetric::aucpr) > 0;
   const CurveAreas areas =
       ranking > 0

@@ -93,7 +93,7 @@ double mean_ndcg(Comm& comm, int threads, const ScoredRows& rows, int64_t top) {
       discounts.push_back(discount_at(std::ssize(discounts)));
   }
 
-  std::vector<std::array<ExactSum, 2>> sums(threads);
+  std::vector sums(threads, std::vector<ExactSum>(2));
   parallel_blocks(threads, queries.queries(), 256, [&](int64_t begin, int64_t end, int worker) {
     std::vector<std::pair<float, float>> ranked;
     for (int64_t query = begin; query < end; ++query) {
@@ -110,10 +110,8 @@ double mean_ndcg(Comm& comm, int threads, const ScoredRows& rows, int64_t top) {
       sums[worker][1].add(weight);
     }
   });
-  for (int worker = 1; worker < threads; ++worker) {
-    for (const size_t place : {0, 1}) sums[0].at(place).merge(sums[worker].at(place));
-  }
-  const std::vector<double> totals = sum_over_ranks(comm, sums[0]);
+  std::vector<ExactSum> all = merged(sums);
+  const std::vector<double> totals = sum_over_ranks(comm, all);
   return totals[0] / totals[1];
 }
 

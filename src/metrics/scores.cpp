@@ -28,8 +28,9 @@ std::optional<Term> loss_term_of(Scorer scorer) {
 double order_score(Comm& comm, int threads, const ScoredRows& rows, Scorer scorer) {
   if (scorer == Scorer::concordance) return concordance(comm, rows);
   if (kind_of(scorer) == Scorer::ndcg) return mean_ndcg(comm, threads, rows, cutoff_of(scorer).rows_of(0));
-  const TopHits hits = hits_among_top(comm, rows, cutoff_of(scorer));
-  return kind_of(scorer) == Scorer::precision_at ? hits.precision : hits.recall;
+  if (kind_of(scorer) == Scorer::precision_at) return hits_among_top(comm, rows, cutoff_of(scorer)).precision;
+  if (kind_of(scorer) == Scorer::recall_at) return hits_among_top(comm, rows, cutoff_of(scorer)).recall;
+  throw std::logic_error(fmt::format("the scorer {} has no formula", name_of(scorer)));
 }
 
 void add_needs(Scorer scorer, WantedTotals& wanted) {
@@ -50,7 +51,7 @@ void add_needs(Scorer scorer, WantedTotals& wanted) {
       return wanted.add(Term::relative_error);
     default:
       if (const std::optional<Term> term = loss_term_of(scorer)) return wanted.add(*term);
-      if (!is_ranking(scorer) && !is_of_order(scorer)) wanted.classes = true;
+      if (scores_classes(scorer)) wanted.classes = true;
   }
 }
 
@@ -106,12 +107,12 @@ std::vector<double> score(Comm& comm, int threads, const ScoredRows& rows, std::
     add_needs(scorer, wanted);
   }
   const Totals totals = wanted.any() ? total_rows(comm, threads, rows, wanted) : Totals{};
-  const CurveAreas areas = std::ranges::any_of(scorers, [](Scorer scorer) { return is_ranking(scorer); })
+  const CurveAreas areas = std::ranges::any_of(scorers, [](Scorer scorer) { return is_curve_area(scorer); })
                                ? ranking_areas(comm, threads, rows, Interpolation::without)
                                : CurveAreas{};
   std::vector<double> scores;
   for (const Scorer scorer : scorers) {
-    if (is_ranking(scorer)) {
+    if (is_curve_area(scorer)) {
       scores.push_back(scorer == Scorer::average_precision ? areas.average_precision : areas.roc);
     } else if (is_of_order(scorer)) {
       scores.push_back(order_score(comm, threads, rows, scorer));

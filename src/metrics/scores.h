@@ -24,19 +24,11 @@ struct ScoredRows {
   const QueryExchange* queries = nullptr;  // for ranking
 };
 
-// Whether it measures only how well the results order the rows, for which it needs rows of two classes.
-inline bool is_ranking(Scorer scorer) {
-  return scorer == Scorer::roc_auc || scorer == Scorer::roc_auc_ovr || scorer == Scorer::average_precision;
-}
-inline bool is_ranking(EvalMetric metric) { return metric == EvalMetric::auc || metric == EvalMetric::aucpr; }
-
-inline bool is_sum_over_rows(EvalMetric metric) {
-  return !is_ranking(metric) && kind_of(metric) != EvalMetric::ndcg;
-}
+inline bool is_curve_area(Scorer scorer) { return basis_of(scorer) == Basis::curve; }
+inline bool is_curve_area(EvalMetric metric) { return basis_of(metric) == Basis::curve; }
+inline bool is_of_order(Scorer scorer) { return basis_of(scorer) == Basis::order; }
+inline bool is_sum_over_rows(EvalMetric metric) { return basis_of(metric) == Basis::row_sums; }
 inline bool is_higher_better(EvalMetric metric) { return !is_sum_over_rows(metric); }
-
-// Those of order_scores.h.
-inline bool is_of_order(Scorer scorer) { return kind_of(scorer) >= Scorer::ndcg; }
 
 // The scorers and metrics below must fit the link's task (see tasks_of). With Comm::alone(), any thread may
 // call.

@@ -14,7 +14,7 @@ namespace coppice {
 // class.
 class ShapExplainer {
  public:
-  explicit ShapExplainer(const Model& model);  // which outlives it
+  explicit ShapExplainer(const Model& model, int threads = 1);  // the model outlives it
 
   // `rows` is as for Predictor. Returns [row][output][feature, and last the bias]. A row's values do not
   // depend on the other rows, the threads or the CPU. Several threads may call at once.

@@ -31,7 +31,8 @@ void Coordinator::run(const StrategyMaker& make_strategy) {
 // ---- The searches
 
 bool Coordinator::Search::reaches(const FitGroup& group) const {
-  return std::ranges::any_of(group.stops, [&](const Stop& stop) { return is_in_wave[stop.candidate]; });
+  return std::ranges::any_of(group.milestones,
+                             [&](const Milestone& milestone) { return is_in_wave[milestone.candidate]; });
 }
 
 bool Coordinator::run_searches(const StrategyMaker& make_strategy) {
@@ -132,9 +133,10 @@ void Coordinator::ask(size_t index) {
     results.promote(candidate);
   }
   for (const FitGroup& group : search.groups | std::views::join) {
-    const bool goes_on = job_.is_auto() || std::ranges::any_of(group.stops, [&](const Stop& stop) {
-                           return is_promoted[stop.candidate];
-                         });
+    const bool goes_on =
+        job_.is_auto() || std::ranges::any_of(group.milestones, [&](const Milestone& milestone) {
+          return is_promoted[milestone.candidate];
+        });
     for (int fold = 0; search.reaches(group) && !goes_on && fold < results.folds(); ++fold)
       state_.forget(state_.key_of({&group, static_cast<uint32_t>(index), fold}));
   }
@@ -164,23 +166,23 @@ bool Coordinator::run_waves() {
     state_.recall(index);
     const CvResults& results = *state_.searches()[index].cv;
     for (const FitGroup& group : search.groups | std::views::join) {
-      if (!search.reaches(group) || group.stops[0].candidate >= end.value_or(INT64_MAX)) continue;
+      if (!search.reaches(group) || group.milestones[0].candidate >= end.value_or(INT64_MAX)) continue;
       int rounds = 0;
-      for (const Stop& stop : group.stops)
-        rounds = std::max(rounds, results.goal_trees(stop.candidate).value_or(stop.rounds));
+      for (const Milestone& milestone : group.milestones)
+        rounds = std::max(rounds, results.goal_trees(milestone.candidate).value_or(milestone.rounds));
       for (int fold = 0; fold < results.folds(); ++fold) {
         const FitTask task{&group, static_cast<uint32_t>(index), fold, std::nullopt, job_.is_auto()};
-        const std::vector<Stop> stops = state_.stops_of(task);
-        all.add(group.round_cost * (stops.empty() ? rounds : stops.back().rounds));
-        if (stops.empty()) done.add(group.round_cost * rounds);
-        if (!stops.empty()) tasks[group.params.max_bin].push_back(task);
+        const std::vector<Milestone> milestones = state_.milestones_of(task);
+        all.add(group.round_cost * (milestones.empty() ? rounds : milestones.back().rounds));
+        if (milestones.empty()) done.add(group.round_cost * rounds);
+        if (!milestones.empty()) tasks[group.params.max_bin].push_back(task);
       }
     }
   }
   for (auto& [max_bin, own] : tasks) {  // in turn, because the time may end at any trial
     if (job_.is_auto())
       std::ranges::stable_sort(own, {}, [](const FitTask& task) {
-        return std::pair(task.search, task.group->stops[0].candidate);
+        return std::pair(task.search, task.group->milestones[0].candidate);
       });
   }
   if (done.fits > 0) {
@@ -282,7 +284,7 @@ void Coordinator::add_winners_tasks(size_t search, Recipe recipe) {
 std::vector<FitTask> Coordinator::fold_tasks(size_t search, int64_t candidate) const {
   std::vector<FitTask> tasks;
   for (const FitGroup& group : searches_[search].groups | std::views::join) {
-    if (std::ranges::count(group.stops, candidate, &Stop::candidate) == 0) continue;
+    if (std::ranges::count(group.milestones, candidate, &Milestone::candidate) == 0) continue;
     for (int fold = 0; fold < state_.searches()[search].folds; ++fold)
       tasks.push_back({&group, static_cast<uint32_t>(search), fold, candidate});
   }
@@ -349,7 +351,7 @@ bool Coordinator::train(int max_bin, std::vector<FitTask> tasks, bool keeps_roun
 void Coordinator::begin_stage(std::string name, std::span<const FitTask> tasks, bool with_refits) {
   JobState::Tally all;
   for (const FitTask& task : tasks) {
-    const double work = task.group->round_cost * state_.stops_of(task).back().rounds;
+    const double work = task.group->round_cost * state_.milestones_of(task).back().rounds;
     all.add(work);
     if (with_refits && is_followed_by_refit(task)) all.add(work);
   }
@@ -378,7 +380,7 @@ bool Coordinator::is_followed_by_refit(const FitTask& task) const {
 FitTask Coordinator::refit_of(FitTask task, int rounds) {
   FitGroup& group = final_groups_.emplace_back(*task.group);
   group.params.early_stopping_rounds = 0;
-  group.stops[0].rounds = rounds;
+  group.milestones[0].rounds = rounds;
   task.group = &group;
   return refits_.emplace_back(task);
 }
@@ -388,7 +390,7 @@ FitOrder Coordinator::settled_order(const FitTask& task) {
   FitOrder order = state_.order_for(task);
   if (!job_.is_auto() || task.fold == all_rows) return order;
   order.params.early_stopping_rounds = 0;
-  order.variants[0].n_estimators = order.stops[0].rounds =
+  order.variants[0].n_estimators = order.milestones[0].rounds =
       static_cast<int>(state_.searches()[task.search].cv->rounds(*task.winner)[task.fold]);
   return order;
 }

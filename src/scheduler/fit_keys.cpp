@@ -264,7 +264,7 @@ std::string FitKeys::of_trees(const Job& job, const FitGroup& group, int fold) c
   }
   KeyMaker maker(job.type);
   maker.add("trees", search_digest_, job.type, params, fold).add_unless_zero(numbers_of(params));
-  if (!job.run.share_work) maker.add(group.stops.front().candidate);
+  if (!job.run.share_work) maker.add(group.milestones.front().candidate);
   for (const Variant& variant : group.variants) maker.add(variant.max_depth, variant.min_samples_split);
   return maker.add_unless_zero(revisions_.of(group.params, fold) & ~unsigned{follows_scorer}).key();
 }

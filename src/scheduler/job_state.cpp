@@ -111,16 +111,17 @@ void JobState::recall(size_t search) {
   }
 }
 
-std::vector<Stop> JobState::stops_of(const FitTask& task) const {
-  std::vector<Stop> stops;
-  for (Stop stop : task.group->stops) {
-    if (task.winner && stop.candidate != task.winner) continue;
+std::vector<Milestone> JobState::milestones_of(const FitTask& task) const {
+  std::vector<Milestone> milestones;
+  for (Milestone milestone : task.group->milestones) {
+    if (task.winner && milestone.candidate != task.winner) continue;
     const std::optional<CvResults>& results = searches_[task.search].cv;
-    if (!task.winner && results->has(stop.candidate, task.fold)) continue;
-    if (task.fold != all_rows) stop.rounds = results->goal_trees(stop.candidate).value_or(stop.rounds);
-    stops.push_back(stop);
+    if (!task.winner && results->has(milestone.candidate, task.fold)) continue;
+    if (task.fold != all_rows)
+      milestone.rounds = results->goal_trees(milestone.candidate).value_or(milestone.rounds);
+    milestones.push_back(milestone);
   }
-  return stops;
+  return milestones;
 }
 
 std::string JobState::key_of(const FitTask& task) const {
@@ -134,19 +135,19 @@ FitOrder JobState::order_for(const FitTask& task) {
       .search = task.search,
       .fold = task.fold,
       .params = task.group->params,
-      .stops = stops_of(task),
+      .milestones = milestones_of(task),
       .is_scored = !task.winner || task.reports_held_out,
       .keeps_rounds = task.winner.has_value(),
       .is_sure_to_be_refitted = has_final_fit(job_) && !job_.is_auto() && results && results->size() == 1,
       .reports_held_out = task.reports_held_out,
       .round_cost = task.group->round_cost};
-  // Only the variants that have a stop are grown.
+  // Only the variants that have a milestone are grown.
   std::map<size_t, size_t> places;
-  for (Stop& stop : order.stops) {
-    const auto [place, is_new] = places.try_emplace(stop.variant, order.variants.size());
-    if (is_new) order.variants.push_back(task.group->variants[stop.variant]);
-    stop.variant = place->second;
-    order.variants[stop.variant].n_estimators = stop.rounds;
+  for (Milestone& milestone : order.milestones) {
+    const auto [place, is_new] = places.try_emplace(milestone.variant, order.variants.size());
+    if (is_new) order.variants.push_back(task.group->variants[milestone.variant]);
+    milestone.variant = place->second;
+    order.variants[milestone.variant].n_estimators = milestone.rounds;
   }
   const Stopwatch watch;
   order.saved = trees_.load(key_of(task));

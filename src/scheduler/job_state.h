@@ -35,8 +35,8 @@ class JobState {
   // Takes what the journal has of the scores that are missing.
   void recall(size_t search);
 
-  // The stops at which the task's fit is still wanted.
-  std::vector<Stop> stops_of(const FitTask& task) const;
+  // The milestones at which the task's fit is still wanted.
+  std::vector<Milestone> milestones_of(const FitTask& task) const;
   FitOrder order_for(const FitTask& task);
   void enter(FitReport report);
   // That early stopping has found for the search's final fit; zero until it has.

@@ -80,13 +80,15 @@ class GroupWorkers {
   std::atomic<bool> is_closed_ = false;
 };
 
-// So few fits would leave most groups idle. But a small table has no work for more threads either.
+// So few fits would leave most groups idle. But boosting on a small table has no work for more threads
+// either.
 bool are_better_together(const WorkspacePool& pool, int64_t fits) {
   constexpr int64_t values_per_thread = 50'000;
   const ResourcePlan& plan = pool.plan();
   const TrainingRows& rows = pool.rows();
   const int64_t values = int64_t{rows.slab.rows} * rows.slab.feature_count() * rows.outputs();
-  return 2 * fits <= plan.groups && values > values_per_thread * fits * plan.group.threads;
+  return 2 * fits <= plan.thread_groups &&
+         (plan.whole_rank.grows_by_thread || values > values_per_thread * fits * plan.group.threads);
 }
 
 }  // namespace
@@ -95,7 +97,7 @@ void TeamWorker::run() {
   open(table_.search().value_or(0));  // the plan says how many fits to ask for
   while (const std::optional<Upcoming> next = await_fits()) {
     if (next->search != search_) open(next->search);
-    const int64_t groups = context_.job.type == ModelType::boosting ? pool_->plan().groups : 0;
+    const int64_t groups = pool_->plan().thread_groups;
     if (groups == 0 || are_better_together(*pool_, next->fits)) {
       run_together();
     } else {
@@ -149,8 +151,8 @@ void TeamWorker::run_together() {
 void TeamWorker::run_on_groups(int64_t quota) {
   const std::span<const std::unique_ptr<Workspace>> workspaces = pool_->of_groups();
   // Beside other teams, each group asks for itself, or this team would take their fits too.
-  GroupWorkers workers(*queue_, search_, teams_ == 1 ? pool_->plan().groups : 1, quota);
-  parallel_groups(pool_->plan().groups, [&](int group) {
+  GroupWorkers workers(*queue_, search_, teams_ == 1 ? pool_->plan().thread_groups : 1, quota);
+  parallel_groups(pool_->plan().thread_groups, [&](int group) {
     try {
       workers.work({*pool_, *workspaces[group], queue_, group, pool_->plan().group_fits, group == 0});
     } catch (...) {

@@ -193,12 +193,6 @@ std::vector<RowRange> Table::blocks(RowRange rows, int64_t min_rows) const {
   return all;
 }
 
-int64_t Table::nearest_chunk_start(int64_t row) const {
-  if (row >= rows()) return rows();
-  const size_t file = file_of(row);
-  return first_rows_[file] + files_[file].nearest_start(row - first_rows_[file]);
-}
-
 void Table::stream_uncoded(RowRange rows, ReadBuffers& buffers, const TileSink& sink) const {
   for (const RowRange block : blocks(rows)) {
     const size_t file = file_of(block.begin);

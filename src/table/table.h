@@ -137,9 +137,6 @@ class Table {
 
   bool comes_in_pieces(int64_t row) const { return !files_.at(file_of(row)).piece_starts.empty(); }
 
-  // The start of a chunk or piece, or the table's end, that is nearest to `row`.
-  int64_t nearest_chunk_start(int64_t row) const;
-
   // Fills [row][feature]. Missing values are NaN, and -0 is 0.
   void read_features(RowRange rows, std::span<float> values) const;
   // The same values a tile at a time, in order.

@@ -23,7 +23,7 @@ class FeatureShares {
   void keep_own_slots(std::vector<HistPair>& pairs) const;
   void keep_own_features(std::span<Node> nodes, std::vector<ListedFeature>& lists) const;
 
-  // Collective. Takes what `best_splits` found among this rank's features, and leaves the best among all.
+  // Collective. Takes what the back end found among this rank's features, and leaves the best among all.
   void choose_best(std::span<Split> splits, std::span<int64_t> sums);
 
  private:

@@ -228,10 +228,12 @@ TEST(Sharing, AForestCutShortIsTheSmallerForest) {
   std::vector<Problem> problems = {{{}, Task::multiclass}, {{}, Task::regression}, {{}, Task::regression}};
   problems.back().add_outliers();
   for (const Problem& problem : problems) {
-    const Trained shared = train(comm, problem, forest, candidates, {.trees = 3})[0];
-    for (size_t i = 0; i < candidates.size(); ++i) {
-      EXPECT_EQ(shared.margins[i],
-                margins_by_walking(reference_model(problem, forest, candidates[i]), shared.slab));
+    for (const bool sparse : {false, true}) {
+      const Trained shared = train(comm, problem, forest, candidates, {.sparse = sparse, .trees = 3})[0];
+      for (size_t i = 0; i < candidates.size(); ++i) {
+        EXPECT_EQ(shared.margins[i],
+                  margins_by_walking(reference_model(problem, forest, candidates[i]), shared.slab));
+      }
     }
   }
 }

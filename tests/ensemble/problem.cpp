@@ -65,6 +65,8 @@ WorkspacePlan plan_for(Comm& comm, const TrainingRows& rows, ModelType type,
   WorkspacePlan plan{schedule.threads, schedule.trees,
                      plan_steps(needs, {false, comm.size(), schedule.threads}, schedule.pool_bytes),
                      plan_steps(needs, {}, schedule.pool_bytes)};
+  plan.grows_by_thread = schedule.trees_per_thread && comm.size() == 1 && type == ModelType::forest;
+  plan.has_room_for_rows_by_slot = schedule.columns;
   plan.steps.steps_in_flight = schedule.steps_in_flight;
   plan.steps.fewest_halved_nodes = 2;
   plan.steps.hand_over_rows = schedule.hand_over_rows;
@@ -87,10 +89,6 @@ Training::Training(Comm& comm, const Problem& problem, ModelType type, const std
   if (schedule.columns) device_->prepare(slab, schedule.threads);
   const WorkspacePlan plan = plan_for(comm, rows_, type, candidates, schedule);
   workspace_.emplace(*device_, slab, comm, plan);
-  for (int thread = 0; schedule.trees_per_thread && comm.size() == 1 && thread < schedule.threads; ++thread) {
-    per_thread_.push_back(std::make_unique<Workspace>(*device_, slab, alone_.emplace_back(Comm::alone()),
-                                                      WorkspacePlan{1, 1, plan.owner_steps}));
-  }
 
   std::vector<FitRequest> requests;
   for (const Params& params : candidates) {
@@ -100,7 +98,7 @@ Training::Training(Comm& comm, const Problem& problem, ModelType type, const std
   }
   requests[0].saved_rounds = saved;
   fits = type == ModelType::boosting ? start_boosting(*workspace_, rows_, requests)
-                                     : start_forest(*workspace_, per_thread_, rows_, requests[0]);
+                                     : start_forest(*workspace_, rows_, requests[0]);
 }
 
 std::vector<Trained> train(Comm& comm, const Problem& problem, ModelType type,

@@ -1,7 +1,6 @@
 // A table with labels, and the real trainer run on it under any schedule.
 #pragma once
 
-#include <deque>
 #include <string>
 
 #include "ensemble/fits.h"
@@ -67,8 +66,6 @@ class Training {
   std::vector<uint8_t> trained_;
   TrainingRows rows_;
   std::optional<Workspace> workspace_;
-  std::deque<Comm> alone_;
-  std::vector<std::unique_ptr<Workspace>> per_thread_;
 
  public:
   std::unique_ptr<Fits> fits;

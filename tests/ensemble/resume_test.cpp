@@ -7,6 +7,13 @@
 namespace coppice::fixtures {
 namespace {
 
+Bytes new_rounds(const Training& training) {
+  Bytes joined;
+  for (const Bytes& tree : training.fits->take_new_rounds(0))
+    joined.insert(joined.end(), tree.begin(), tree.end());
+  return joined;
+}
+
 using Margins = std::vector<float>;
 
 Margins margins_of(Fits& fits, size_t fit, size_t variant = 0) {
@@ -19,7 +26,7 @@ Bytes saved_by(const Problem& problem, ModelType type, const std::vector<Params>
   Comm alone = Comm::alone();
   Training training(alone, problem, type, candidates, {});
   training.fits->grow_to(rounds);
-  return training.fits->take_new_rounds(0);
+  return new_rounds(training);
 }
 
 void expect_resumes(const Problem& problem, ModelType type, const std::vector<Params>& candidates) {
@@ -49,10 +56,10 @@ void expect_resumes(const Problem& problem, ModelType type, const std::vector<Pa
   EXPECT_EQ(describe(model), describe(expected));
   EXPECT_EQ(model.trees[0].gain, expected.trees[0].gain);
 
-  const Bytes more = resumed.fits->take_new_rounds(0);
+  const Bytes more = new_rounds(resumed);
   saved.insert(saved.end(), more.begin(), more.end());
-  EXPECT_EQ(saved, plain.fits->take_new_rounds(0));
-  EXPECT_TRUE(resumed.fits->take_new_rounds(0).empty());
+  EXPECT_EQ(saved, new_rounds(plain));
+  EXPECT_TRUE(new_rounds(resumed).empty());
 }
 
 TEST(Resume, TreesWithSeveralScales) {

@@ -70,7 +70,7 @@ def predictions(results):
     return results.predict("t.parquet").filter(like="prediction").to_numpy().squeeze()
 
 
-@pytest.mark.parametrize("objective", [name for name in OBJECTIVES if "error" not in name or "huber" in name])
+@pytest.mark.parametrize("objective", sorted(OBJECTIVES.keys() - {"reg:absoluteerror", "reg:quantileerror"}))
 def test_it_takes_xgboosts_steps(objective):
     table = table_for(objective).sort_values("query", kind="stable")
     offsets, is_ranking = margins_of(table, objective), objective.startswith("rank")

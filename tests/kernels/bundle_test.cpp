@@ -20,9 +20,12 @@ RowStatistic fold_statistic(int tree, int32_t row) {
                              : RowStatistic{1 + row % 97, (row * (tree + 5)) % most - most / 2};
 }
 
-void expect_plain_sums(const fixtures::TableShape& shape, bool sparse, int trees, int threads) {
+enum class Form : uint8_t { dense, sparse, by_slot };
+
+void expect_plain_sums(const fixtures::TableShape& shape, Form form, int trees, int threads) {
   const fixtures::CodeTable table(shape);
-  const Slab slab = table.slab({table.all_rows()}, sparse);
+  const Slab slab = table.slab({table.all_rows()}, form != Form::dense);
+  const RowsBySlot by_slot(slab.rows);
   const SlabView view = slab.view();
   RowLists lists(slab, {threads, int64_t{trees} * slab.rows});
   lists.start(trees, [](TreeSlot tree, int32_t begin, int32_t end, RowStatistic* out) {
@@ -40,8 +43,8 @@ void expect_plain_sums(const fixtures::TableShape& shape, bool sparse, int trees
   tasks.reserve(trees);
   for (int tree = 0; tree < trees; ++tree)
     tasks.push_back({view, narrow, node, features, lists.segments(tree), sums[tree].data()});
-  ASSERT_FALSE(choose_bundles(tasks).empty());
-  HistogramBuilder(threads).build(tasks);
+  ASSERT_FALSE(choose_bundles(tasks, form == Form::by_slot).empty());
+  HistogramBuilder(threads, form == Form::by_slot ? &by_slot : nullptr).build(tasks);
 
   HistogramScratch scratch;
   for (int tree = 0; tree < trees; ++tree) {
@@ -57,14 +60,14 @@ TEST(Bundle, GivesEachNodeTheSumsThatItHasAlone) {
   for (const int64_t target : {int64_t{HWY_AVX2}, int64_t{HWY_AVX3}}) {
     if ((supported & target) == 0) continue;
     hwy::SetSupportedTargetsForTest(target);
-    for (const bool sparse : {false, true}) {
+    for (const Form form : {Form::dense, Form::sparse, Form::by_slot}) {
       for (const int threads : {1, 3}) {
-        for (const int trees : {4, 7, 11})
-          expect_plain_sums({.rows = 9001, .features = 61, .most_bins = 250, .usual_share = 0.3}, sparse,
-                            trees, threads);
+        for (const int trees : {form == Form::by_slot ? 1 : 5, 4, 7, 11})
+          expect_plain_sums({.rows = 9001, .features = 61, .most_bins = 250, .usual_share = 0.3}, form, trees,
+                            threads);
       }
       expect_plain_sums({.rows = 2 * narrow_rows + 77, .features = 30, .most_bins = 120, .usual_share = 0.6},
-                        sparse, 8, 1);
+                        form, 8, 1);
     }
   }
   hwy::SetSupportedTargetsForTest(0);

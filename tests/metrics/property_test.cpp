@@ -81,7 +81,7 @@ std::vector<Measure> measures_for(const Table& table, const auto& names,
     if (name.ends_with("@P")) name.replace(name.size() - 1, 1, "1.4");
     const Measure measure = find(name).value();
     const bool needs_amounts = name.ends_with("deviance") || name.find("nloglik") != std::string::npos;
-    if (tasks_of(measure).has(table.link.task) && (can_rank || !is_ranking(measure)) &&
+    if (tasks_of(measure).has(table.link.task) && (can_rank || !is_curve_area(measure)) &&
         (!needs_amounts || table.link.objective == id_of<Gamma>))
       measures.push_back(measure);
   }

@@ -132,6 +132,19 @@ TEST(Shap, AddsUpOnAPathOfHundredsOfFeatures) {
   EXPECT_EQ(explainer.values(std::span(rows).last(depth), 1), std::vector(all.end() - depth - 1, all.end()));
 }
 
+TEST(Shap, AFewRowsOfALargeModelAreTheSameOnAnyThreads) {
+  const Model small = small_boosting();
+  Model model = small;
+  constexpr int copies = 20000;
+  for (int copy = 1; copy < copies; ++copy)
+    model.trees.insert(model.trees.end(), small.trees.begin(), small.trees.end());
+  const std::vector<float> rows = {0, 0, 9, 9, 0, 9};
+  const std::vector<float> alone = ShapExplainer(model).values(rows, 1);
+  const std::vector<float> once = ShapExplainer(small).values(rows, 1);
+  for (const size_t at : {0, 1, 3, 4, 6, 7}) EXPECT_NEAR(alone[at] / copies, once[at], 1e-5);
+  for (const int threads : {2, 5, 64}) EXPECT_EQ(ShapExplainer(model, threads).values(rows, threads), alone);
+}
+
 TEST(FeatureUse, SumsOverTheSplitsOnEachFeature) {
   EXPECT_THAT(feature_use(small_boosting()), ElementsAre(FieldsAre(3.5, 1, 10), FieldsAre(3.25, 2, 16)));
 }

@@ -19,7 +19,7 @@ struct PlannedFit {
 FitNeeds needs_of(const PlannedFit& fit) {
   const fixtures::CodeTable table({.rows = 0, .features = fit.features, .most_bins = 255});
   FitGroup group;
-  group.stops.emplace_back();
+  group.milestones.emplace_back();
   group.params.colsample_bytree = 1;
   group.params.colsample_bylevel = 1;
   group.params.colsample_bynode = fit.colsample_bynode;
@@ -40,6 +40,36 @@ TEST(FitNeeds, LetAGpuGrowAsManyTreesTogetherAsItsMemoryHolds) {
   };
   EXPECT_GT(trees_in(256 << 20), 100);
   EXPECT_EQ(trees_in(1024 << 20) / trees_in(256 << 20), 4);
+}
+
+TEST(FitNeeds, GiveAForestsFoldsAGroupOfThreadsEach) {
+  constexpr int64_t rows = 100'000;
+  const FitNeeds needs(needs_of({.type = ModelType::forest, .rows = rows}), rows, {.threads = 64});
+  const auto plan_for = [&](int64_t fits, int64_t bytes) {
+    return divide_resources(needs, {bytes, bytes}, fits, Fitting::search);
+  };
+  constexpr int64_t ample = int64_t{64} << 30;
+  EXPECT_EQ(plan_for(3, ample).thread_groups, 3);
+  EXPECT_EQ(plan_for(3, ample).group.growers(), 21);
+  EXPECT_EQ(plan_for(1000, ample).thread_groups, 64);
+  EXPECT_EQ(plan_for(1, ample).thread_groups, 0);
+  EXPECT_EQ(plan_for(1, ample).whole_rank.growers(), 64);
+  EXPECT_EQ(plan_for(3, 32 << 20).thread_groups, 0);
+  EXPECT_EQ(plan_for(3, 32 << 20).whole_rank.growers(), 1);
+}
+
+TEST(FitNeeds, TurnSparseRowsRoundOnlyIfThatPaysAndHasRoom) {
+  const auto is_turned = [](int64_t values_per_row, int64_t bytes) {
+    FitNeeds needs = needs_of({.sparse = true});
+    Slab layout{.sparse = true};
+    layout.features.push_back({.offset = 2047});
+    needs.consider_rows_by_slot(layout, needs.rows, needs.rows * values_per_row);
+    bytes += needs.least_device_bytes();
+    return divide_resources(needs, {bytes, bytes}, 1, Fitting::search).whole_rank.has_room_for_rows_by_slot;
+  };
+  EXPECT_TRUE(is_turned(40, int64_t{64} << 30));
+  EXPECT_FALSE(is_turned(2, int64_t{64} << 30));
+  EXPECT_FALSE(is_turned(40, 1 << 20));
 }
 
 TEST(FitNeeds, MakeRoomForSweepsOfALargeNarrowTable) {

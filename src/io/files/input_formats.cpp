@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
+#include <stdexcept>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -72,10 +73,19 @@ FileFormat format_of(const Reading& reading, const FoundFile& file) {
 }
 
 DescribeFiles* reader_of(FileFormat format) {
-  if (format == FileFormat::hdf5) return describe_hdf5_files;
-  if (format == FileFormat::parquet) return describe_parquet_files;
-  if (format == FileFormat::arrow) return describe_arrow_files;
-  return format == FileFormat::csv ? describe_csv_files : describe_libsvm_files;
+  switch (format) {
+    case FileFormat::hdf5:
+      return describe_hdf5_files;
+    case FileFormat::parquet:
+      return describe_parquet_files;
+    case FileFormat::arrow:
+      return describe_arrow_files;
+    case FileFormat::csv:
+      return describe_csv_files;
+    case FileFormat::libsvm:
+      return describe_libsvm_files;
+  }
+  throw std::logic_error("a file has no format");
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "io/text/foreign_formats.h"
 #include "io/text/line_fault.h"
 
@@ -29,10 +30,6 @@ bool is_binary(std::string_view head) {
     return static_cast<unsigned char>(c) < ' ' && "\t\n\r\x01\x1F"sv.find(c) == std::string_view::npos;
   });
   return controls >= 3 && controls * 50 > head.size();
-}
-
-int64_t characters_in(std::string_view utf8) {
-  return std::ranges::count_if(utf8, [](unsigned char byte) { return (byte & 0xC0U) != 0x80; });
 }
 
 // Whether a file is UTF-8, though the training files were `remembered`. A few characters of GBK or Shift-JIS

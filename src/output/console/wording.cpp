@@ -5,16 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.h"
 #include "output/console/terminal.h"
 
 namespace coppice {
-namespace {
-
-size_t characters_in(std::string_view utf8) {
-  return std::ranges::count_if(utf8, [](unsigned char byte) { return (byte & 0xc0U) != 0x80; });
-}
-
-}  // namespace
 
 std::string duration_text(double seconds) {
   if (seconds < 9.995) return fmt::format("{:.2f} s", seconds);

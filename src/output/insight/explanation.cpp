@@ -117,7 +117,7 @@ std::vector<int> levels_of(std::span<const SampledRow> sample, size_t column, Fe
 
 Explanation explain(Comm& comm, int threads, const TrainingRows& rows, std::span<const uint8_t> trained,
                     const Model& model, int64_t room_bytes) {
-  const ShapExplainer explainer(model);
+  const ShapExplainer explainer(model, threads);
   const Features used = explainer.used_features();
   const std::vector<SampledRow> sample = gather_sample(comm, rows, trained, model, used);
   if (!comm.is_root()) return {};
