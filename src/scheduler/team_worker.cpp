@@ -80,15 +80,14 @@ class GroupWorkers {
   std::atomic<bool> is_closed_ = false;
 };
 
-// So few fits would leave most groups idle. But boosting on a small table has no work for more threads
-// either.
-bool are_better_together(const WorkspacePool& pool, int64_t fits) {
-  constexpr int64_t values_per_thread = 50'000;
+// So few fits would leave most groups idle. But boosting on a small table has no work for more threads either.
+bool want_more_threads(const WorkspacePool& pool, int64_t fits) {
+  constexpr int64_t fewest_values_for_a_thread = 50'000;
   const ResourcePlan& plan = pool.plan();
   const TrainingRows& rows = pool.rows();
   const int64_t values = int64_t{rows.slab.rows} * rows.slab.feature_count() * rows.outputs();
   return 2 * fits <= plan.thread_groups &&
-         (plan.whole_rank.grows_by_thread || values > values_per_thread * fits * plan.group.threads);
+         (plan.whole_rank.grows_by_thread || values > fewest_values_for_a_thread * 2 * plan.group.threads);
 }
 
 }  // namespace
@@ -97,13 +96,14 @@ void TeamWorker::run() {
   open(table_.search().value_or(0));  // the plan says how many fits to ask for
   while (const std::optional<Upcoming> next = await_fits()) {
     if (next->search != search_) open(next->search);
+    if (want_more_threads(*pool_, next->fits)) plan_for(next->fits);
     const int64_t groups = pool_->plan().thread_groups;
-    if (groups == 0 || are_better_together(*pool_, next->fits)) {
+    if (groups == 0) {
       run_together();
     } else {
       const int64_t odd = next->fits % groups;
       run_on_groups(next->fits >= 8 * groups ? std::numeric_limits<int64_t>::max()
-                                             : next->fits - (are_better_together(*pool_, odd) ? odd : 0));
+                                             : next->fits - (want_more_threads(*pool_, odd) ? odd : 0));
     }
   }
 }
@@ -134,10 +134,13 @@ void TeamWorker::open(size_t search) {
   const int64_t fits = folds * (!context_.job.is_auto() ? std::ssize(fit_groups_)
                                 : folds > 1             ? largest_auto_wave
                                                         : 1);
-  pool_.emplace(
-      context_, table_,
-      plan_resources(context_, table_, fit_groups_, divide_up<int64_t>(fits, teams_), Fitting::search));
   search_ = search;
+  plan_for(divide_up<int64_t>(fits, teams_));
+}
+
+void TeamWorker::plan_for(int64_t fits) {
+  pool_.reset();
+  pool_.emplace(context_, table_, plan_resources(context_, table_, fit_groups_, fits, Fitting::search));
   pool_bytes_ = std::max(pool_bytes_, pool_->plan().pool_bytes());
 }
 

@@ -20,6 +20,7 @@ class TeamWorker {
  private:
   std::optional<Upcoming> await_fits();
   void open(size_t search);
+  void plan_for(int64_t fits);
   void run_together();
   void run_on_groups(int64_t quota);
 
