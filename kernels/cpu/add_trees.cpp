@@ -43,7 +43,7 @@ struct ServedTree {
 template <class AnyCut>
 struct Walk {
   TreeView view;
-  std::vector<ServedTree> served;  // unless it is blended
+  std::vector<ServedTree> served;
   std::vector<WalkNode<AnyCut>> nodes;
   int depth = 0;
   // The first `blended_nodes` fill `blended_levels`. A blend gives each row its leaf's values if that is all
@@ -154,9 +154,7 @@ AnyWalk plan_walk(const Slab& slab, std::span<const TreeView> views, const FitRo
   const std::vector<int32_t> ends = level_ends(view.nodes);
   walk.depth = static_cast<int>(ends.size());
   if (fit.tracked.empty() && view.width == 1 && views.size() == 1) plan_blend(slab, ends, walk);
-  for (const TreeView& served : views) {
-    if (walk.blended_levels == 0) walk.served.push_back(served_by(view.nodes, served));
-  }
+  for (const TreeView& served : views) walk.served.push_back(served_by(view.nodes, served));
   return walk;
 }
 

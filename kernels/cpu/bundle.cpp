@@ -396,7 +396,8 @@ void sum_bundle_for_target([[maybe_unused]] std::span<const NodeTask> tasks,
                            [[maybe_unused]] const RowsBySlot* by_slot,
                            [[maybe_unused]] Buffer<int64_t>& scratch) {
 #if HWY_TARGET <= HWY_AVX2
-  if (bundle.size() == 1) return BundleSums<1>(tasks, shared, bundle, by_slot, scratch).sum(share);
+  if (bundle.size() == 1 && tasks[0].slab.sparse)
+    return BundleSums<1>(tasks, shared, bundle, by_slot, scratch).sum(share);
   if (bundle.size() <= 4) return BundleSums<4>(tasks, shared, bundle, by_slot, scratch).sum(share);
   BundleSums<widest>(tasks, shared, bundle, by_slot, scratch).sum(share);
 #endif

@@ -40,9 +40,7 @@ std::vector<int32_t> features_by_use(const Slab& slab, const std::vector<int32_t
 }  // namespace
 
 Columns::Columns(const Slab& slab, int64_t budget_bytes, int threads)
-    : first_word_(slab.feature_count()),
-      columns_(slab.feature_count()),
-      rows_by_slot_(slab.sparse ? slab.rows : 0) {
+    : first_word_(slab.feature_count()), columns_(slab.feature_count()) {
   const std::vector<int32_t> feature_of_slot = slab.sparse ? features_by_slot(slab) : std::vector<int32_t>();
   const int64_t bit_words = divide_up<int64_t>(slab.rows, word_rows);
   int64_t words = 0;
@@ -71,10 +69,14 @@ Columns::Columns(const Slab& slab, int64_t budget_bytes, int threads)
   });
 }
 
-const RowsBySlot* Columns::rows_by_slot(const Slab& slab) {
-  const bool pays = slab.columns && slab.sparse && slab.rows > 0 &&
-                    rows_by_slot_bytes(slab.rows, slab.slots(), slab.row_starts[slab.rows]) > 0;
-  return pays ? &slab.columns->rows_by_slot_ : nullptr;
+std::shared_ptr<const RowsBySlot> Columns::rows_by_slot(const Slab& slab) {
+  if (!slab.columns || !slab.sparse ||
+      rows_by_slot_bytes(slab.rows, slab.slots(), std::ssize(slab.short_slots)) == 0)
+    return nullptr;
+  const std::scoped_lock lock(slab.columns->mutex_);
+  std::shared_ptr<const RowsBySlot> shared = slab.columns->rows_by_slot_.lock();
+  if (!shared) slab.columns->rows_by_slot_ = shared = std::make_shared<const RowsBySlot>(slab.rows);
+  return shared;
 }
 
 void Columns::fill_dense(const Slab& slab, int64_t begin, int64_t end) {

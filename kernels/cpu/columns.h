@@ -2,6 +2,8 @@
 // and here that touches one byte or bit of each instead of a cache line.
 #pragma once
 
+#include <memory>
+#include <mutex>
 #include <vector>
 
 #include "kernels/api/backend.h"
@@ -23,7 +25,9 @@ class Columns {
   static Column of(const Slab& slab, int32_t feature) {
     return slab.columns ? slab.columns->columns_[feature] : Column{};
   }
-  static const RowsBySlot* rows_by_slot(const Slab& slab);  // null unless it is worth having
+  // Null unless it is worth having. Those who hold it share it, and its memory is freed with the last of
+  // them.
+  static std::shared_ptr<const RowsBySlot> rows_by_slot(const Slab& slab);
 
  private:
   void fill_dense(const Slab& slab, int64_t begin, int64_t end);
@@ -34,7 +38,8 @@ class Columns {
   std::vector<int64_t> first_word_;
   std::vector<Column> columns_;
   std::vector<int32_t> copied_;
-  RowsBySlot rows_by_slot_;
+  mutable std::mutex mutex_;
+  mutable std::weak_ptr<const RowsBySlot> rows_by_slot_;
 };
 
 // A split as one comparison: adding `shift` wraps the missing code round to zero if it goes left.

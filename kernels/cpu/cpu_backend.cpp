@@ -25,7 +25,8 @@ class CpuBackend final : public Backend {
         threads_(capacity.threads),
         lists_(slab, capacity),
         pool_(capacity.pool_size),
-        builder_(threads_, capacity.has_room_for_rows_by_slot ? Columns::rows_by_slot(slab) : nullptr),
+        by_slot_(capacity.has_room_for_rows_by_slot ? Columns::rows_by_slot(slab) : nullptr),
+        builder_(threads_, by_slot_.get()),
         workers_(threads_),
         one_slot_each_(slab.sparse && std::ranges::all_of(slab.features, [](auto f) {
                          return f.slots() <= 1 && !f.categorical;
@@ -186,6 +187,7 @@ class CpuBackend final : public Backend {
   int threads_;
   RowLists lists_;
   Buffer<int64_t> pool_;
+  std::shared_ptr<const RowsBySlot> by_slot_;
   HistogramBuilder builder_;
   std::vector<Worker> workers_;
   bool one_slot_each_;

@@ -41,9 +41,9 @@ RowsBySlot::Block turned_round(const SlabView& slab, int64_t begin, int64_t end)
 const RowsBySlot::Block& RowsBySlot::block(const SlabView& slab, int64_t index) const {
   auto& [mutex, block] = blocks_[index];
   const std::scoped_lock lock(mutex);
-  if (block.runs.empty())
+  if (!block)
     block = turned_round(slab, index * block_rows, std::min<int64_t>((index + 1) * block_rows, slab.rows));
-  return block;
+  return *block;
 }
 
 }  // namespace coppice

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "kernels/api/cpu_tiles.h"
@@ -34,7 +35,7 @@ class RowsBySlot {
  private:
   struct Guarded {
     std::mutex mutex;
-    Block block;
+    std::optional<Block> block;
   };
   mutable std::vector<Guarded> blocks_;
 };

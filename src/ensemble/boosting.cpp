@@ -223,7 +223,7 @@ class Boosting final : public Fits {
       Fit& fit = fits_[planned[i].fit];
       trees.push_back(finish(planned[i].fit, grown[i], planned[i].rows.output));
       slots.push_back(planned[i].fit);
-      if (fit.request.saves_rounds) save_tree(grown[i], rows_.slab, fit.new_rounds.emplace_back());
+      if (fit.request.saves_rounds) fit.new_rounds.push_back(save_tree(grown[i], rows_.slab));
     }
     add(trees, slots);
     trees_grown_ += std::ssize(planned);

@@ -166,7 +166,7 @@ class Forest final : public Fits {
       const auto i = static_cast<int>(at / variants_);
       const auto variant = static_cast<FitSlot>(at % variants_);
       trees[at] = cut(grown[i], first + i, variant);
-      if (variant == 0 && request_.saves_rounds) save_tree(grown[i], rows_.slab, saved[i]);
+      if (variant == 0 && request_.saves_rounds) saved[i] = save_tree(grown[i], rows_.slab);
     });
   }
 

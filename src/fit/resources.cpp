@@ -194,8 +194,13 @@ ResourcePlan divide_resources(const FitNeeds& needs, FitRoom room, int64_t fits,
   const auto [gpu, ranks, threads] = needs.parallelism;
   const bool forest = needs.forest;
   ResourcePlan plan;
+  // It only saves time, so it leaves room for the largest model that there could be.
+  const int64_t model_bytes =
+      fitting == Fitting::results
+          ? std::min(needs.trees, room.host / needs.largest_tree_bytes + 1) * needs.largest_tree_bytes
+          : 0;
   if (!gpu && needs.rows_by_slot_bytes > 0 &&
-      needs.rows_by_slot_bytes <= (room.host - needs.least_device_bytes()) / 4) {
+      needs.rows_by_slot_bytes <= (room.host - needs.least_device_bytes()) / 4 - model_bytes) {
     plan.whole_rank.has_room_for_rows_by_slot = plan.group.has_room_for_rows_by_slot = true;
     room.device = room.host -= needs.rows_by_slot_bytes;
   }
@@ -226,9 +231,12 @@ ResourcePlan divide_resources(const FitNeeds& needs, FitRoom room, int64_t fits,
     if (parts.whole_rank.steps.tree_bytes < trees * needs.largest_tree_bytes) return {};
     return parts;
   };
-  for (const int64_t groups : {thread_groups_for(needs, fits), int64_t{1}}) {
-    if (const std::optional<ResourcePlan> parts = divided(static_cast<int>(groups))) return *parts;
+  const std::optional<ResourcePlan> ungrouped = divided(1);
+  if (std::optional<ResourcePlan> grouped = divided(static_cast<int>(thread_groups_for(needs, fits)))) {
+    if (ungrouped) grouped->model_bytes = ungrouped->model_bytes;  // a forest that is kept grows alone
+    return *grouped;
   }
+  if (ungrouped) return *ungrouped;
   divide_the_rest(needs, room.host, fitting, plan);
   return plan;
 }

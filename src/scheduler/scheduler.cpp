@@ -63,9 +63,8 @@ auto Scheduler::on_own_team(const Step& step, bool by_fold, const Run& run) {
   std::vector<FitGroup> groups;
   groups.reserve(step.recipe.members.size());
   for (const Recipe::Member& member : step.recipe.members) groups.push_back(group_of(member.params, 0));
-  WorkspacePool pool(
-      team_, table,
-      plan_resources(team_, table, groups, by_fold ? table.folds().count : 1, Fitting::results));
+  const int fits_at_once = by_fold && team_.job.type == ModelType::boosting ? table.folds().count : 1;
+  WorkspacePool pool(team_, table, plan_resources(team_, table, groups, fits_at_once, Fitting::results));
   histogram_pool_bytes_ = std::max(histogram_pool_bytes_, pool.plan().pool_bytes());
   auto attempt = run(Worker{pool, pool.whole_rank(), queue_.get(), 0, pool.plan().fits_together});
   winner_seconds_ += watch.seconds();

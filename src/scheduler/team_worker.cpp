@@ -80,7 +80,8 @@ class GroupWorkers {
   std::atomic<bool> is_closed_ = false;
 };
 
-// So few fits would leave most groups idle. But boosting on a small table has no work for more threads either.
+// So few fits would leave most groups idle. But boosting on a small table has no work for more threads
+// either.
 bool want_more_threads(const WorkspacePool& pool, int64_t fits) {
   constexpr int64_t fewest_values_for_a_thread = 50'000;
   const ResourcePlan& plan = pool.plan();
@@ -95,8 +96,8 @@ bool want_more_threads(const WorkspacePool& pool, int64_t fits) {
 void TeamWorker::run() {
   open(table_.search().value_or(0));  // the plan says how many fits to ask for
   while (const std::optional<Upcoming> next = await_fits()) {
-    if (next->search != search_) open(next->search);
-    if (want_more_threads(*pool_, next->fits)) plan_for(next->fits);
+    if (next->search != search_ || (regrouped_for_ && next->fits > *regrouped_for_)) open(next->search);
+    if (want_more_threads(*pool_, next->fits)) plan_for(regrouped_for_.emplace(next->fits));
     const int64_t groups = pool_->plan().thread_groups;
     if (groups == 0) {
       run_together();
@@ -135,6 +136,7 @@ void TeamWorker::open(size_t search) {
                                 : folds > 1             ? largest_auto_wave
                                                         : 1);
   search_ = search;
+  regrouped_for_.reset();
   plan_for(divide_up<int64_t>(fits, teams_));
 }
 

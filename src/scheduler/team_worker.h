@@ -30,6 +30,7 @@ class TeamWorker {
   WorkQueue* queue_;
   int teams_;
   size_t search_ = 0;
+  std::optional<int64_t> regrouped_for_;  // so few fits; the next wave may have more again
   std::optional<WorkspacePool> pool_;
   int64_t pool_bytes_ = 0;
 };

@@ -140,7 +140,7 @@ void share_subtrees(const Home& home, std::span<GrowingTree> trees, const Shares
                     std::vector<GrowingTree> own) {
   std::vector<Bytes> packed(own.size());
   parallel_for(home.plan.threads, std::ssize(own),
-               [&](int64_t i, int) { save_tree(own[i], home.slab, packed[i]); });
+               [&](int64_t i, int) { packed[i] = save_tree(own[i], home.slab); });
   Bytes mine;
   for (const Bytes& subtree : packed) mine.insert(mine.end(), subtree.begin(), subtree.end());
 

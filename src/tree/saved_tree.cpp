@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <iterator>
 
 namespace coppice {
 namespace {
@@ -147,12 +148,12 @@ bool read_split(uint64_t tag, const Slab& slab, Reader& reader, GrowingTree& tre
 
 }  // namespace
 
-void save_tree(const GrowingTree& tree, const Slab& slab, std::vector<std::byte>& bytes) {
-  const size_t start = bytes.size();
+std::vector<std::byte> save_tree(const GrowingTree& tree, const Slab& slab) {
+  std::vector<std::byte> bytes;
   const size_t room = 64 + 10 * static_cast<size_t>(tree.rule.split.lanes);  // for the rule, or for any node
-  size_t end = start + head_bytes;
+  size_t end = head_bytes;
   const auto write = [&](const auto& what) {
-    if (end + room > bytes.size()) bytes.resize(end + room + (end - start));
+    if (end + room > bytes.size()) bytes.resize(2 * end + room);
     Writer writer{bytes.data() + end};
     what(writer);
     end = writer.next - bytes.data();
@@ -180,12 +181,15 @@ void save_tree(const GrowingTree& tree, const Slab& slab, std::vector<std::byte>
     pending.push_back(node.left);
   }
   bytes.resize(end);
-  for (const size_t subtree : subtrees) save_tree(tree.subtrees[subtree], slab, bytes);
+  for (const size_t subtree : subtrees)
+    std::ranges::copy(save_tree(tree.subtrees[subtree], slab), std::back_inserter(bytes));
 
-  const auto body = std::span(bytes).subspan(start + head_bytes);
-  Writer head{bytes.data() + start};
+  const auto body = std::span(bytes).subspan(head_bytes);
+  Writer head{bytes.data()};
   head.bits(&format_version, 1);
   for (const uint64_t word : {uint64_t{body.size()}, checksum(body)}) head.bits(&word, sizeof word);
+  bytes.shrink_to_fit();
+  return bytes;
 }
 
 std::span<const std::byte> first_saved_tree(std::span<const std::byte> bytes) {

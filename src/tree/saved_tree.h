@@ -11,8 +11,8 @@
 
 namespace coppice {
 
-// Appends to `bytes`. Saved trees may be joined.
-void save_tree(const GrowingTree& tree, const Slab& slab, std::vector<std::byte>& bytes);
+// Saved trees may be joined.
+std::vector<std::byte> save_tree(const GrowingTree& tree, const Slab& slab);
 
 // The first saved tree, without looking into it. Empty if it is cut short, damaged or of another version.
 std::span<const std::byte> first_saved_tree(std::span<const std::byte> bytes);

@@ -220,6 +220,15 @@ TEST(Sharing, FitsThatGrowTogetherAreTheFitsThatGrowAlone) {
   }
 }
 
+TEST(Sharing, ManyThreadsAddLargeTreesOfARoundOneEach) {
+  Comm comm = Comm::alone();
+  const Problem problem({.rows = 8000, .features = 8, .most_bins = 200, .missing = false}, Task::multiclass);
+  const Params params = params_of(boosting, "{n_estimators: 2, max_depth: 16, min_child_weight: 0}");
+  const Trained trained = train(comm, problem, boosting, {params, params}, {.threads = 8, .trees = 16})[0];
+  ASSERT_GE(trained.model.trees[0].nodes.size(), 1024U);
+  EXPECT_EQ(trained.margins[0], margins_by_walking(trained.model, trained.slab));
+}
+
 TEST(Sharing, AForestCutShortIsTheSmallerForest) {
   Comm comm = world_comm();
   const std::vector<Params> candidates = {
