@@ -288,10 +288,11 @@ class Scan {
 }  // namespace
 
 Split best_split(const NodeTask& task, bool one_slot_each, ScanScratch& scratch, std::span<int64_t> sums) {
-  Scan scan(task, scratch, sums);
-  if (!can_shortlist(task)) return scan.over(task.features);
+  if (!can_shortlist(task)) return Scan(task, scratch, sums).over(task.features);
   make_shortlist(task, one_slot_each, scratch.shortlist);
-  return scan.over(scratch.shortlist);
+  if (!scratch.shortlist.split) return Scan(task, scratch, sums).over(scratch.shortlist.features);
+  std::ranges::copy(scratch.shortlist.sums, sums.begin());
+  return *scratch.shortlist.split;
 }
 
 }  // namespace coppice

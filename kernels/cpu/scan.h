@@ -5,13 +5,14 @@
 
 #include "kernels/cpu/candidates.h"
 #include "kernels/cpu/node_task.h"
+#include "kernels/cpu/shortlist.h"
 
 namespace coppice {
 
 // One thread's.
 struct ScanScratch {
   SplitCandidates candidates;
-  std::vector<ListedFeature> shortlist;
+  Shortlist shortlist;
   std::vector<int64_t> bins;  // [feature of a group][code][lane]; zeros between calls
 };
 

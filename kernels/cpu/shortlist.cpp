@@ -233,21 +233,23 @@ class FewRows {
 
   template <class AnyScorer>
   HWY_INLINE double highest(const AnyScorer& scorer, int32_t feature, FeatureBins bins) {
-    for (size_t i = 0; i < count_; ++i) codes_[i] = of_row_[i][feature];
+    Thresholds& own = tried_[1 - leader_];
+    std::array<int32_t, most>& codes = own.codes;
+    for (size_t i = 0; i < count_; ++i) codes[i] = of_row_[i][feature];
     std::array<int32_t, 2> missing{};
     for (size_t i = 0; bins.has_missing && i < count_; ++i) {
-      missing[0] += codes_[i] == bins.value_bins ? first_[i] : 0;
-      missing[1] += codes_[i] == bins.value_bins ? second_[i] : 0;
+      missing[0] += codes[i] == bins.value_bins ? first_[i] : 0;
+      missing[1] += codes[i] == bins.value_bins ? second_[i] : 0;
     }
     Real best = hn::Set(Reals(), no_score);
     const Words words;
     for (size_t begin = 0; begin < count_; begin += width) {
       const auto thresholds = hn::IfThenElse(hn::FirstN(words, count_ - begin),
-                                             hn::Load(words, &codes_[begin]), hn::Set(words, codes_[0]));
+                                             hn::Load(words, &codes[begin]), hn::Set(words, codes[0]));
       auto first = hn::Zero(words);  // both on the right
       auto second = hn::Zero(words);
       for (size_t i = 0; i < count_; ++i) {
-        const auto is_right = hn::Gt(hn::Set(words, codes_[i]), thresholds);
+        const auto is_right = hn::Gt(hn::Set(words, codes[i]), thresholds);
         first += hn::IfThenElseZero(is_right, hn::Set(words, first_[i]));
         second += hn::IfThenElseZero(is_right, hn::Set(words, second_[i]));
       }
@@ -257,26 +259,67 @@ class FewRows {
                                HWY_ATTR { return hn::PromoteTo(Reals(), hn::LowerHalf(half, sums)); };
         const auto upper = [&](auto sums)
                                HWY_ATTR { return hn::PromoteTo(Reals(), hn::UpperHalf(half, sums)); };
-        best = hn::Max(best, scorer.of(lower(firsts), lower(seconds)));
-        if (count_ > begin + width / 2) best = hn::Max(best, scorer.of(upper(firsts), upper(seconds)));
+        const auto note = [&](Real scores, size_t at) HWY_ATTR {
+          hn::Store(scores, Reals(), &own.scores[at]);
+          best = hn::Max(best, scores);
+        };
+        note(scorer.of(lower(firsts), lower(seconds)), begin);
+        if (count_ > begin + width / 2) note(scorer.of(upper(firsts), upper(seconds)), begin + width / 2);
       };
       score(first, second);
+      hn::Store(first, words, &own.first[begin]);
+      hn::Store(second, words, &own.second[begin]);
       // Where the threshold is the missing code, this leaves the right side a weight below zero, and no
       // score.
       if (missing != std::array<int32_t, 2>{})
         score(first - hn::Set(words, missing[0]), second - hn::Set(words, missing[1]));
     }
-    return hn::GetLane(hn::MaxOfLanes(Reals(), best));
+    const double highest = hn::GetLane(hn::MaxOfLanes(Reals(), best));
+    own.has_missing = missing != std::array<int32_t, 2>{};
+    leader_ ^= highest > best_score_ ? 1 : 0;
+    best_score_ = larger(best_score_, highest);
+    return highest;
+  }
+
+  // Of the one feature on the shortlist, if that is numeric and none of the rows lacks it. All rows have
+  // weight.
+  HWY_INLINE void tell_split(const NodeTask& task, Shortlist& shortlist) const {
+    const Thresholds& own = tried_[leader_];
+    if (best_score_ == no_score || own.has_missing) return;
+    size_t lowest = max_codes * most;  // of the best thresholds, and its row
+    for (size_t i = 0; i < count_; ++i)
+      lowest = std::min(lowest, (own.scores[i] == best_score_ ? own.codes[i] : max_codes) * most + i);
+    const size_t row = lowest % most;
+    uint32_t gap = max_codes;  // to the next code; for a lower one it wraps round
+    for (size_t i = 0; i < count_; ++i)
+      gap = smaller(gap, static_cast<uint32_t>(own.codes[i] - own.codes[row] - 1));
+    const int next = own.codes[row] + 1 + static_cast<int>(gap);
+    const int32_t feature = shortlist.features[0].feature;
+    const int bin = recorded_bin(task.rule, own.codes[row], next, task.slab.features[feature].value_bins);
+    shortlist.split = {
+        .score = best_score_, .feature = feature, .bin = static_cast<uint8_t>(bin), .varies = true};
+    shortlist.sums = {total[0], total[1], total[0] - own.first[row], total[1] - own.second[row]};
   }
 
   Pair total{};
 
  private:
+  // A feature's, one for each row, with the sums on their right.
+  struct alignas(64) Thresholds {
+    std::array<int32_t, most> codes{};
+    std::array<int32_t, most> first;
+    std::array<int32_t, most> second;
+    std::array<double, most> scores;
+    bool has_missing = false;
+  };
+
   size_t count_ = 0;
   std::array<const uint8_t*, most> of_row_;
   std::array<int32_t, most> first_;
   std::array<int32_t, most> second_;
-  alignas(64) std::array<int32_t, most> codes_{};
+  std::array<Thresholds, 2> tried_;  // the best feature so far, and room for the next
+  size_t leader_ = 0;
+  double best_score_ = no_score;
 };
 #endif
 
@@ -309,29 +352,30 @@ bool are_neighbours(const NodeTask& task) {
 }
 
 template <class Formula>
-void list_from_rows([[maybe_unused]] const Formula& formula, const NodeTask& task,
-                    std::vector<ListedFeature>& shortlist) {
+void list_from_rows([[maybe_unused]] const Formula& formula, const NodeTask& task, Shortlist& shortlist) {
 #if HWY_TARGET <= HWY_AVX2
   if (FewRows rows; !task.slab.sparse && rows_in(task.rows) <= int64_t{FewRows::most} && rows.gather(task)) {
     const Scorer<Formula> scorer(formula, rows.total);
-    return list_by_feature(task, shortlist, [&](ListedFeature listed) HWY_ATTR {
+    list_by_feature(task, shortlist.features, [&](ListedFeature listed) HWY_ATTR {
       return rows.highest(scorer, listed.feature, task.slab.features[listed.feature]);
     });
+    if (task.rule.criterion == Criterion::gini && shortlist.features.size() == 1)
+      rows.tell_split(task, shortlist);
+    return;
   }
 #endif
-  shortlist.assign(task.features.begin(), task.features.end());
+  shortlist.features.assign(task.features.begin(), task.features.end());
 }
 
 template <class Formula>
-void list(const Formula& formula, const NodeTask& task, bool one_slot_each,
-          std::vector<ListedFeature>& shortlist) {
+void list(const Formula& formula, const NodeTask& task, bool one_slot_each, Shortlist& shortlist) {
   if (task.node.summed == Summed::from_rows) return list_from_rows(formula, task, shortlist);
   const Pair total = pair_at(task.total(), 0);
   const Scorer<Formula> scorer(formula, total);
   if (one_slot_each && (task.node.list_size == all_features || are_neighbours(task))) {
-    list_by_slot(scorer, task, shortlist);
+    list_by_slot(scorer, task, shortlist.features);
   } else {
-    list_by_feature(task, shortlist, [&](ListedFeature listed) HWY_ATTR {
+    list_by_feature(task, shortlist.features, [&](ListedFeature listed) HWY_ATTR {
       return highest_of_feature(scorer, task.slab.features[listed.feature],
                                 task.histogram + 2 * int64_t{listed.offset}, total);
     });
@@ -340,9 +384,9 @@ void list(const Formula& formula, const NodeTask& task, bool one_slot_each,
 
 }  // namespace
 
-void make_shortlist_for_target(const NodeTask& task, bool one_slot_each,
-                               std::vector<ListedFeature>& shortlist) {
-  shortlist.clear();
+void make_shortlist_for_target(const NodeTask& task, bool one_slot_each, Shortlist& shortlist) {
+  shortlist.features.clear();
+  shortlist.split.reset();
   if (task.rule.criterion == Criterion::gini) return list(GiniFormula{}, task, one_slot_each, shortlist);
   if (task.rule.alpha > 0) return list(GradientFormula<true>{task.rule}, task, one_slot_each, shortlist);
   list(GradientFormula<false>{task.rule}, task, one_slot_each, shortlist);
@@ -356,7 +400,7 @@ namespace coppice {
 
 HWY_EXPORT(make_shortlist_for_target);
 
-void make_shortlist(const NodeTask& task, bool one_slot_each, std::vector<ListedFeature>& shortlist) {
+void make_shortlist(const NodeTask& task, bool one_slot_each, Shortlist& shortlist) {
   HWY_DYNAMIC_DISPATCH(make_shortlist_for_target)(task, one_slot_each, shortlist);
 }
 
