@@ -25,7 +25,7 @@ def one_fit(trees: float, scratch: Path) -> Json:
 def tuning(trees: float, scratch: Path) -> Json:
     return {
         "data": {"train": synthetic.dense(20_000, 28).save(scratch / "train.h5")},
-        "search": {"strategy": "auto", "n_iter": scaled(48, trees)},
+        "search": {"strategy": "auto", "n_iter": scaled(13, trees)},
     }
 
 
